@@ -1,0 +1,109 @@
+"""The neutral form of a request to a model, and the typed events that come back from every kind."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from toolsets.contract import Tool
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call. `id` is ours, never the provider's, and `tool` is a scoped id, never an alias."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    # Why the call cannot run, when its arguments were not a JSON object. They are then `{}`.
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """A model's thinking. It goes back unchanged to the model named in `source`, and to no other."""
+
+    source: str
+    text: str = ""
+    # Thinking blocks and call signatures, as JSON that only this package reads.
+    opaque: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PromptMessage:
+    role: Literal["user", "assistant", "tool"]
+    content: str
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    is_error: bool = False
+    reasoning: Reasoning | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Each call in `messages` is followed by its result. Roles need not alternate."""
+
+    system: str
+    messages: tuple[PromptMessage, ...]
+    tools: tuple[Tool, ...] = ()
+    temperature: float | None = None
+    max_output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+    estimated: bool = False
+
+
+class Finish(StrEnum):
+    STOP = "stop"
+    LENGTH = "length"
+    FILTERED = "content_filter"
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the request waits for, in words for a person: a free slot, a download, the model's thinking."""
+
+    detail: str
+
+
+@dataclass(frozen=True)
+class Retrying:
+    """The attempt failed and another follows. The text so far is void."""
+
+    detail: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The last event of a stream that ended properly."""
+
+    text: str
+    calls: tuple[Call, ...]
+    finish: Finish
+    usage: Usage
+    reasoning: Reasoning | None = None
+
+
+Event = TextDelta | Progress | Retrying | Answer
+
+
+class ModelError(Exception):
+    """The model gave no answer. `detail` says what to fix, and holds no secret."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+
+
+class PromptTooLong(ModelError):
+    def __init__(self, detail: str) -> None:
+        super().__init__("prompt_too_long", detail)

@@ -1,0 +1,90 @@
+"""What a toolset is: an id, a listing and a call."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+SEPARATOR = "__"
+
+
+@dataclass(frozen=True)
+class Tool:
+    toolset: str
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    # A call that was in flight at a crash is simply made again.
+    safe_to_repeat: bool = False
+    # One step's calls to this tool's toolset run one after another.
+    in_order: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"{self.toolset}{SEPARATOR}{self.name}"
+
+
+@dataclass(frozen=True)
+class CallContext:
+    """On whose behalf a tool runs."""
+
+    call_id: str
+    run_id: str
+    transcript_id: str
+    agent_id: str
+    username: str
+    workspace_id: str = ""
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """The whole result. The loop cuts it to fit the model, and keeps the rest for people."""
+
+    text: str
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """The call was sent and no answer came, so it may or may not have happened."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Park the call. `begin` creates what it waits for, in the transaction that parks it."""
+
+    begin: Callable[[], None]
+
+
+@dataclass(frozen=True)
+class EndTurn:
+    """End the turn after this step. `apply` runs in the transaction that stores `text` as the result."""
+
+    text: str
+    apply: Callable[[], None]
+
+
+Outcome = Result | Unknown | Wait | EndTurn
+
+
+class ToolError(Exception):
+    """Raised by a tool, `Wait.begin` or `EndTurn.apply`. The model gets its text as an error result."""
+
+
+class Toolset(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def tools(self) -> Sequence[Tool]:
+        """The listing. It may read the database, and never the network."""
+
+    async def call(self, name: str, arguments: dict[str, Any], context: CallContext) -> Outcome:
+        """Run one call, on a worker. Its arguments have passed the schema and the gate."""
