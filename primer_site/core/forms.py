@@ -1,0 +1,48 @@
+"""What every console form shares."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.http import QueryDict
+
+from primer_site.core.models import User
+
+
+def _with_unix_newlines(data: QueryDict) -> QueryDict:
+    normalised = QueryDict(mutable=True)
+    for name, values in data.lists():
+        normalised.setlist(name, [value.replace("\r\n", "\n") for value in values])
+    return normalised
+
+
+class DefinitionForm(forms.ModelForm):  # noqa: DJ007 (each subclass names its own model and fields)
+    """Edits a Definition. The rules are the model's, and saving goes through its `commit`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if isinstance(self.data, QueryDict):
+            # Browsers send CRLF for each line break, which would count against limits and show up in diffs.
+            self.data = _with_unix_newlines(self.data)
+        if id_field := self.fields.get("id"):
+            id_field.label = "ID"
+            id_field.disabled = not self.instance._state.adding
+            id_field.widget.attrs.update(spellcheck="false", autocapitalize="none", autocomplete="off")
+            id_field.help_text = (
+                "An ID cannot be changed."
+                if id_field.disabled
+                else "Lowercase letters, digits, - and _. Leave it blank to have one made. It cannot be changed later."
+            )
+
+    def commit(self, actor: User) -> Any:
+        """Save the valid form. FormView shows a ValidationError or Conflict raised here on the form."""
+        self.instance.commit(actor)
+        return self.instance
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        # A model may complain about a field that this form leaves out, where Django would raise ValueError.
+        if field is None and isinstance(error, ValidationError) and hasattr(error, "error_dict"):
+            for name, errors in error.error_dict.items():
+                super().add_error(name if name in self.fields else NON_FIELD_ERRORS, ValidationError(errors))
+        else:
+            super().add_error(field, error)

@@ -1,0 +1,82 @@
+"""The left nav: what it lists, for whom, and which entry the present page belongs to."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+from django.utils.functional import SimpleLazyObject
+
+from primer_site.core.models import Role, User
+
+
+@dataclass(frozen=True)
+class Entry:
+    section: str
+    label: str
+    url_name: str
+    icon: str = ""  # An entry without one is indented under the entry before it.
+    role: Role = Role.MEMBER
+
+
+@dataclass(frozen=True)
+class Link:
+    entry: Entry
+    url: str
+    count: int | None
+    is_current: bool
+
+
+ENTRIES = [
+    Entry("", "Home", "console:home", "home"),
+    Entry("", "Inbox", "runs:inbox", "inbox"),
+    Entry("", "Chats", "chats:list", "chat"),
+    Entry("", "Sessions", "agent_sessions:list", "terminal"),
+    Entry("Build", "Agents", "agents:list", "agent"),
+    Entry("Build", "Graphs", "graphs:list", "graph", Role.OPERATOR),
+    Entry("Build", "Toolsets", "toolsets:list", "tool", Role.OPERATOR),
+    Entry("Build", "Approvals", "toolsets:policies", role=Role.OPERATOR),
+    Entry("Build", "Providers", "providers:list", "plug", Role.ADMIN),
+    Entry("Build", "LLM", "providers:list", role=Role.ADMIN),
+    Entry("Manage", "Users", "accounts:users", "users", Role.ADMIN),
+    Entry("Manage", "Audit log", "accounts:audit", "history", Role.ADMIN),
+    Entry("Manage", "API tokens", "accounts:tokens", "key"),
+    Entry("Manage", "API docs", "api-docs", "book"),
+    Entry("Manage", "Django admin", "admin:index", "database", Role.ADMIN),
+]
+
+# Higher apps fill these in AppConfig.ready().
+counters: dict[str, Callable[[User], int]] = {}  # By url name: the number beside that entry.
+scripts: list[str] = []  # Static paths of the modules that every signed-in page loads.
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    # Lazy, so that a fragment without the nav pays for no counter.
+    return {"nav_links": SimpleLazyObject(lambda: _links(request)), "nav_scripts": scripts}
+
+
+def _links(request: HttpRequest) -> list[Link]:
+    user = getattr(request, "user", None)
+    if not isinstance(user, User):
+        return []
+    urls = dict(_reachable(user))
+    above = [
+        entry for entry, url in urls.items() if request.path == url or (url != "/" and request.path.startswith(url))
+    ]
+    current = max(reversed(above), key=lambda entry: len(urls[entry]), default=None)
+    return [Link(entry, url, _count(entry, user), entry == current) for entry, url in urls.items()]
+
+
+def _reachable(user: User) -> Iterator[tuple[Entry, str]]:
+    for entry in ENTRIES:
+        if user.has_role(entry.role):
+            try:
+                yield entry, reverse(entry.url_name)
+            except NoReverseMatch:
+                continue
+
+
+def _count(entry: Entry, user: User) -> int | None:
+    counter = counters.get(entry.url_name)
+    return counter(user) if counter else None

@@ -1,0 +1,192 @@
+"""The generic pages of the console. docs/console.md shows how an app uses them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.cache import patch_vary_headers
+from django.utils.text import capfirst
+from django.views import generic
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Role, User
+from primer_site.core.paging import page_of
+
+MAX_SEARCH_LENGTH = 200
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return request.headers.get("HX-Request") == "true"
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    """Send the whole window to `url`, whether or not the request came from a dialog."""
+    return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+
+
+class RoleRequired(generic.View):
+    """Put first among a view's bases. Strangers go to the login page, and lesser roles get a 403."""
+
+    role = Role.MEMBER
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            # Reloading sends the page behind the fragment to the login, which then leads back to it.
+            return HttpResponseClientRefresh() if is_htmx(request) else redirect_to_login(request.get_full_path())
+        if not self.user.has_role(self.role):
+            raise PermissionDenied(f"This needs the {self.role.value} role, and yours is {self.user.role}.")
+        response = super().dispatch(request, *args, **kwargs)
+        patch_vary_headers(response, ["HX-Request"])
+        return response
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A dropdown in the filter bar. `lookup` is the ORM lookup, where that differs from `name`."""
+
+    name: str
+    label: str
+    choices: Iterable[tuple[Any, Any]]
+    lookup: str = ""
+
+
+class ListView(RoleRequired, generic.ListView):
+    """A searched, filtered and paged list. Its template extends console/list.html."""
+
+    search_fields: Sequence[str] = ()
+    filters: Sequence[Filter] = ()
+    page_size = 50
+
+    @property
+    def search_text(self) -> str:
+        return self.request.GET.get("q", "").replace("\0", "").strip()[:MAX_SEARCH_LENGTH]
+
+    def get_filters(self) -> Sequence[Filter]:
+        return self.filters
+
+    def search(self, rows: Any, text: str) -> Any:
+        """Keep the rows in which each word is found in one of `search_fields`."""
+        for word in text.split():
+            rows = rows.filter(Q(*[(f"{name}__icontains", word) for name in self.search_fields], _connector=Q.OR))
+        return rows
+
+    def narrow(self, rows: Any, dropdown: Filter, value: Any) -> Any:
+        return rows.filter(**{dropdown.lookup or dropdown.name: value})
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        rows = self.search(self.object_list, self.search_text) if self.search_text else self.object_list
+        is_filtered = bool(self.search_text)
+        dropdowns = []
+        for dropdown in self.get_filters():
+            choices, chosen = list(dropdown.choices), self.request.GET.get(dropdown.name, "")
+            dropdowns.append((dropdown, [(str(value), label, str(value) == chosen) for value, label in choices]))
+            if chosen:
+                is_filtered = True
+                values = [value for value, _ in choices if str(value) == chosen]
+                rows = self.narrow(rows, dropdown, values[0]) if values else rows
+        page = page_of(rows, self.request.GET.get("page", ""), self.page_size)
+        only_results = self.request.headers.get("HX-Target") == "results"
+        return super().get_context_data(
+            object_list=page.rows,
+            page=page,
+            dropdowns=dropdowns,
+            is_filtered=is_filtered,
+            frame="console/results.html" if only_results else "console/base.html",
+            **kwargs,
+        )
+
+
+class Dialog(RoleRequired, generic.base.ContextMixin):
+    """Shown in the dialog when a `data-dialog` link asks, and as a page of its own otherwise."""
+
+    title = ""
+    submit_label = "Save"
+
+    def get_title(self) -> str:
+        return self.title
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        frame = "console/dialog.html" if is_htmx(self.request) else "console/base.html"
+        return super().get_context_data(frame=frame, title=self.get_title(), submit_label=self.submit_label, **kwargs)
+
+
+class FormView(Dialog, generic.FormView):
+    """A form that saves through its `commit(actor)`. Its template is, or extends, console/form.html."""
+
+    template_name = "console/form.html"
+    success_message = "Saved."
+    object: Any = None
+
+    def save(self, form: Any) -> Any:
+        return form.commit(self.user)
+
+    def get_success_message(self) -> str:
+        return self.success_message
+
+    def saved(self) -> HttpResponse:
+        messages.success(self.request, self.get_success_message())
+        return go_to(self.request, self.get_success_url())
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        try:
+            self.object = self.save(form)
+        except ValidationError as error:
+            form.add_error(None, error)
+        except Conflict as conflict:
+            form.add_error(None, str(conflict))
+        else:
+            return self.saved()
+        return self.form_invalid(form)
+
+
+class CreateView(FormView, generic.CreateView):
+    submit_label = "Create"
+
+    def get_title(self) -> str:
+        return self.title or f"New {cast(Any, self.get_form_class())._meta.model._meta.verbose_name}"
+
+    def get_success_message(self) -> str:
+        return f"{_named(self.object)} was created."
+
+
+class UpdateView(FormView, generic.UpdateView):
+    def get_title(self) -> str:
+        return self.title or f"Edit {self.object._meta.verbose_name} {self.object}"
+
+    def get_success_message(self) -> str:
+        return f"{_named(self.object)} was saved."
+
+
+class DeleteView(FormView, generic.edit.BaseDeleteView):
+    """Asks first, then calls the row's `remove(actor)`. A Conflict's text is shown in the dialog."""
+
+    template_name = "console/confirm_delete.html"
+    submit_label = "Delete"
+    http_method_names = ["get", "post"]
+
+    def get_title(self) -> str:
+        return self.title or f"{self.submit_label} this {self.object._meta.verbose_name}?"
+
+    def remove(self) -> None:
+        self.object.remove(self.user)
+
+    def save(self, form: Any) -> Any:
+        # Named first, since Django clears the id of a deleted row.
+        self.success_message = f"{_named(self.object)} was {self.submit_label.lower()}d."
+        self.remove()
+        return self.object
+
+
+def _named(row: Any) -> str:
+    return f"{capfirst(row._meta.verbose_name)} “{row}”"

@@ -1,0 +1,13 @@
+// The address follows the filter bar, so a filtered list can be reloaded and shared.
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (!target.matches("[data-filters]") || !detail.successful) return;
+  const query = new URLSearchParams([...new FormData(target)].filter(([, value]) => value));
+  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector('[data-filters] [type="search"]');
+  if (event.key !== "/" || !search || event.target.closest("input, textarea, select, dialog")) return;
+  event.preventDefault();
+  search.select();
+});
