@@ -16,7 +16,7 @@ def _with_unix_newlines(data: QueryDict) -> QueryDict:
     return normalised
 
 
-class DefinitionForm(forms.ModelForm):  # noqa: DJ007 (each subclass names its own model and fields)
+class DefinitionForm(forms.ModelForm):
     """Edits a Definition. The rules are the model's, and saving goes through its `commit`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -1,7 +1,7 @@
 """The generic pages of the console. docs/console.md shows how an app uses them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from django.contrib import messages
@@ -15,7 +15,7 @@ from django.utils.text import capfirst
 from django.views import generic
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Refusal
 from primer_site.core.models import Role, User
 from primer_site.core.paging import page_of
 
@@ -34,7 +34,7 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
 class RoleRequired(generic.View):
     """Put first among a view's bases. Strangers go to the login page, and lesser roles get a 403."""
 
-    role = Role.MEMBER
+    role: str = Role.MEMBER
 
     @property
     def user(self) -> User:
@@ -45,7 +45,7 @@ class RoleRequired(generic.View):
             # Reloading sends the page behind the fragment to the login, which then leads back to it.
             return HttpResponseClientRefresh() if is_htmx(request) else redirect_to_login(request.get_full_path())
         if not self.user.has_role(self.role):
-            raise PermissionDenied(f"This needs the {self.role.value} role, and yours is {self.user.role}.")
+            raise PermissionDenied(f"This needs the {self.role} role, and yours is {self.user.role}.")
         response = super().dispatch(request, *args, **kwargs)
         patch_vary_headers(response, ["HX-Request"])
         return response
@@ -84,24 +84,26 @@ class ListView(RoleRequired, generic.ListView):
     def narrow(self, rows: Any, dropdown: Filter, value: Any) -> Any:
         return rows.filter(**{dropdown.lookup or dropdown.name: value})
 
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+    def matching_rows(self, filters: Sequence[Filter]) -> Any:
         rows = self.search(self.object_list, self.search_text) if self.search_text else self.object_list
-        is_filtered = bool(self.search_text)
-        dropdowns = []
-        for dropdown in self.get_filters():
-            choices, chosen = list(dropdown.choices), self.request.GET.get(dropdown.name, "")
-            dropdowns.append((dropdown, [(str(value), label, str(value) == chosen) for value, label in choices]))
-            if chosen:
-                is_filtered = True
-                values = [value for value, _ in choices if str(value) == chosen]
-                rows = self.narrow(rows, dropdown, values[0]) if values else rows
-        page = page_of(rows, self.request.GET.get("page", ""), self.page_size)
+        for dropdown in filters:
+            if chosen := self.request.GET.get(dropdown.name):
+                values = {str(value): value for value, _ in dropdown.choices}
+                if chosen not in values:
+                    return []
+                rows = self.narrow(rows, dropdown, values[chosen])
+        return rows
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        query = self.request.GET
+        filters = [replace(dropdown, choices=list(dropdown.choices)) for dropdown in self.get_filters()]
+        page = page_of(self.matching_rows(filters), query.get("page", ""), self.page_size)
         only_results = self.request.headers.get("HX-Target") == "results"
         return super().get_context_data(
             object_list=page.rows,
             page=page,
-            dropdowns=dropdowns,
-            is_filtered=is_filtered,
+            dropdowns=[(dropdown, query.get(dropdown.name, "")) for dropdown in filters],
+            is_filtered=bool(self.search_text) or any(query.get(dropdown.name) for dropdown in filters),
             frame="console/results.html" if only_results else "console/base.html",
             **kwargs,
         )
@@ -143,8 +145,8 @@ class FormView(Dialog, generic.FormView):
             self.object = self.save(form)
         except ValidationError as error:
             form.add_error(None, error)
-        except Conflict as conflict:
-            form.add_error(None, str(conflict))
+        except Refusal as refusal:
+            form.add_error(None, refusal.detail)
         else:
             return self.saved()
         return self.form_invalid(form)

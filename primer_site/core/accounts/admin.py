@@ -1,0 +1,85 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+
+from primer_site.core.accounts.forms import NewUserForm, UserForm
+from primer_site.core.admin import ReadOnlyAdmin
+from primer_site.core.api import user_of
+from primer_site.core.errors import Conflict
+from primer_site.core.models import ApiToken, AuditEntry, User
+from primer_site.core.tokens import revoke_token
+
+
+def _change_password_in_console(request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    return redirect("accounts:password")
+
+
+# Django's own page would leave no audit entry.
+admin.site.password_change = _change_password_in_console  # type: ignore[method-assign,assignment]
+# Roles alone decide what a user may do, so a group would have no effect.
+admin.site.unregister(Group)
+
+
+@admin.register(User)
+class UserAdmin(admin.ModelAdmin):
+    list_display = ["username", "role", "is_active", "last_login"]
+    list_filter = ["role", "is_active"]
+    search_fields = ["username"]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        return UserForm if obj else NewUserForm
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["username", "reset_password", "last_login", "date_joined"] if obj else []
+
+    @admin.display(description="Password")
+    def reset_password(self, user: User) -> str:
+        return format_html('<a href="{}">Reset it</a>', reverse("accounts:reset-password", args=[user.pk]))
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        form.commit(user_of(request))
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except (Conflict, ValidationError) as error:
+            self.message_user(request, " ".join(getattr(error, "messages", [str(error)])), messages.ERROR)
+            return HttpResponseRedirect(request.path)
+
+
+class ApiTokenAdmin(ReadOnlyAdmin):
+    """Tokens are made by their owners. Deleting one here revokes it."""
+
+    list_display = fields = ["name", "user", "created"]
+    list_filter = ["created"]
+    search_fields = ["name", "user__username"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def delete_model(self, request: HttpRequest, obj: ApiToken) -> None:
+        revoke_token(obj, user_of(request))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[ApiToken]) -> None:
+        for token in queryset:
+            self.delete_model(request, token)
+
+
+admin.site.register(ApiToken, ApiTokenAdmin)
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(ReadOnlyAdmin):
+    list_display = ["at", "actor", "action", "kind", "object_id"]
+    list_filter = ["kind", "action", "at"]
+    search_fields = ["object_id", "actor"]

@@ -1,0 +1,114 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from knox.crypto import hash_token
+from rest_framework import generics, mixins, serializers, status, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from primer_site.core.accounts import users
+from primer_site.core.api import StrictModelSerializer, user_of
+from primer_site.core.models import ApiToken, AuditEntry, Role, User
+from primer_site.core.tokens import issue_token, revoke_token
+
+
+class UserSerializer(StrictModelSerializer):
+    password = serializers.CharField(write_only=True, required=False, trim_whitespace=False)
+
+    class Meta:
+        model = User
+        fields = ["id", "username", "role", "is_active", "password", "last_login", "date_joined"]
+        read_only_fields = ["last_login", "date_joined"]
+
+    def validate_username(self, value: str) -> str:
+        if isinstance(self.instance, User) and value != self.instance.username:
+            raise serializers.ValidationError("A username cannot be changed.", "immutable")
+        return User.normalize_username(value)
+
+    def create(self, validated_data: dict[str, Any]) -> User:
+        password = validated_data.pop("password", "")
+        return users.create_user(User(**validated_data), password, user_of(self.context["request"]))
+
+    @transaction.atomic
+    def update(self, instance: User, validated_data: dict[str, Any]) -> User:
+        actor = user_of(self.context["request"])
+        password = validated_data.pop("password", None)
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        users.update_user(instance, actor)
+        return users.set_password(instance, password, actor) if password else instance
+
+
+class Me(generics.RetrieveAPIView):
+    """The user whom the token or login belongs to."""
+
+    read_role = write_role = Role.MEMBER
+    serializer_class = UserSerializer
+
+    def get_object(self) -> User:
+        return user_of(self.request)
+
+
+class UserViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet):
+    """For admins. A user is deactivated and never deleted."""
+
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    filterset_fields = ["role", "is_active", "username"]
+    search_fields = ["username"]
+
+
+class TokenSerializer(StrictModelSerializer):
+    id = serializers.CharField(source="digest", read_only=True)
+    user = serializers.CharField(source="user.username", read_only=True)
+
+    class Meta:
+        model = ApiToken
+        fields = ["id", "name", "user", "created"]
+
+
+class IssuedTokenSerializer(TokenSerializer):
+    token = serializers.CharField(read_only=True, help_text="Shown only in this answer.")
+
+    class Meta(TokenSerializer.Meta):
+        fields = [*TokenSerializer.Meta.fields, "token"]
+
+
+class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+    """Your own tokens. An admin also sees and revokes everyone else's."""
+
+    read_role = write_role = Role.MEMBER
+    queryset = ApiToken.objects.none()
+    serializer_class = TokenSerializer
+    search_fields = ["name", "user__username"]
+
+    def get_queryset(self) -> QuerySet[ApiToken]:
+        return users.revocable_tokens(user_of(self.request))
+
+    @extend_schema(responses={201: IssuedTokenSerializer})
+    def create(self, request: Request) -> Response:
+        asked = self.get_serializer(data=request.data)
+        asked.is_valid(raise_exception=True)
+        token = issue_token(user_of(request), asked.validated_data["name"], user_of(request))
+        row = ApiToken.objects.get(digest=hash_token(token))
+        return Response({**TokenSerializer(row).data, "token": token}, status.HTTP_201_CREATED)
+
+    def perform_destroy(self, instance: ApiToken) -> None:
+        revoke_token(instance, user_of(self.request))
+
+
+class AuditEntrySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "at", "actor", "action", "kind", "object_id", "changes"]
+
+
+class AuditViewSet(viewsets.ReadOnlyModelViewSet):
+    """For admins. Newest first."""
+
+    queryset = AuditEntry.objects.all()
+    serializer_class = AuditEntrySerializer
+    filterset_fields = {name: ["exact"] for name in ["actor", "action", "kind", "object_id"]} | {"at": ["gte", "lt"]}
+    search_fields = ["object_id", "actor"]

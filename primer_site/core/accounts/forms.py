@@ -1,0 +1,101 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm, UsernameField
+from django.core.exceptions import ValidationError
+
+from primer_site.core.accounts import users
+from primer_site.core.models import ApiToken, Role, User
+from primer_site.core.tokens import issue_token
+
+ROLE_CHOICES = [
+    (Role.MEMBER, "Member: chats with agents"),
+    (Role.OPERATOR, "Operator: also edits agents and policies, and decides approvals"),
+    (Role.ADMIN, "Admin: also manages providers, toolsets and users"),
+]
+
+
+def _password_field(label: str, autocomplete: str = "new-password", **options: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget, **options)
+
+
+class LoginForm(AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {
+        "invalid_login": "The username or password is wrong, or the account has been deactivated."
+    }
+
+
+class NewPasswordForm(forms.Form):
+    """The two fields with which any password is chosen."""
+
+    password = _password_field(
+        "Password", validators=[users.check_new_password], help_text="At least 8 characters, and not a common one."
+    )
+    password_again = _password_field("Confirm password")
+
+    def clean_password_again(self) -> str:
+        again = self.cleaned_data["password_again"]
+        if self.cleaned_data.get("password", again) != again:
+            raise ValidationError("The two passwords differ.", "password_mismatch")
+        return str(again)
+
+
+class ResetPasswordForm(NewPasswordForm):
+    def __init__(self, *args: Any, instance: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.instance = instance
+        self.fields["password"].label = "New password"
+
+    def commit(self, actor: User) -> User:
+        return users.set_password(self.instance, self.cleaned_data["password"], actor)
+
+
+class ChangePasswordForm(ResetPasswordForm):
+    current_password = _password_field("Current password", "current-password")
+    field_order = ["current_password"]
+
+    def clean_current_password(self) -> None:
+        if not self.instance.check_password(self.cleaned_data["current_password"]):
+            raise ValidationError("That is not your current password.", "password_incorrect")
+
+
+class FirstAdminForm(NewPasswordForm, forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+        field_classes = {"username": UsernameField}
+        help_texts = {"username": "Letters, digits and @ . + - _. It cannot be changed later."}
+        widgets = {"username": forms.TextInput({"autofocus": True})}
+
+
+class NewUserForm(FirstAdminForm):
+    role = forms.ChoiceField(choices=ROLE_CHOICES, initial=Role.MEMBER, widget=forms.RadioSelect)
+
+    class Meta(FirstAdminForm.Meta):
+        fields = ["username", "role"]
+
+    def commit(self, actor: User) -> User:
+        return users.create_user(self.instance, self.cleaned_data["password"], actor)
+
+
+class UserForm(forms.ModelForm):
+    role = forms.ChoiceField(choices=ROLE_CHOICES, widget=forms.RadioSelect)
+
+    class Meta:
+        model = User
+        fields = users.EDITABLE_FIELDS
+        help_texts = {"is_active": "A deactivated user cannot sign in or use a token. Their chats are kept."}
+
+    def commit(self, actor: User) -> User:
+        return users.update_user(self.instance, actor)
+
+
+class TokenForm(forms.ModelForm):
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
+        help_texts = {"name": "What will use it, so that you know later which one to revoke."}
+
+    def commit(self, actor: User) -> str:
+        return issue_token(actor, self.cleaned_data["name"], actor)

@@ -1,0 +1,93 @@
+"""The rules for changing a user. The console, the API and Django admin all come through here."""
+
+from axes.utils import reset as reset_lockout
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from primer_site.core import audit
+from primer_site.core.errors import Conflict
+from primer_site.core.models import ApiToken, Role, User
+
+MAX_PASSWORD_LENGTH = 1000
+EDITABLE_FIELDS = ["role", "is_active"]
+_ADVISORY_LOCK = int.from_bytes(b"users")
+
+
+def active_admins() -> QuerySet[User]:
+    return User.objects.filter(role=Role.ADMIN, is_active=True)
+
+
+def revocable_tokens(user: User) -> QuerySet[ApiToken]:
+    tokens = ApiToken.objects.select_related("user")
+    return tokens if user.has_role(Role.ADMIN) else tokens.filter(user=user)
+
+
+@transaction.atomic
+def create_user(user: User, password: str, actor: User | None) -> User:
+    _take_turns()
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise ValidationError({"username": ValidationError("A user with that username already exists.", "unique")})
+    _set_valid_password(user, password)
+    user.full_clean()
+    user.save()
+    audit.record(actor, "create", "user", user.username, {"role": [None, user.role]})
+    return user
+
+
+@transaction.atomic
+def create_first_admin(user: User, password: str) -> User:
+    _take_turns()
+    if active_admins().exists():
+        raise Conflict("The admin has already been created. Sign in instead.")
+    user.role = Role.ADMIN
+    return create_user(user, password, actor=None)
+
+
+@transaction.atomic
+def update_user(user: User, actor: User | None) -> User:
+    """Save the role and whether the user is active. The name never changes, since the audit log refers to it."""
+    _take_turns()
+    refuse_losing_last_admin(user)
+    stored = User.objects.values(*EDITABLE_FIELDS).get(pk=user.pk).items()
+    if changes := {name: [old, getattr(user, name)] for name, old in stored if old != getattr(user, name)}:
+        user.save(update_fields=list(changes))
+        audit.record(actor, "update", "user", user.username, changes)
+    return user
+
+
+@transaction.atomic
+def set_password(user: User, password: str, actor: User | None) -> User:
+    """Also ends the user's logins and lifts a lockout."""
+    _set_valid_password(user, password)
+    user.save(update_fields=["password"])
+    reset_lockout(username=user.username)
+    audit.record(actor, "update", "user", user.username, {"password": ["(secret)", "(secret)"]})
+    return user
+
+
+def refuse_losing_last_admin(user: User) -> None:
+    if not user.has_role(Role.ADMIN) and list(active_admins().values_list("pk", flat=True)[:2]) == [user.pk]:
+        raise Conflict(f"{user.username} is the last admin. Make someone else an admin first.", "last_admin")
+
+
+def check_new_password(password: str, user: User | None = None) -> None:
+    if len(password) > MAX_PASSWORD_LENGTH:
+        raise ValidationError(f"A password may have at most {MAX_PASSWORD_LENGTH} characters.", "max_length")
+    validate_password(password, user)
+
+
+def _set_valid_password(user: User, password: str) -> None:
+    try:
+        check_new_password(password, user)
+    except ValidationError as error:
+        raise ValidationError({"password": error}) from None
+    user.set_password(password)
+
+
+def _take_turns() -> None:
+    """Two admins who demote each other at once must not both succeed. SQLite has one writer at a time anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
