@@ -133,6 +133,8 @@ class AuditLog(ListView):
 
     def get_filters(self) -> Sequence[Filter]:
         return [
-            Filter(name, label, AuditEntry.objects.exclude(**{name: ""}).order_by(name).values_list(name, name).distinct())
+            Filter(
+                name, label, AuditEntry.objects.exclude(**{name: ""}).order_by(name).values_list(name, name).distinct()
+            )
             for name, label in [("kind", "Kind"), ("action", "Action"), ("actor", "User")]
         ]
