@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.auth.models import Group
+from django.contrib.auth import admin as auth_admin
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -23,8 +23,8 @@ def _change_password_in_console(request: HttpRequest, extra_context: Any = None)
 
 # Django's own page would leave no audit entry.
 admin.site.password_change = _change_password_in_console  # type: ignore[method-assign,assignment]
-# Roles alone decide what a user may do, so a group would have no effect.
-admin.site.unregister(Group)
+# Roles alone decide what a user may do, so a group would have no effect. Importing auth_admin registered it.
+admin.site.unregister(auth_admin.Group)
 
 
 @admin.register(User)
