@@ -1,0 +1,3 @@
+from primer_site.cli import main
+
+main(prog_name="primer")

@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from primer_site.core.api import user_of
+from primer_site.core.definitions import Definition
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Job, Worker
+
+admin.site.site_header = admin.site.site_title = "primer admin"
+
+
+class DefinitionAdmin(admin.ModelAdmin):
+    """Saves and deletes as the console does: validated, versioned and audited."""
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        locked = ["id", "managed_by", "created_at", "updated_at"] if obj else []
+        return list(dict.fromkeys([*super().get_readonly_fields(request, obj), *locked]))
+
+    def save_model(self, request: HttpRequest, obj: Definition, form: Any, change: bool) -> None:
+        obj.commit(user_of(request))
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except (Conflict, ValidationError) as error:
+            # The form has passed the same rules, so only a change made in the same instant comes here.
+            self.message_user(request, " ".join(getattr(error, "messages", [str(error)])), messages.ERROR)
+            return HttpResponseRedirect(request.path)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        users = [name for obj in objs for name in obj.used_by()]
+        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), users
+
+    def delete_model(self, request: HttpRequest, obj: Definition) -> None:
+        obj.remove(user_of(request))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for obj in queryset:
+            self.delete_model(request, obj)
+
+
+class ReadOnlyAdmin(admin.ModelAdmin):
+    """For rows that only primer writes."""
+
+    show_full_result_count = False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin):
+    list_display = ["id", "kind", "status", "user", "worker", "created_at"]
+    list_filter = ["status", "kind"]
+    search_fields = ["id", "kind", "error"]
+
+
+@admin.register(Worker)
+class WorkerAdmin(ReadOnlyAdmin):
+    list_display = ["id", "host", "pid", "started_at", "heartbeat_at"]
+    list_filter = ["host"]
+    search_fields = ["id", "host"]

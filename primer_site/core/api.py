@@ -1,0 +1,89 @@
+"""What each app's API is built from."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from django.db import transaction
+from drf_spectacular.utils import extend_schema
+from rest_framework import routers, serializers, viewsets
+from rest_framework.exceptions import ErrorDetail, NotFound
+from rest_framework.permissions import SAFE_METHODS, AllowAny
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from primer_site.core.definitions import Definition
+from primer_site.core.models import Role, User
+
+
+class Router(routers.SimpleRouter):
+    def add_view(self, route: Any) -> None:
+        """Add a path() that is no viewset. Call it after every `register`."""
+        self.urls.append(route)
+
+
+def user_of(request: Any) -> User:
+    """The user of a request that has passed a login check."""
+    return cast(User, request.user)
+
+
+class StrictSerializer(serializers.Serializer):
+    """Refuses unknown fields. Read-only ones are ignored, so that a client may send back what it read."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
+            detail = {name: [ErrorDetail(f"There is no field named {name}.", "unknown_field")] for name in unknown[:20]}
+            raise serializers.ValidationError(detail)
+        return super().to_internal_value(data)
+
+
+class StrictModelSerializer(StrictSerializer, serializers.ModelSerializer):
+    pass
+
+
+class DefinitionSerializer(StrictModelSerializer):
+    """Saves through `Definition.commit`, where the rules are."""
+
+    id = serializers.CharField(required=False, allow_blank=True, allow_null=True, trim_whitespace=False)
+
+    def validate_id(self, value: str | None) -> str:
+        if isinstance(self.instance, Definition):
+            if value and value != self.instance.id:
+                raise serializers.ValidationError("An id cannot be changed.", "immutable")
+            return self.instance.id
+        return value or ""
+
+    def create(self, validated_data: dict[str, Any]) -> Any:
+        return self.update(self.Meta.model(), validated_data)
+
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        instance.commit(user_of(self.context["request"]))
+        return instance
+
+
+class DefinitionViewSet(viewsets.ModelViewSet):
+    read_role: str = Role.OPERATOR
+    write_role: str = Role.OPERATOR
+
+    def get_object(self) -> Any:
+        if self.request.method not in SAFE_METHODS and transaction.get_connection().in_atomic_block:
+            # Locked before it is read, so that two PATCHes at once both count.
+            self.get_queryset().model._base_manager.select_for_update().filter(pk=self.kwargs["pk"]).first()
+        return super().get_object()
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        with transaction.atomic():
+            return super().update(request, *args, **kwargs)
+
+    def perform_destroy(self, instance: Definition) -> None:
+        instance.remove(user_of(self.request))
+
+
+@extend_schema(exclude=True)
+class NoSuchRoute(APIView):
+    permission_classes = [AllowAny]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        raise NotFound("There is no such route." + ("" if request.path.endswith("/") else " Routes end in a slash."))

@@ -1,0 +1,38 @@
+"""The API's one shape of error."""
+
+from django.core.exceptions import NON_FIELD_ERRORS, RequestDataTooBig, ValidationError
+from django.db import InterfaceError, OperationalError
+from django.http import JsonResponse
+from drf_standardized_errors.handler import ExceptionHandler
+from rest_framework import exceptions
+from rest_framework.fields import get_error_detail
+
+from primer_site.core.errors import Refusal, TooLarge
+
+
+def error_response(status: int, code: str, detail: str) -> JsonResponse:
+    """For refusals made outside a DRF view."""
+    kind = "client_error" if status < 500 else "server_error"
+    return JsonResponse({"type": kind, "errors": [{"code": code, "detail": detail, "attr": None}]}, status=status)
+
+
+def with_status(status: int, code: str, detail: str) -> exceptions.APIException:
+    error = exceptions.APIException(detail, code)
+    error.status_code = status
+    return error
+
+
+class Handler(ExceptionHandler):
+    def convert_known_exceptions(self, exc: Exception) -> Exception:
+        if isinstance(exc, RequestDataTooBig):
+            exc = TooLarge("The request is too large.")
+        if isinstance(exc, Refusal):
+            return with_status(exc.status, exc.code, exc.detail)
+        if isinstance(exc, OperationalError | InterfaceError):
+            return with_status(503, "database_unavailable", "The database cannot be reached. Try again shortly.")
+        if isinstance(exc, ValidationError):
+            detail = get_error_detail(exc)
+            if isinstance(detail, dict) and NON_FIELD_ERRORS in detail:
+                detail["non_field_errors"] = detail.pop(NON_FIELD_ERRORS)
+            return exceptions.ValidationError(detail)
+        return super().convert_known_exceptions(exc)

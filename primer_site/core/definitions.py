@@ -1,0 +1,81 @@
+"""What providers, toolsets, policies and agents share: one way to be saved, audited and deleted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, models, transaction
+
+from primer_site.core import audit
+from primer_site.core.errors import Conflict
+from primer_site.core.ids import new_id, validate_id
+from primer_site.core.models import User
+
+MOST_USERS_NAMED = 10
+
+# For each kind of definition, functions that name what uses one: `users_of[Provider].append(agents_on)`.
+users_of: defaultdict[type["Definition"], list[Callable[[Any], Iterable[str]]]] = defaultdict(list)
+
+
+class Definition(models.Model):
+    id_prefix: ClassVar[str]
+    # The audit log says that these changed, and never what they hold.
+    secret_fields: ClassVar[tuple[str, ...]] = ()
+
+    id = models.CharField("ID", primary_key=True, max_length=63, blank=True, validators=[validate_id])
+    managed_by = models.CharField(max_length=63, blank=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.id
+
+    def stored(self) -> Self | None:
+        """The row as the database has it, or None for a new one."""
+        return None if self._state.adding else type(self)._base_manager.filter(pk=self.pk).first()
+
+    def commit(self, actor: User | None) -> None:
+        """Validate, save and audit. Raises ValidationError or Conflict."""
+        adding = self._state.adding
+        with transaction.atomic():
+            before = None if adding else type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
+            if before is None and not adding:
+                raise Conflict(f"The {self._meta.verbose_name} {self.pk} has been deleted.")
+            self.full_clean()
+            self.id = self.id or new_id(self.id_prefix)
+            try:
+                self.save(force_insert=adding)
+            except IntegrityError:
+                raise ValidationError(f"Someone just saved the same {self._meta.verbose_name}.", "unique") from None
+            if changes := self.changes_since(before):
+                audit.record(actor, "create" if adding else "update", self.id_prefix, self.id, changes)
+
+    def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
+        changes = {}
+        for field in self._meta.concrete_fields:
+            old, new = field.value_from_object(before) if before else None, field.value_from_object(self)
+            if not field.editable or old == new or (before is None and new in field.empty_values):
+                continue
+            if field.name in self.secret_fields:
+                old, new = ("(secret)" if value else None for value in (old, new))
+            changes[field.name] = [old, new]
+        return changes
+
+    @transaction.atomic
+    def remove(self, actor: User | None) -> None:
+        """Delete and audit. Raises Conflict while something uses it."""
+        type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
+        if users := self.used_by():
+            more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
+            named = ", ".join(users[:MOST_USERS_NAMED])
+            raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")
+        audit.record(actor, "delete", self.id_prefix, self.id)
+        self.delete()
+
+    def used_by(self) -> list[str]:
+        return [name for find in users_of[type(self)] for name in find(self)]

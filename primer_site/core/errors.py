@@ -1,0 +1,23 @@
+"""Refusals that any layer may raise. Pages show their text, and the API answers with their status."""
+
+
+class Refusal(Exception):
+    status: int
+    code: str
+
+    def __init__(self, detail: str, code: str = "") -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+
+
+class Conflict(Refusal):
+    """The request is well formed, and the present state forbids it."""
+
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"

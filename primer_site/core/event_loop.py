@@ -1,0 +1,77 @@
+"""The process's one asyncio loop, and the few threads that do its database work."""
+
+import asyncio
+import contextvars
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from django.db import close_old_connections, connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+# A connection that has rested this long is checked before use, in case the database restarted.
+RESTED_SECONDS = 0.5
+
+_loop: asyncio.AbstractEventLoop | None = None
+_starting = threading.Lock()
+_tasks: set[asyncio.Task[Any]] = set()
+_thread = threading.local()
+# SQLite has one writer, and a second thread would only sleep on its lock.
+_executor = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, thread_name_prefix="db")
+
+
+def adopt(loop: asyncio.AbstractEventLoop) -> None:
+    global _loop
+    _loop = loop
+
+
+def the_loop() -> asyncio.AbstractEventLoop:
+    """The server's or worker's loop. A short command gets one on a thread of its own."""
+    global _loop
+    with _starting:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="loop", daemon=True).start()
+        return _loop
+
+
+def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Run a coroutine on the loop, from any thread."""
+    return asyncio.run_coroutine_threadsafe(coroutine, the_loop())
+
+
+def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start a task that nobody awaits, from the loop. It is kept alive, and its failure is logged."""
+    task = asyncio.get_running_loop().create_task(coroutine)
+    _tasks.add(task)
+    task.add_done_callback(_forget)
+    return task
+
+
+def _forget(task: asyncio.Task[Any]) -> None:
+    _tasks.discard(task)
+    if not task.cancelled() and task.exception():
+        logger.error("A background task failed", exc_info=task.exception())
+
+
+def with_connection(function: Callable[[], T]) -> T:
+    if time.monotonic() - getattr(_thread, "used_at", 0) > RESTED_SECONDS:
+        close_old_connections()
+    _thread.used_at = 0
+    result = function()
+    # After an error this is skipped, so the next call checks the connection.
+    _thread.used_at = time.monotonic()
+    return result
+
+
+async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run ORM work off the loop."""
+    work = partial(with_connection, partial(function, *args, **kwargs))
+    return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)

@@ -1,0 +1,113 @@
+from typing import Any
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils import timezone
+from knox.models import AbstractAuthToken
+
+from primer_site.core.secrets import EncryptedField
+
+
+class Role(models.TextChoices):
+    """In rising order: each role may do all that the one before it may."""
+
+    MEMBER = "member"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+ROLES: list[str] = Role.values
+
+
+class User(AbstractUser):
+    role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+
+    class Meta:
+        ordering = ["username"]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # The role alone opens Django admin.
+        self.is_staff = self.is_superuser = self.role == Role.ADMIN
+        if "role" in (fields := kwargs.get("update_fields") or ()):
+            kwargs["update_fields"] = {*fields, "is_staff", "is_superuser"}
+        super().save(*args, **kwargs)
+
+    def has_role(self, role: str) -> bool:
+        return self.is_active and ROLES.index(self.role) >= ROLES.index(role)
+
+    @property
+    def roles(self) -> list[str]:
+        return [role for role in ROLES if self.has_role(role)]
+
+
+class ApiToken(AbstractAuthToken):
+    """Only a digest is stored."""
+
+    name = models.CharField(max_length=100)
+
+    class Meta:
+        ordering = ["-created"]
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AuditEntry(models.Model):
+    at = models.DateTimeField(default=timezone.now)
+    # A name and not a foreign key, so that the entry outlives the user. Empty for primer itself and its commands.
+    actor = models.CharField(max_length=150, blank=True, db_index=True)
+    action = models.CharField(max_length=30)
+    kind = models.CharField(max_length=30)
+    object_id = models.CharField(max_length=200)
+    changes = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["kind", "object_id"])]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.kind} {self.object_id}"
+
+
+class Worker(models.Model):
+    id = models.CharField(primary_key=True, max_length=40)
+    host = models.CharField(max_length=255)
+    pid = models.PositiveIntegerField()
+    started_at = models.DateTimeField(default=timezone.now)
+    heartbeat_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Job(models.Model):
+    """Work other than a run that must happen on a worker, such as listing a server's tools."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+
+    id = models.CharField(primary_key=True, max_length=40)
+    kind = models.CharField(max_length=60)
+    payload = EncryptedField(default=dict, editable=False)
+    user = models.ForeignKey(User, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
+    attempt = models.PositiveIntegerField(default=0)
+    worker = models.CharField(max_length=40, blank=True)
+    result = models.JSONField(null=True, blank=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status in (self.Status.SUCCEEDED, self.Status.FAILED)

@@ -1,0 +1,41 @@
+"""Secrets at rest: Fernet, under a key derived from the secret key."""
+
+import base64
+import json
+from functools import cache
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import models
+from django.utils.crypto import salted_hmac
+
+
+@cache
+def cipher(secret_key: str) -> Fernet:
+    key = salted_hmac("primer.secrets", "fernet", secret=secret_key, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))
+
+
+class EncryptedField(models.Field):
+    """Holds any JSON value, and stores it as ciphertext. It cannot be filtered on."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def get_prep_value(self, value: Any) -> str:
+        return cipher(settings.SECRET_KEY).encrypt(json.dumps(value).encode()).decode()
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        if value is None:
+            return None
+        try:
+            return json.loads(cipher(settings.SECRET_KEY).decrypt(value))
+        except InvalidToken:
+            raise ImproperlyConfigured(
+                "A stored secret cannot be decrypted. PRIMER_SECRET_KEY is not the key that it was saved with."
+            ) from None
+
+    def value_to_string(self, obj: models.Model) -> str:
+        return self.get_prep_value(self.value_from_object(obj))

@@ -1,0 +1,32 @@
+import math
+import re
+from typing import Any
+
+MAX_NESTING = 64
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """Text or JSON that PostgreSQL and UTF-8 accept: NULs and lone surrogates become U+FFFD.
+
+    Raises ValueError for JSON that is nested too deeply or holds a number out of range.
+    """
+    if isinstance(value, str):
+        if not UNSTORABLE.search(value):
+            return value
+        # The round trip joins halves that belong together.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
+    if depth > MAX_NESTING:
+        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("it holds a number that is out of range")
+    return value
+
+
+def estimate_tokens(text: str) -> int:
+    """Errs on the high side for prose. Counting bytes covers scripts that take a token or more a character."""
+    return math.ceil((len(text) if text.isascii() else len(text.encode(errors="replace"))) / 3.5)

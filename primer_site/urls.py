@@ -1,0 +1,23 @@
+from importlib import import_module
+
+from django.contrib import admin
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from primer_site.core.api import NoSuchRoute
+from primer_site.core.health import healthz
+
+APPS = ["toolsets", "agents.providers", "agents", "agents.runs", "chats", "primer_site.console"]
+
+api_routes = [route for app in APPS for route in import_module(f"{app}.api").router.urls]
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
+    path("api/v1/", include((api_routes, "api"))),
+    re_path(r"^api/", NoSuchRoute.as_view()),
+    path("admin/", admin.site.urls),
+    path("", include("primer_site.core.urls")),
+    *(path("", include(f"{app}.urls")) for app in APPS),
+]
