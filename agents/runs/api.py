@@ -1,0 +1,3 @@
+from primer_site.core.api import Router
+
+router = Router()

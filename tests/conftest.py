@@ -1,0 +1,118 @@
+"""Every test shares one real server and worker, inside this process, and starts from an empty database."""
+
+import os
+import queue
+import shutil
+import threading
+
+import pytest
+from django.core.cache import cache
+from django.db import connection, transaction
+from django.test.utils import setup_databases
+from hypothesis import HealthCheck, settings
+
+from primer_site import process
+from primer_site.core import event_loop, worker
+from tests.support.model_server import ModelServer
+from tests.support.people import Person, http_client
+from tests.support.waiting import eventually
+
+KEPT_TABLES = {"auth_permission", "core_worker", "django_content_type"}
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def server(django_db_modify_db_settings, django_db_blocker):
+    """The server's address."""
+    django_db_blocker.unblock()
+    setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    ready = queue.Queue()
+    threading.Thread(target=process.serve, args=("127.0.0.1", 0, ready.put, True), daemon=True).start()
+    yield ready.get(timeout=60)
+    event_loop.submit(process.stop_working()).result(timeout=60)
+
+
+def empty_database():
+    tables = set(connection.introspection.django_table_names(include_views=False)) - KEPT_TABLES
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in sorted(tables):
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(server):
+    yield
+    for work in list(worker._in_hand):
+        work.cancel()
+    eventually(worker.idle)
+    event_loop.submit(event_loop.db(empty_database)).result()
+    cache.clear()
+
+
+@pytest.fixture(scope="session")
+def _model_server():
+    return ModelServer()
+
+
+@pytest.fixture
+def model_server(_model_server):
+    _model_server.reset()
+    return _model_server
+
+
+@pytest.fixture
+def make_person(server):
+    people = []
+
+    def make(name, role="member"):
+        people.append(Person(server, name, role))
+        return people[-1]
+
+    yield make
+    for person in people:
+        person.close()
+
+
+@pytest.fixture
+def admin(make_person):
+    return make_person("admin", "admin")
+
+
+@pytest.fixture
+def operator(make_person):
+    return make_person("operator", "operator")
+
+
+@pytest.fixture
+def member(make_person):
+    return make_person("member", "member")
+
+
+@pytest.fixture
+def nobody(server):
+    with http_client(server) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    chromium = os.environ.get("PRIMER_TEST_CHROMIUM") or shutil.which("chromium")
+    assert chromium, "Install Chromium, or name it in PRIMER_TEST_CHROMIUM."
+    return browser_type_launch_args | {"executable_path": chromium}
+
+
+@pytest.fixture
+def browser_context_args(browser_context_args, server):
+    return browser_context_args | {"base_url": server}
+
+
+@pytest.fixture
+def page(page):
+    """Fails the test on a script error, or on anything that the content security policy refused."""
+    problems = []
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda said: "Content Security Policy" in said.text and problems.append(said.text))
+    yield page
+    assert problems == []
