@@ -48,7 +48,9 @@ def start_job(kind: str, payload: Any, user: User | None = None) -> Job:
 
 async def finished_job(job_id: str, seconds: float) -> Job:
     """The job once it has finished, or as it stands when time is up."""
-    return await news.wait_until(lambda: db(Job.objects.get, id=job_id), lambda row: row.finished, job_id, seconds, "job")
+    return await news.wait_until(
+        lambda: db(Job.objects.get, id=job_id), lambda row: row.finished, job_id, seconds, "job"
+    )
 
 
 @shared_task(name="run_job")

@@ -109,7 +109,9 @@ class ModelServer:
             self.refused.append(fault)
             reply = Reply(fault, status=400)
         else:
-            reply = (self.responder and self.responder(body)) or (self.queue and self.queue.popleft()) or played(messages)
+            reply = (
+                (self.responder and self.responder(body)) or (self.queue and self.queue.popleft()) or played(messages)
+            )
         if reply.status != 200:
             error = {"error": {"message": reply.text}}
             return web.json_response(error, status=reply.status, headers={"Retry-After": "0"})
