@@ -1,0 +1,99 @@
+"""Turns chat-completions chunks, from any path, into text as it comes and one Answer at the end."""
+
+from typing import Any
+
+from agents.providers.calls import CallDrafts
+from agents.providers.codec import encode
+from agents.providers.events import Answer, Finish, ModelError, Usage
+from agents.providers.failures import Broken, reported_in_stream
+from agents.providers.request import Request
+from agents.providers.thinking import Thinking
+from primer_site.core.text import estimate_tokens, storable
+
+Chunk = dict[str, Any]
+
+MAX_ANSWER_CHARACTERS = 8_000_000
+FINISHES = {
+    "length": Finish.LENGTH,
+    "max_tokens": Finish.LENGTH,
+    "model_length": Finish.LENGTH,
+    "content_filter": Finish.FILTERED,
+}
+FAILED_FINISHES = {"error", "abort", "canceled", "insufficient_system_resource"}
+
+
+class Assembler:
+    def __init__(self, request: Request, source: str) -> None:
+        self.request = request
+        self.source = source
+        self.parts: list[str] = []
+        self.half_pair = ""
+        self.size = 0
+        self.calls = CallDrafts(request.tool_ids)
+        self.thinking = Thinking()
+        self.finish: Finish | None = None
+        self.input_tokens = self.output_tokens = 0
+
+    def feed(self, chunks: list[Chunk]) -> str:
+        """Take the chunks that arrived together, and return their text."""
+        try:
+            text = self.half_pair + "".join([self._take(chunk) for chunk in chunks])
+        except (AttributeError, TypeError, KeyError) as error:
+            raise Broken("The server sent a chunk that is not part of a chat completion.") from error
+        self.size += len(text)
+        if self.size > MAX_ANSWER_CHARACTERS:
+            raise ModelError("answer_too_large", f"The answer grew past {MAX_ANSWER_CHARACTERS:,} characters.")
+        self.half_pair = ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self.half_pair = text[:-1], text[-1]
+        text = storable(text)
+        self.parts.append(text)
+        return text
+
+    def answer(self) -> Answer:
+        if self.finish is None:
+            raise Broken("The stream ended before the answer was finished.")
+        text, calls = "".join(self.parts) + storable(self.half_pair), self.calls.calls()
+        reasoning = self.thinking.reasoning(self.source, self.calls.signatures())
+        return Answer(text, calls, self.finish, self._usage(text), reasoning)
+
+    def _take(self, chunk: Chunk) -> str:
+        if usage := chunk.get("usage"):
+            self.input_tokens = _count(usage.get("prompt_tokens")) or self.input_tokens
+            self.output_tokens = _count(usage.get("completion_tokens")) or self.output_tokens
+        if chunk.get("error") or chunk.get("object") == "error" or chunk.get("type") == "error":
+            raise reported_in_stream(chunk)
+        if not (choices := chunk.get("choices")):
+            return ""
+        choice = choices[0]
+        if reason := choice.get("finish_reason"):
+            if reason in FAILED_FINISHES:
+                raise reported_in_stream(choice.get("error") or f"The model stopped with the reason {reason!r}.")
+            if self.finish in (None, Finish.STOP):
+                self.finish = FINISHES.get(reason, Finish.STOP)
+        delta = choice.get("delta") or choice.get("message") or {}
+        content = delta.get("content")
+        if content and len(delta) == 1 and type(content) is str:
+            return content
+        return self._take_unusual(delta)
+
+    def _take_unusual(self, delta: dict[str, Any]) -> str:
+        for piece in delta.get("tool_calls") or ():
+            self.size += self.calls.add(piece)
+        self.size += self.thinking.add(delta)
+        content = delta.get("content") or delta.get("refusal") or ""
+        return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+    def _usage(self, text: str) -> Usage:
+        if self.input_tokens and self.output_tokens:
+            return Usage(self.input_tokens, self.output_tokens)
+        arguments = (part for draft in self.calls.drafts for part in (draft.name, *draft.arguments))
+        return Usage(
+            self.input_tokens or estimate_tokens(encode(self.request.body).decode()),
+            self.output_tokens or estimate_tokens("".join((text, *self.thinking.parts, *arguments))),
+            estimated=True,
+        )
+
+
+def _count(tokens: Any) -> int:
+    return int(tokens) if isinstance(tokens, int | float) and 0 < tokens < 2**31 else 0

@@ -1,0 +1,137 @@
+"""The tuned path: an OpenAI-compatible server, spoken to directly."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from enum import Enum
+from typing import Any
+
+import aiohttp
+
+from agents.providers import http
+from agents.providers.assembler import Chunk
+from agents.providers.codec import decode, encode
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import ModelError, PromptTooLong
+from agents.providers.failures import Broken
+from agents.providers.request import Request, alternating
+
+MAX_LINE_BYTES = 16 * 2**20
+# The response's last bytes follow [DONE] at once. Reading them lets the connection be used again.
+LAST_BYTES_SECONDS = 0.05
+
+
+class Quirk(Enum):
+    """Something that only some servers refuse, known by the words of the refusal."""
+
+    ALTERNATES = re.compile(r"alternate|unexpected role|successive user|consecutive (user|messages)", re.IGNORECASE)
+    NO_STREAM_OPTIONS = re.compile(r"stream_options|include_usage")
+    MAX_COMPLETION_TOKENS = re.compile(r"use '?max_completion_tokens", re.IGNORECASE)
+    NO_REASONING = re.compile(r"reasoning_content|[.'\"]reasoning\b")
+
+
+_quirks: defaultdict[tuple[str, str], set[Quirk]] = defaultdict(set)
+
+
+async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
+    headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
+    if endpoint.api_key:
+        headers["Authorization"] = f"Bearer {endpoint.api_key}"
+    known = _quirks[endpoint.base_url, endpoint.source]
+    quirks = set(known)
+    while True:
+        response = None
+        try:
+            body = encode(_body(request, quirks))
+            async with http.send(endpoint, f"{endpoint.base_url}/chat/completions", headers, body) as response:
+                known |= quirks
+                if response.content_type == "text/html":
+                    raise ModelError("not_an_api", "The server sent a web page. Check the provider's base URL.")
+                if response.content_type == "application/json":
+                    yield [_chunk(await http.read(response))]
+                    return
+                events = EventReader()
+                while not events.done and (block := await response.content.readany()):
+                    if batch := events.feed(block):
+                        yield batch
+                if batch := events.feed(b"\n"):
+                    yield batch
+                await _drain(response)
+                return
+        except PromptTooLong:
+            raise
+        except ModelError as error:
+            learnt = {quirk for quirk in Quirk if quirk.value.search(error.detail)} - quirks
+            if response is not None or not learnt:
+                raise
+            quirks |= learnt
+
+
+class EventReader:
+    """Server-sent events, from blocks of bytes that may end anywhere."""
+
+    def __init__(self) -> None:
+        self.rest = bytearray()
+        self.unfinished = b""
+        self.done = False
+
+    def feed(self, block: bytes) -> list[Chunk]:
+        lines = block.split(b"\n")
+        if self.rest and len(lines) > 1:
+            lines[0] = bytes(self.rest) + lines[0]
+            self.rest.clear()
+        self.rest += lines.pop()
+        if len(self.rest) + len(self.unfinished) > MAX_LINE_BYTES:
+            raise ModelError("answer_too_large", f"The server sent an event of over {MAX_LINE_BYTES // 2**20} MB.")
+        batch = []
+        for line in lines:
+            if line.startswith(b"data:"):
+                data = self.unfinished + line[5:]
+                try:
+                    batch.append(decode(data))
+                    self.unfinished = b""
+                except (ValueError, RecursionError):
+                    if data.strip() == b"[DONE]":
+                        self.done = True
+                        break
+                    # An event's data may go on in the next line.
+                    self.unfinished = data.strip()
+            elif self.unfinished and not line.strip():
+                batch.append({"error": f"an event that is not JSON: {self.unfinished[:200].decode(errors='replace')}"})
+                self.unfinished = b""
+            elif line.startswith(b"error:"):
+                # llama.cpp's older way to fail inside a stream.
+                batch.append({"error": line[6:].decode(errors="replace")})
+        return batch
+
+
+def _body(request: Request, quirks: set[Quirk]) -> dict[str, Any]:
+    body = request.body | {"stream": True}
+    if Quirk.NO_STREAM_OPTIONS not in quirks:
+        body["stream_options"] = {"include_usage": True}
+    if Quirk.ALTERNATES in quirks:
+        body["messages"] = alternating(body["messages"])
+    if Quirk.MAX_COMPLETION_TOKENS in quirks and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
+    if Quirk.NO_REASONING in quirks:
+        body["messages"] = [
+            {key: value for key, value in message.items() if not key.startswith("reasoning")}
+            for message in body["messages"]
+        ]
+    return body
+
+
+def _chunk(body: bytes) -> Chunk:
+    """The whole answer of a server that does not stream."""
+    try:
+        return decode(body)
+    except (ValueError, RecursionError):
+        raise Broken("The server's answer is not JSON.") from None
+
+
+async def _drain(response: aiohttp.ClientResponse) -> None:
+    if not response.content.is_eof():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(response.content.wait_eof(), LAST_BYTES_SECONDS)

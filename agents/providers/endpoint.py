@@ -1,0 +1,24 @@
+from dataclasses import dataclass, field
+
+from agents.providers.kinds import Kind
+
+DEFAULT_STALL_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """All that a call to one model needs, so that streaming reads no row."""
+
+    provider_id: str
+    kind: Kind
+    model: str
+    context_window: int
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    max_concurrency: int | None = None
+    stall_seconds: float = DEFAULT_STALL_SECONDS
+
+    @property
+    def source(self) -> str:
+        """Whose reasoning may be sent here. A signature is good only where it was made."""
+        return f"{self.provider_id}/{self.kind.name}/{self.model}"

@@ -1,0 +1,125 @@
+"""The hosted kinds, through LiteLLM. It costs 240 MB and seconds to import, so that waits for the first call."""
+
+import asyncio
+import importlib
+import logging
+import os
+import re
+from collections.abc import AsyncGenerator, Iterator
+from functools import cache
+from typing import Any
+
+from agents.providers.assembler import Chunk
+from agents.providers.codec import decode, encode
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import ModelError
+from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
+from agents.providers.http import CONNECT_SECONDS
+from agents.providers.request import PLACEHOLDER_TOOL, Request
+
+# Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
+ENVIRONMENT = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+    "AIOHTTP_CONNECTOR_LIMIT": "0",
+    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "0",
+    "REPEATED_STREAMING_CHUNK_LIMIT": str(10**9),
+}
+# Given no key, LiteLLM would send one from the worker's environment, or ask the cloud instance for credentials.
+NO_KEY = "none"
+DEFAULT_AWS_REGION = "us-east-1"
+CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
+
+
+@cache
+def load_litellm() -> Any:
+    os.environ.update(ENVIRONMENT)
+    litellm: Any = importlib.import_module("litellm")
+    litellm.disable_hf_tokenizer_download = True
+    # Usage that a provider leaves out must be marked as an estimate, so LiteLLM may not fill it in.
+    litellm.disable_token_counter = True
+    litellm.suppress_debug_info = True
+    # Its log lines quote requests and replies. Every failure reaches the run anyway.
+    logging.getLogger("LiteLLM").disabled = True
+    return litellm
+
+
+async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
+    if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
+        raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key. Add one to the provider.")
+    litellm = load_litellm() if load_litellm.cache_info().currsize else await asyncio.to_thread(load_litellm)
+    response = None
+    try:
+        response = await litellm.acompletion(**_arguments(litellm, endpoint, request))
+        async for piece in response:
+            chunk = piece.model_dump(exclude_none=True)
+            # LiteLLM makes up a "stop" for a stream that was cut.
+            if not (response.received_finish_reason or response.intermittent_finish_reason):
+                for choice in chunk["choices"]:
+                    choice.pop("finish_reason", None)
+            yield [chunk]
+    except Exception as error:
+        if os.environ.get("DEBUG_CHAIN"):
+            for c in _causes(error): print("  CAUSE", type(c).__mro__[:3], getattr(c, "status_code", None), repr(str(c))[:250], getattr(c,"headers",None) and 1)
+        raise _failure(endpoint, error, answering=response is not None) from None
+    finally:
+        if response is not None:
+            await response.aclose()
+
+
+def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, Any]:
+    kind, model = endpoint.kind.name, f"{endpoint.kind.route}/{endpoint.model}"
+    # A copy, because LiteLLM changes schemas and messages in place.
+    arguments = decode(encode(request.body)) | {
+        "model": model,
+        "api_base": endpoint.base_url,
+        "api_key": endpoint.api_key or NO_KEY,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "max_retries": 0,
+        "timeout": importlib.import_module("httpx").Timeout(None, connect=CONNECT_SECONDS),
+        # Some reasoning models take no temperature.
+        "drop_params": True,
+    }
+    if kind == "anthropic" and arguments.get("tools") == [PLACEHOLDER_TOOL]:
+        arguments["tool_choice"] = "none"
+    elif kind == "ollama":
+        # Ollama silently cuts a prompt to a small default window.
+        arguments["num_ctx"] = endpoint.context_window
+        # For a model that it does not know, LiteLLM blocks the loop to ask an Ollama on localhost.
+        litellm.model_cost.setdefault(model, {"litellm_provider": endpoint.kind.route, "mode": "chat"})
+    elif kind == "bedrock":
+        region = re.search(r"\.([a-z]{2}(?:-[a-z]+)+-\d)\.", endpoint.base_url)
+        arguments["aws_region_name"] = region[1] if region else DEFAULT_AWS_REGION
+        if ":" in endpoint.api_key.strip(":"):
+            parts = endpoint.api_key.split(":", 2)
+            names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+            arguments |= dict(zip(names, parts, strict=False), api_key="")
+    return arguments
+
+
+def _failure(endpoint: Endpoint, error: BaseException, *, answering: bool) -> ModelError:
+    """LiteLLM's own exceptions blur statuses and words, so this reads the errors that they were raised from."""
+    causes = list(_causes(error))
+    for cause in causes:
+        if type(cause).__name__ in CONNECT_ERRORS:
+            return Unreachable(endpoint, cause)
+    for cause in reversed(causes):
+        if type(cause).__name__.endswith("HTTPStatusError"):
+            answer = cause.response  # type: ignore[attr-defined]
+            return refusal(endpoint, answer.status_code, answer.content, answer.headers.get("Retry-After"))
+    root = causes[-1]
+    if type(root).__module__.startswith(("aiohttp", "httpx", "httpcore")) or isinstance(root, OSError):
+        return Broken("The connection broke before the answer was finished.")
+    if answering:
+        return reported_in_stream(str(root))
+    return ModelError("bad_request", f"The request could not be made. Check the agent's model and settings. {root}")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

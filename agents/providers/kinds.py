@@ -1,0 +1,68 @@
+"""The kinds of provider, and how each differs from the rest."""
+
+from dataclasses import dataclass
+
+LOCAL = "local"
+OPENAI_COMPATIBLE = "openai_compatible"
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    label: str
+    # LiteLLM's prefix for a model of this kind. The two kinds that do not go through LiteLLM have none.
+    route: str = ""
+    default_url: str = ""
+    example_url: str = ""
+    needs_key: bool = True
+    max_temperature: float = 2.0
+    # It refuses two user messages in a row, or one straight after a tool result.
+    alternates: bool = False
+    # It refuses a tool whose name starts with a digit.
+    letter_first: bool = False
+    # It refuses past calls in a request that declares no tool.
+    calls_need_tools: bool = False
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind(OPENAI_COMPATIBLE, "OpenAI-compatible server", example_url="http://127.0.0.1:8080/v1", needs_key=False),
+        Kind(LOCAL, "Local model, no key", needs_key=False),
+        Kind("openai", "OpenAI", "openai", "https://api.openai.com/v1"),
+        Kind(
+            "anthropic",
+            "Anthropic",
+            "anthropic",
+            "https://api.anthropic.com",
+            max_temperature=1.0,
+            alternates=True,
+            calls_need_tools=True,
+        ),
+        Kind(
+            "gemini",
+            "Google Gemini",
+            "gemini",
+            "https://generativelanguage.googleapis.com/v1beta",
+            alternates=True,
+            letter_first=True,
+        ),
+        Kind("azure", "Azure OpenAI", "azure", example_url="https://RESOURCE.openai.azure.com"),
+        Kind(
+            "bedrock",
+            "Amazon Bedrock",
+            "bedrock/converse",
+            "https://bedrock-runtime.us-east-1.amazonaws.com",
+            max_temperature=1.0,
+            alternates=True,
+            letter_first=True,
+            calls_need_tools=True,
+        ),
+        Kind("ollama", "Ollama", "ollama_chat", "http://127.0.0.1:11434", needs_key=False),
+        Kind("mistral", "Mistral", "mistral", "https://api.mistral.ai/v1", max_temperature=1.5, alternates=True),
+        Kind("groq", "Groq", "groq", "https://api.groq.com/openai/v1"),
+        Kind("deepseek", "DeepSeek", "deepseek", "https://api.deepseek.com/v1", alternates=True),
+        Kind("openrouter", "OpenRouter", "openrouter", "https://openrouter.ai/api/v1"),
+        Kind("xai", "xAI", "xai", "https://api.x.ai/v1"),
+    )
+}

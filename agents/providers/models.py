@@ -1,0 +1,120 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models as orm
+
+from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
+from agents.providers.events import ModelError
+from agents.providers.kinds import KINDS, OPENAI_COMPATIBLE, Kind
+from agents.providers.validation import MAX_MODEL_NAME_LENGTH, clean_api_key, clean_base_url, clean_models
+from primer_site.core.definitions import Definition
+from primer_site.core.secrets import EncryptedField
+
+MAX_CONCURRENCY = 10_000
+MAX_STALL_SECONDS = 3_600
+
+
+def kind_choices() -> dict[str, str]:
+    return {name: kind.label for name, kind in KINDS.items()}
+
+
+class Provider(Definition):
+    id_prefix = "provider"
+    secret_fields = ("api_key",)
+
+    kind = orm.CharField(max_length=32, choices=kind_choices)
+    base_url = orm.CharField("base URL", max_length=2_000, blank=True)
+    api_key = EncryptedField("API key", blank=True, default="")
+    models = orm.JSONField(default=list, blank=True)
+    max_concurrency = orm.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)],
+        help_text="The most requests at once, across all workers. Further ones wait. Blank means no limit.",
+    )
+    stall_seconds = orm.PositiveIntegerField(
+        "stall limit",
+        default=DEFAULT_STALL_SECONDS,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_STALL_SECONDS)],
+        help_text="Seconds of silence after which an answer is tried again. Its first output gets five times as long.",
+    )
+
+    @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def address(self) -> str:
+        """The base URL in use. People often paste it with a last slash, or with the route on the end."""
+        url = (self.base_url or self.traits.default_url).rstrip("/").removesuffix("/chat/completions")
+        return url.removesuffix("/v1") if self.kind in ("anthropic", "ollama") else url
+
+    @property
+    def model_names(self) -> list[str]:
+        return [model["name"] for model in self.models]
+
+    @property
+    def temperature_range(self) -> tuple[float, float]:
+        return 0.0, self.traits.max_temperature
+
+    def context_window(self, model: str) -> int | None:
+        return next((listed["context_window"] for listed in self.models if listed["name"] == model), None)
+
+    def endpoint(self, model: str) -> Endpoint:
+        """Raises ModelError if the model is not listed."""
+        window = self.context_window(model)
+        if window is None:
+            advice = "Add it to the provider, or choose another model for the agent."
+            raise ModelError("model_missing", f"Provider {self.id} does not list the model {model}. {advice}")
+        return Endpoint(
+            self.id, self.traits, model, window, self.address, self.api_key, self.max_concurrency, self.stall_seconds
+        )
+
+    def clean(self) -> None:
+        kind = KINDS.get(self.kind, KINDS[OPENAI_COMPATIBLE])
+        rules: dict[str, Callable[[], Any]] = {
+            "api_key": lambda: clean_api_key(self.api_key or ""),
+            "models": lambda: clean_models(self.models, kind),
+        }
+        if self.kind in KINDS:
+            rules["base_url"] = lambda: clean_base_url(self.base_url or "", kind)
+        errors = {}
+        for field, rule in rules.items():
+            try:
+                setattr(self, field, rule())
+            except ValidationError as error:
+                errors[field] = error
+        if errors:
+            raise ValidationError(errors)
+
+
+class Slot(orm.Model):
+    """One request in flight to a provider that has a limit. The constraint is what keeps to the limit."""
+
+    id = orm.CharField(primary_key=True, max_length=32)
+    provider = orm.CharField(max_length=63)
+    number = orm.PositiveIntegerField()
+    worker = orm.CharField(max_length=100)
+    taken_at = orm.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [orm.UniqueConstraint(fields=["provider", "number"], name="one_request_per_slot")]
+
+    def __str__(self) -> str:
+        return f"{self.provider} #{self.number}"
+
+
+class Download(orm.Model):
+    """How far a worker has come in fetching a local model, for the provider's page."""
+
+    model = orm.CharField(primary_key=True, max_length=MAX_MODEL_NAME_LENGTH)
+    done_bytes = orm.PositiveBigIntegerField(default=0)
+    total_bytes = orm.PositiveBigIntegerField(default=0)
+    finished = orm.BooleanField(default=False)
+    error = orm.TextField(blank=True)
+    updated_at = orm.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.model

@@ -1,0 +1,62 @@
+"""Gathers a model's reasoning in the shapes in which it must be sent back."""
+
+from typing import Any
+
+from agents.providers.events import Reasoning
+from primer_site.core.text import storable
+
+TEXT_FIELDS = ("reasoning_content", "reasoning")
+
+
+class Thinking:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.text_field = TEXT_FIELDS[0]
+        self.message: dict[str, Any] = {}
+        self.unsigned: list[str] = []
+
+    def add(self, delta: dict[str, Any]) -> int:
+        """Take what a delta holds of reasoning, and return the size of its text."""
+        for block in delta.get("thinking_blocks") or ():
+            self._add_block(block)
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+        if items := delta.get("reasoning_items"):
+            self.message.setdefault("reasoning_items", []).extend(items)
+        if signatures := (delta.get("provider_specific_fields") or {}).get("thought_signatures"):
+            self.message["provider_specific_fields"] = {"thought_signatures": signatures}
+        for name in TEXT_FIELDS:
+            if (text := delta.get(name)) and isinstance(text, str):
+                self.parts.append(text)
+                self.text_field = name
+                return len(text)
+        return 0
+
+    def reasoning(self, source: str, call_signatures: dict[str, Any]) -> Reasoning | None:
+        if not (self.parts or self.message or call_signatures):
+            return None
+        opaque = {"text_field": self.text_field, "message": self.message, "calls": call_signatures}
+        return Reasoning(source, storable("".join(self.parts)), storable(opaque))
+
+    def _add_block(self, block: dict[str, Any]) -> None:
+        """Anthropic streams a block's text and then its signature, and takes back only signed blocks."""
+        if block.get("type") == "redacted_thinking":
+            self.message.setdefault("thinking_blocks", []).append(block)
+        elif signature := block.get("signature"):
+            text = "".join(self.unsigned) or block.get("thinking") or ""
+            signed = {"type": "thinking", "thinking": text, "signature": signature}
+            self.message.setdefault("thinking_blocks", []).append(signed)
+            self.unsigned.clear()
+        else:
+            self.unsigned.append(block.get("thinking") or "")
+
+    def _add_detail(self, detail: dict[str, Any]) -> None:
+        """OpenRouter streams each detail in pieces that share a type and an index."""
+        details = self.message.setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        if "data" in detail or not last or any(last.get(key) != detail.get(key) for key in ("type", "index")):
+            details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if value:
+                last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
