@@ -107,7 +107,7 @@ class Slot(orm.Model):
 
 
 class Download(orm.Model):
-    """How far a worker has come in fetching a local model, for the provider's page."""
+    """How far a worker has come in fetching and loading a local model, for the provider's page."""
 
     model = orm.CharField(primary_key=True, max_length=MAX_MODEL_NAME_LENGTH)
     done_bytes = orm.PositiveBigIntegerField(default=0)
@@ -118,3 +118,7 @@ class Download(orm.Model):
 
     def __str__(self) -> str:
         return self.model
+
+    @property
+    def amount(self) -> str:
+        return f"{self.done_bytes / 1e6:,.0f} of {self.total_bytes / 1e6:,.0f} MB"

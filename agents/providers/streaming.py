@@ -11,6 +11,8 @@ from agents.providers.assembler import Assembler, Chunk
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Event, ModelError, Progress, Prompt, PromptTooLong, Retrying, TextDelta
 from agents.providers.failures import Broken, Transient, presentable
+from agents.providers.kinds import LOCAL
+from agents.providers.local import engine
 from agents.providers.request import Request, build_request
 from agents.providers.slots import Claim
 
@@ -87,6 +89,8 @@ async def _attempt(endpoint: Endpoint, request: Request) -> AsyncGenerator[Event
 
 
 def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
+    if endpoint.kind.name == LOCAL:
+        return engine.chunks(endpoint, request)
     return (hosted if endpoint.kind.route else compatible).chunks(endpoint, request)
 
 

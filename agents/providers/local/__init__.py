@@ -1,0 +1,1 @@
+"""A small model that runs inside the worker, on mistral.rs."""
