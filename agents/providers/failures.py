@@ -91,7 +91,8 @@ def presentable(error: ModelError, endpoint: Endpoint) -> str:
     detail = " ".join(detail.split())
     if len(detail) > MAX_DETAIL_LENGTH:
         detail = f"{detail[:MAX_DETAIL_LENGTH]}…"
-    return storable(f"Provider {endpoint.provider_id}: {detail}" if endpoint.provider_id else detail)
+    named = f"Provider {endpoint.provider_id}: " if endpoint.provider_id else ""
+    return storable(named + detail.removeprefix(named))
 
 
 def _words(error: Any) -> str:

@@ -15,6 +15,7 @@ class Kind:
     default_url: str = ""
     example_url: str = ""
     needs_key: bool = True
+    lists_models: bool = True
     max_temperature: float = 2.0
     # It refuses two user messages in a row, or one straight after a tool result.
     alternates: bool = False
@@ -28,7 +29,7 @@ KINDS = {
     kind.name: kind
     for kind in (
         Kind(OPENAI_COMPATIBLE, "OpenAI-compatible server", example_url="http://127.0.0.1:8080/v1", needs_key=False),
-        Kind(LOCAL, "Local model, no key", needs_key=False),
+        Kind(LOCAL, "Local model, no key", needs_key=False, lists_models=False),
         Kind("openai", "OpenAI", "openai", "https://api.openai.com/v1"),
         Kind(
             "anthropic",
@@ -47,12 +48,13 @@ KINDS = {
             alternates=True,
             letter_first=True,
         ),
-        Kind("azure", "Azure OpenAI", "azure", example_url="https://RESOURCE.openai.azure.com"),
+        Kind("azure", "Azure OpenAI", "azure", example_url="https://RESOURCE.openai.azure.com", lists_models=False),
         Kind(
             "bedrock",
             "Amazon Bedrock",
             "bedrock/converse",
             "https://bedrock-runtime.us-east-1.amazonaws.com",
+            lists_models=False,
             max_temperature=1.0,
             alternates=True,
             letter_first=True,

@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models as orm
+from django.utils import timezone
 
 from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
 from agents.providers.events import ModelError
@@ -14,6 +16,7 @@ from primer_site.core.secrets import EncryptedField
 
 MAX_CONCURRENCY = 10_000
 MAX_STALL_SECONDS = 3_600
+DOWNLOAD_ABANDONED_AFTER = timedelta(seconds=15)
 
 
 def kind_choices() -> dict[str, str]:
@@ -68,6 +71,9 @@ class Provider(Definition):
         if window is None:
             advice = "Add it to the provider, or choose another model for the agent."
             raise ModelError("model_missing", f"Provider {self.id} does not list the model {model}. {advice}")
+        return self.endpoint_for(model, window)
+
+    def endpoint_for(self, model: str, window: int) -> Endpoint:
         return Endpoint(
             self.id, self.traits, model, window, self.address, self.api_key, self.max_concurrency, self.stall_seconds
         )
@@ -118,6 +124,11 @@ class Download(orm.Model):
 
     def __str__(self) -> str:
         return self.model
+
+    @property
+    def under_way(self) -> bool:
+        """False too when the worker that was at it has gone."""
+        return not (self.finished or self.error) and timezone.now() - self.updated_at < DOWNLOAD_ABANDONED_AFTER
 
     @property
     def amount(self) -> str:

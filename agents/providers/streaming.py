@@ -24,7 +24,7 @@ FIRST_OUTPUT_PATIENCE = 5
 USAGE_SECONDS = 3
 
 
-async def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[Event, None]:
+async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> AsyncGenerator[Event, None]:
     """Events up to an Answer, or a ModelError. Closing or cancelling it closes the request to the provider."""
     request = build_request(endpoint, prompt)
     claim = Claim(endpoint) if endpoint.max_concurrency else None
@@ -43,7 +43,7 @@ async def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[Event, No
                 backoff = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.25)
                 pause = max(backoff, failure.retry_after)
                 paused += pause
-                if attempt >= failure.attempts or paused > MAX_TOTAL_PAUSE_SECONDS:
+                if not retry or attempt >= failure.attempts or paused > MAX_TOTAL_PAUSE_SECONDS:
                     raise _given_up(failure, attempt) from None
                 detail = f"{presentable(failure, endpoint)} Trying again in {pause:.0f} s."
             yield Retrying(detail)

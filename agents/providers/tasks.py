@@ -1,6 +1,71 @@
+"""The jobs behind the provider pages. Whatever contacts a model's server runs on a worker."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Any
+
+from agents.providers.discovery import list_models
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import Answer, ModelError, Prompt, PromptMessage
+from agents.providers.failures import presentable
 from agents.providers.http import close_session
+from agents.providers.kinds import KINDS, LOCAL
+from agents.providers.local.loading import load
 from agents.providers.slots import free_abandoned_slots
+from agents.providers.streaming import stream
 from primer_site.core import worker
+from primer_site.core.jobs import JobError, job, start_job
+from primer_site.core.models import Job, User
+
+TEST, FETCH, PREPARE = "providers.test", "providers.fetch_models", "providers.prepare"
+TEST_SECONDS = 60
+FETCH_SECONDS = 20
+# Sixteen is the least that OpenAI's newer models take.
+GREETING = Prompt("", (PromptMessage("user", "Say hello."),), max_output_tokens=16)
 
 worker.sweeps.append(free_abandoned_slots)
 worker.on_stop.append(close_session)
+
+
+def start(kind: str, endpoint: Endpoint, user: User) -> Job:
+    return start_job(kind, asdict(endpoint) | {"kind": endpoint.kind.name}, user)
+
+
+@job(TEST)
+async def try_connection(payload: dict[str, Any]) -> dict[str, Any]:
+    """Only a real answer proves the address, the key and the model's name together."""
+    if not payload["model"]:
+        return await fetch_models(payload)
+    if payload["kind"] == LOCAL:
+        await prepare(payload)
+    async with _reaching(payload, TEST_SECONDS) as endpoint:
+        began = time.monotonic()
+        answers = [event async for event in stream(endpoint, GREETING, retry=False) if isinstance(event, Answer)]
+        return {"model": endpoint.model, "text": answers[0].text[:200], "seconds": time.monotonic() - began}
+
+
+@job(FETCH)
+async def fetch_models(payload: dict[str, Any]) -> dict[str, Any]:
+    async with _reaching(payload, FETCH_SECONDS) as endpoint:
+        return {"models": [asdict(model) for model in await list_models(endpoint)]}
+
+
+@job(PREPARE)
+async def prepare(payload: dict[str, Any]) -> None:
+    async with _reaching(payload, None) as endpoint:
+        await asyncio.shield(load(endpoint).runner)
+
+
+@asynccontextmanager
+async def _reaching(payload: dict[str, Any], seconds: float | None) -> AsyncIterator[Endpoint]:
+    endpoint = Endpoint(**payload | {"kind": KINDS[payload["kind"]]})
+    try:
+        async with asyncio.timeout(seconds):
+            yield endpoint
+    except TimeoutError:
+        raise JobError(f"No answer came within {seconds} s. The server may be busy, or loading the model.") from None
+    except ModelError as error:
+        raise JobError(presentable(error, endpoint)) from None

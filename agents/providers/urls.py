@@ -1,4 +1,19 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from agents.providers import tasks, views
 
 app_name = "providers"
-urlpatterns: list[URLPattern] = []
+
+# An id never starts with a hyphen, so the pages under `-/` take no name away.
+urlpatterns = [
+    path("providers/", views.ProviderList.as_view(), name="list"),
+    path("providers/-/new/", views.ProviderCreate.as_view(), name="create"),
+    path("providers/-/probe/test/", views.ProbeTyped.as_view(job_kind=tasks.TEST), name="test_typed"),
+    path("providers/-/probe/models/", views.ProbeTyped.as_view(job_kind=tasks.FETCH), name="fetch_models"),
+    path("providers/-/jobs/<slug:job_id>/", views.ProbeResult.as_view(), name="probe"),
+    path("providers/-/window/", views.KnownWindow.as_view(), name="known_window"),
+    path("providers/<slug:pk>/", views.ProviderDetail.as_view(), name="detail"),
+    path("providers/<slug:pk>/edit/", views.ProviderEdit.as_view(), name="edit"),
+    path("providers/<slug:pk>/delete/", views.ProviderDelete.as_view(), name="delete"),
+    path("providers/<slug:pk>/test/", views.ProbeStored.as_view(), name="test"),
+]

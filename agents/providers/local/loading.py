@@ -1,7 +1,6 @@
 """Downloads and loads each model once, however many requests wait for it."""
 
 import asyncio
-from pathlib import Path
 from typing import Any
 
 from agents.providers.endpoint import Endpoint
@@ -14,45 +13,50 @@ from primer_site.core.event_loop import db
 
 MODELS_IN_MEMORY = 2
 REPORT_SECONDS = 0.5
+NOT_LOADED = "The model could not be loaded."
 
 
 class Loading:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.state = f"Loading {endpoint.model}"
+        self.row = Download(endpoint.model)
         self.runner = asyncio.create_task(self._load())
 
     @property
     def failed(self) -> bool:
         return self.runner.done() and (self.runner.cancelled() or self.runner.exception() is not None)
 
+    @property
+    def state(self) -> str:
+        row = self.row
+        return f"Downloading {row.model}: {row.amount}" if row.done_bytes < row.total_bytes else f"Loading {row.model}"
+
     async def _load(self) -> Any:
-        model = self.endpoint.model
-        row = Download(model)
+        work = in_background(self._fetch_and_load)
+        while not work.done():
+            await db(self.row.save)
+            await asyncio.wait([work], timeout=REPORT_SECONDS)
         try:
-            mistralrs = await in_background(lambda: weights.library("mistralrs"))
-            folder = await in_background(lambda: weights.on_disk(model)) or await self._download(row)
-            self.state = f"Loading {model}"
-            await db(row.save)
-            runner = await in_background(lambda: _runner(mistralrs, folder))
-        except ModelError as error:
-            row.error = presentable(error, self.endpoint)
-            await db(row.save)
-            raise
-        row.finished = True
-        await db(row.save)
+            runner = work.result()
+        except (ModelError, ValueError, RuntimeError, OSError) as cause:
+            error = cause if isinstance(cause, ModelError) else ModelError("load_failed", f"{NOT_LOADED} {cause}")
+            self.row.error = presentable(error, self.endpoint)
+            await db(self.row.save)
+            raise error from None
+        self.row.finished = True
+        await db(self.row.save)
         return runner
 
-    async def _download(self, row: Download) -> Path:
-        def report(done: int, total: int) -> None:
-            row.done_bytes, row.total_bytes = done, total
+    def _fetch_and_load(self) -> Any:
+        mistralrs = weights.library("mistralrs")
+        model = self.endpoint.model
+        folder = weights.on_disk(model) or weights.download(model, self.endpoint.api_key, self._report)
+        # 8-bit weights with 32-bit sums are quick on a CPU, and keep a small model coherent.
+        which = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
+        return mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")
 
-        folder = in_background(lambda: weights.download(row.model, self.endpoint.api_key, report))
-        while not folder.done():
-            self.state = f"Downloading {row.model}" + (f": {row.amount}" if row.total_bytes else "")
-            await db(row.save)
-            await asyncio.wait([folder], timeout=REPORT_SECONDS)
-        return folder.result()
+    def _report(self, done: int, total: int) -> None:
+        self.row.done_bytes, self.row.total_bytes = done, total
 
 
 _loadings: dict[str, Loading] = {}
@@ -67,12 +71,3 @@ def load(endpoint: Endpoint) -> Loading:
         if _loadings[model].runner.done():
             del _loadings[model]
     return loading
-
-
-def _runner(mistralrs: Any, folder: Path) -> Any:
-    try:
-        # On a CPU, 8-bit weights with 32-bit sums are the fastest choice that keeps a small model coherent.
-        model = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
-        return mistralrs.Runner(which=model, in_situ_quant="Q8_0", token_source="none")
-    except (ValueError, RuntimeError) as error:
-        raise ModelError("load_failed", f"The model could not be loaded: {error}") from None

@@ -1,0 +1,134 @@
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
+from agents.providers.kinds import KINDS
+from agents.providers.models import Provider
+from agents.providers.validation import MAX_MODELS, clean_model_name
+from agents.providers.windows import known_window
+from primer_site.core.forms import DefinitionForm
+from primer_site.core.secrets import cipher
+
+TYPED_KEY_KEPT_SECONDS = 3_600
+# Stands in for a context window that has not been typed yet.
+PROBE_WINDOW = 4_096
+
+
+class KindSelect(forms.Select):
+    """Each option carries what the page's script shows for that kind."""
+
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **kwargs)
+        if kind := KINDS.get(value):
+            option["attrs"] |= {
+                "data-url": kind.default_url or kind.example_url,
+                "data-needs-url": not kind.default_url,
+                "data-needs-key": kind.needs_key,
+                "data-lists-models": kind.lists_models,
+            }
+        return option
+
+
+class ModelRows(forms.Widget):
+    template_name = "providers/model_rows.html"
+    use_fieldset = True
+
+    def format_value(self, value: Any) -> Any:
+        return value or [{}]
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, str]]:
+        rows = zip_longest(data.getlist("model_name"), data.getlist("model_window"), fillvalue="")
+        return [{"name": model, "context_window": window} for model, window in rows if (model + window).strip()]
+
+    def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
+        return False
+
+
+class KeyForm(DefinitionForm):
+    """The key is written and never shown, so a blank field keeps the stored one."""
+
+    api_key = forms.CharField(
+        label="API key", required=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+    remove_key = forms.BooleanField(label="Remove the stored key", required=False)
+    # After a failed save, what was typed comes back to the page only as ciphertext.
+    sealed_key = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored_key = self.instance.api_key
+        self.initial.pop("api_key", None)
+        self.typed_key = self.data.get("api_key", "").strip()
+        if not self.typed_key:
+            with suppress(InvalidToken, ValueError):
+                self.typed_key = _seal().decrypt(self.data.get("sealed_key", ""), TYPED_KEY_KEPT_SECONDS).decode()
+        if self.typed_key:
+            self.data["sealed_key"] = _seal().encrypt(self.typed_key.encode()).decode()  # type: ignore[index]
+            self.fields["api_key"].widget.attrs["placeholder"] = "The key that you typed is kept"
+        elif self.stored_key:
+            self.fields["api_key"].widget.attrs["placeholder"] = "Stored. Leave it blank to keep it"
+        else:
+            self.fields["remove_key"].widget = forms.HiddenInput()
+
+    def clean_api_key(self) -> str:
+        return "" if self["remove_key"].data else self.typed_key or self.stored_key
+
+
+def _seal() -> Fernet:
+    return cipher(f"typed key {settings.SECRET_KEY}")
+
+
+class ProviderForm(KeyForm):
+    models = forms.Field(required=False, widget=ModelRows)
+
+    class Meta:
+        model = Provider
+        fields = ["kind", "id", "base_url", "api_key", "models", "max_concurrency", "stall_seconds"]
+        widgets = {"kind": KindSelect, "base_url": forms.TextInput({"inputmode": "url", "spellcheck": "false"})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["kind"].choices = [(kind.name, kind.label) for kind in KINDS.values()]  # type: ignore[attr-defined]
+        self.fields["stall_seconds"].required = False
+
+    def clean_stall_seconds(self) -> int:
+        seconds = self.cleaned_data["stall_seconds"]
+        return DEFAULT_STALL_SECONDS if seconds is None else seconds
+
+    def clean_models(self) -> list[dict[str, Any]]:
+        return [self._model(row) for row in (self.cleaned_data["models"] or [])[: MAX_MODELS + 1]]
+
+    def _model(self, row: dict[str, str]) -> dict[str, Any]:
+        name, typed = row["name"].strip(), "".join(row["context_window"].replace(",", "").split())
+        if not typed:
+            if not (window := known_window(self.cleaned_data.get("kind", ""), name)):
+                raise ValidationError(f"The context window of {name[:100]} is not known. Type it, in tokens.")
+            return {"name": name, "context_window": window}
+        return {"name": name, "context_window": int(typed) if typed.isdecimal() and len(typed) < 20 else typed}
+
+
+class ProbeForm(ProviderForm):
+    """The same fields, read for Test connection and Fetch models. Nothing is saved, and a model is optional."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored_address = self.instance.address if self.stored_key else ""
+
+    def endpoint(self) -> Endpoint:
+        """Raises ValidationError."""
+        for field, errors in self.errors.items():
+            if field not in ("id", "models"):
+                raise ValidationError(f"{self[field].label}: {errors[0]}" if field in self.fields else str(errors[0]))
+        provider = self.instance
+        if provider.api_key and not self.typed_key and provider.address != self.stored_address:
+            raise ValidationError("The address has changed, so type the key again. The stored one is not sent there.")
+        names = [row["name"] for row in self["models"].data if row["name"].strip()]
+        model = clean_model_name(names[0], provider.traits) if names else ""
+        window = next((listed["context_window"] for listed in self.cleaned_data.get("models", ())), None)
+        return provider.endpoint_for(model, window if isinstance(window, int) else PROBE_WINDOW)
