@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Q
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.cache import patch_vary_headers
@@ -109,7 +110,7 @@ class ListView(RoleRequired, generic.ListView):
         )
 
 
-class Dialog(RoleRequired, generic.base.ContextMixin):
+class Dialog(generic.base.ContextMixin, RoleRequired):
     """Shown in the dialog when a `data-dialog` link asks, and as a page of its own otherwise."""
 
     title = ""
@@ -170,15 +171,20 @@ class UpdateView(FormView, generic.UpdateView):
         return f"{_named(self.object)} was saved."
 
 
-class DeleteView(FormView, generic.edit.BaseDeleteView):
+class DeleteView(UpdateView):
     """Asks first, then calls the row's `remove(actor)`. A Conflict's text is shown in the dialog."""
 
     template_name = "console/confirm_delete.html"
     submit_label = "Delete"
-    http_method_names = ["get", "post"]
+
+    def get_form(self, form_class: Any = None) -> Any:
+        return Form(self.request.POST if self.request.method == "POST" else None)
 
     def get_title(self) -> str:
         return self.title or f"{self.submit_label} this {self.object._meta.verbose_name}?"
+
+    def get_success_message(self) -> str:
+        return self.success_message
 
     def remove(self) -> None:
         self.object.remove(self.user)
