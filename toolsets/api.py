@@ -1,3 +1,146 @@
-from primer_site.core.api import Router
+from typing import Any
+
+from django.http import HttpResponseBase, JsonResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
+from primer_site.core.api_defaults import query_value
+from primer_site.core.models import Role
+from toolsets import catalog
+from toolsets.models import Kind, McpToolset, Policy
+from toolsets.tasks import once_listed
+
+SECRETS_HELP = "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one."
+
+
+class TextField(serializers.CharField):
+    """Exactly what was sent: not trimmed, and possibly empty."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"trim_whitespace": False, "allow_blank": True} | kwargs)
+
+
+class ToolsetSerializer(DefinitionSerializer):
+    kind = serializers.ChoiceField(Kind.choices)
+    args = serializers.ListField(child=TextField(), required=False)
+    env = serializers.DictField(
+        child=TextField(allow_null=True), required=False, write_only=True, help_text=SECRETS_HELP
+    )
+    headers = serializers.DictField(
+        child=TextField(allow_null=True), required=False, write_only=True, help_text=SECRETS_HELP
+    )
+    safe_to_repeat = serializers.ListField(
+        child=TextField(), required=False, help_text="Names of the tools that may simply be called again after a crash."
+    )
+    env_names = serializers.ListField(source="env", child=serializers.CharField(), read_only=True)
+    header_names = serializers.ListField(source="headers", child=serializers.CharField(), read_only=True)
+    status = serializers.CharField(read_only=True, help_text="ok, unreachable or listing.")
+    problem = serializers.CharField(read_only=True, help_text="Why the server cannot be used. Empty when it can.")
+    stderr = serializers.CharField(source="health.stderr", read_only=True, allow_null=True)
+    checked_at = serializers.DateTimeField(source="health.checked_at", read_only=True, allow_null=True)
+
+    class Meta:
+        model = McpToolset
+        fields = [
+            *("id", "kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat"),
+            *("env_names", "header_names", "status", "problem", "stderr", "checked_at"),
+            *("managed_by", "created_at", "updated_at"),
+        ]
+
+
+class ToolsetViewSet(DefinitionViewSet):
+    """MCP servers. Saving or refreshing one waits up to 30 s for its tools to be listed."""
+
+    queryset = McpToolset.objects.select_related("health")
+    serializer_class = ToolsetSerializer
+    write_role = Role.ADMIN
+    filterset_fields = ["kind"]
+    search_fields = ["id", "command", "url"]
+    saved: McpToolset
+
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        super().create(request, *args, **kwargs)
+        return _once_listed(self.saved, status.HTTP_201_CREATED)
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        super().update(request, *args, **kwargs)
+        return _once_listed(self.saved)
+
+    def perform_create(self, serializer: Any) -> None:
+        self.saved = serializer.save()
+
+    perform_update = perform_create
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def refresh(self, request: Request, pk: str) -> HttpResponseBase:
+        """Start the server anew and list its tools."""
+        toolset = self.get_object()
+        toolset.refresh(user_of(request), restart=True)
+        return _once_listed(toolset)
+
+
+def _once_listed(toolset: McpToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:
+    return once_listed(toolset, lambda row: JsonResponse(ToolsetSerializer(row).data, status=code))
+
+
+class ToolSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    toolset = serializers.CharField()
+    name = serializers.CharField()
+    description = serializers.CharField()
+    input_schema = serializers.JSONField()
+    safe_to_repeat = serializers.BooleanField()
+
+
+@extend_schema(
+    parameters=[
+        OpenApiParameter("search", description="Words that must all be in the tool's id or description."),
+        OpenApiParameter("toolset", description="A toolset's id."),
+    ]
+)
+class ToolViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
+    """Every tool that an agent can be given."""
+
+    serializer_class = ToolSerializer
+    read_role = write_role = Role.OPERATOR
+    filter_backends = []
+
+    def get_queryset(self) -> Any:
+        search = query_value(self.request, "search", serializers.CharField(max_length=200, allow_blank=True), "")
+        toolset = query_value(self.request, "toolset", serializers.CharField(allow_blank=True), "")
+        return catalog.all_tools(toolset=toolset, search=search)
+
+
+class PolicySerializer(DefinitionSerializer):
+    rules = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="Each is {when, action, reason?}. `when` is CEL."
+    )
+    warning = serializers.CharField(read_only=True, help_text="Set when the toolset lists no such tool.")
+
+    class Meta:
+        model = Policy
+        fields = [
+            *("id", "toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers"),
+            *("warning", "managed_by", "created_at", "updated_at"),
+        ]
+        # The model refuses a second policy for a pair, and names the first.
+        validators: list[Any] = []
+
+
+class PolicyViewSet(DefinitionViewSet):
+    """What the gate does with calls to a tool: allow, block or ask."""
+
+    queryset = Policy.objects.all()
+    serializer_class = PolicySerializer
+    filterset_fields = ["toolset", "tool"]
+    search_fields = ["id", "toolset", "tool"]
+
 
 router = Router()
+router.register("toolsets", ToolsetViewSet, "toolset")
+router.register("tools", ToolViewSet, "tool")
+router.register("policies", PolicyViewSet, "policy")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 SEPARATOR = "__"
 
@@ -79,6 +79,7 @@ class ToolError(Exception):
     """Raised by a tool, `Wait.begin` or `EndTurn.apply`. The model gets its text as an error result."""
 
 
+@runtime_checkable
 class Toolset(Protocol):
     @property
     def id(self) -> str: ...

@@ -1,0 +1,180 @@
+"""One kept connection to an MCP server. One task owns it from open to close, and any task may make requests."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import ClientSession, ConnectionClosedError, MCPError, types
+from pydantic import ValidationError
+
+from toolsets.contract import Result
+from toolsets.mcp import http, listing, results, stdio
+from toolsets.mcp.server import ListedTool, NoAnswer, Server, ServerError
+
+logger = logging.getLogger(__name__)
+
+CLIENT = types.Implementation(name="primer", version=version("primer"))
+START_SECONDS = 60
+LIST_SECONDS = 60
+# However short a call's own timeout, its server gets this long to start.
+LEAST_START_SECONDS = 15
+LAST_WORDS_SECONDS = 0.5
+MAX_LOGGED_LENGTH = 500
+
+# The SDK's tracebacks quote what a server sent, secrets included. We report the same faults, scrubbed.
+for name in ("mcp.client.stdio", "mcp.client.streamable_http", "client"):
+    logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.WARNING and not record.exc_info)
+
+
+class Connection:
+    def __init__(self, server: Server, on_tools_changed: Callable[[], None]) -> None:
+        self.server = server
+        self.retired = False
+        self._on_tools_changed = on_tools_changed
+        self._calls = 0
+        self._session: ClientSession | None = None
+        self._failure = "The connection was closed before the server answered."
+        self._settled = asyncio.Event()
+        self._exited = asyncio.Event()
+        self._scope = anyio.CancelScope()
+        self.stderr = stdio.Stderr(server, on_end=self._server_exited)
+        self.owner = asyncio.create_task(self._own(), name=f"mcp {server.toolset_id}")
+
+    async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> Result:
+        """Raises NoAnswer when the call may have happened, and another ServerError when it did not."""
+        session = await self._started(max(seconds, LEAST_START_SECONDS))
+        self._calls += 1
+        try:
+            async with self._request(seconds):
+                try:
+                    return results.to_result(await session.call_tool(name, arguments), self.server)
+                except MCPError as error:
+                    if isinstance(error, ConnectionClosedError) or error.code == types.PARSE_ERROR:
+                        raise
+                    return Result(self.server.scrub(f"The server answered with an error: {error}"), is_error=True)
+        finally:
+            self._calls -= 1
+            if self.retired:
+                self.retire()
+
+    async def list_tools(self) -> list[ListedTool]:
+        session = await self._started(math.inf)
+        async with self._request(LIST_SECONDS):
+            return await listing.list_tools(session, self.server)
+
+    def retire(self) -> None:
+        """Take no more requests, and close once the calls in flight have ended."""
+        self.retired = True
+        if not self._calls:
+            self.close()
+
+    def close(self) -> None:
+        self.retired = True
+        self._scope.cancel()
+
+    @asynccontextmanager
+    async def _request(self, seconds: float) -> AsyncIterator[None]:
+        """Turns any fault into a ServerError. A server that hung or broke gets no further request."""
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            self.retire()
+            raise NoAnswer(f"The server did not answer within {seconds:g} s.") from None
+        except Exception as error:
+            self.retired = True
+            explained = await self._explain(error)
+            self.retire()
+            raise explained from None
+
+    async def _started(self, seconds: float) -> ClientSession:
+        with anyio.move_on_after(seconds):
+            await self._settled.wait()
+            if self._session is None:
+                raise ServerError(self._failure)
+            return self._session
+        raise ServerError(f"The server has not finished starting after {seconds:g} s.")
+
+    async def _own(self) -> None:
+        transport = http.connect(self.server) if self.server.url else stdio.connect(self.server, self.stderr)
+        try:
+            with self._scope:
+                async with (
+                    transport as (read, write),
+                    ClientSession(
+                        read,
+                        write,
+                        client_info=CLIENT,
+                        message_handler=self._on_message,
+                        middleware=[listing.shield_entries],
+                        # A call that happened must not read as failed for an output that misses its schema.
+                        validate_tool_results=False,
+                    ) as session,
+                ):
+                    await self._keep(session)
+        except Exception as error:
+            self._failure = str(await self._explain(error))
+        finally:
+            self.retired = True
+            self._settled.set()
+
+    async def _keep(self, session: ClientSession) -> None:
+        try:
+            with anyio.fail_after(START_SECONDS):
+                await _shake_hands(session)
+            self._session = session
+        except TimeoutError:
+            self._failure = f"The server did not start within {START_SECONDS} s."
+        except Exception as error:
+            self._failure = str(await self._explain(error))
+        if self._session is None:
+            self.close()
+        # Before the transport closes, which can take seconds.
+        self._settled.set()
+        await anyio.sleep_forever()
+
+    async def _explain(self, error: BaseException) -> ServerError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, ServerError):
+            return error
+        if isinstance(error, ConnectionClosedError):
+            if self.server.url:
+                return http.classify(error.__cause__)
+            with anyio.move_on_after(LAST_WORDS_SECONDS):
+                await self._exited.wait()
+                return NoAnswer(self._failure)
+            return NoAnswer("The server closed its connection.")
+        # A pydantic error quotes a shortened input, in which a secret would not be recognised.
+        if isinstance(error, ValidationError) or (isinstance(error, MCPError) and error.code == types.PARSE_ERROR):
+            return NoAnswer("The server's answer is not valid MCP.")
+        return NoAnswer(self.server.scrub(f"The request to the server failed: {error}"))
+
+    def _server_exited(self) -> None:
+        # The guard's last line says how the server ended.
+        if not self._scope.cancel_called:
+            self._failure = "".join(self.stderr.lines()[-1:]) or "The server exited."
+        self._exited.set()
+        self.retire()
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_tools_changed()
+        elif isinstance(message, ValidationError):
+            line = self.server.scrub(str(message.errors()[0]["input"]))[:MAX_LOGGED_LENGTH]
+            logger.warning("Toolset %s: skipped output that is not MCP: %r", self.server.toolset_id, line)
+
+
+async def _shake_hands(session: ClientSession) -> None:
+    # The older handshake goes first: many servers of its time crash on, or ignore, a method that they do not know.
+    try:
+        await session.initialize()
+    except MCPError as error:
+        if error.code not in (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND):
+            raise
+        await session.discover()

@@ -1,0 +1,61 @@
+"""Reading a server's list of tools, where one bad entry must hide no other."""
+
+import asyncio
+import json
+from typing import Any
+
+from mcp import ClientSession, types
+
+from primer_site.core.text import storable
+from toolsets import schemas
+from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server, ServerError
+
+MAX_TOOLS = 10_000
+MAX_PAGES = 2_000
+MAX_DESCRIPTION_LENGTH = 20_000
+MAX_SCHEMA_LENGTH = 200_000
+
+_ENTRY = "primer/entry"
+
+
+async def shield_entries(message: Any, call_next: Any) -> dict[str, Any]:
+    """Client middleware. The SDK refuses a whole page for one malformed tool, so each gets past it in `_meta`."""
+    result = await call_next(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    shells = [{"name": "", "inputSchema": {"type": "object"}, "_meta": {_ENTRY: entry}} for entry in result["tools"]]
+    return result | {"tools": shells}
+
+
+async def list_tools(session: ClientSession, server: Server) -> list[ListedTool]:
+    entries: dict[str, dict[str, Any]] = {}
+    cursors: set[str] = set()
+    cursor = None
+    while True:
+        page = await session.list_tools(params=types.PaginatedRequestParams(cursor=cursor) if cursor else None)
+        for entry in (tool.meta[_ENTRY] for tool in page.tools if tool.meta):
+            if isinstance(entry, dict) and isinstance(name := entry.get("name"), str) and name:
+                entries.setdefault(storable(name)[:MAX_NAME_LENGTH], entry)
+        if len(entries) > MAX_TOOLS:
+            raise ServerError(f"The server lists more than {MAX_TOOLS:,} tools.")
+        cursor = page.next_cursor
+        if not cursor or cursor in cursors or len(cursors) == MAX_PAGES:
+            # Checking thousands of schemas takes seconds.
+            return await asyncio.to_thread(lambda: [_read(name, entry, server) for name, entry in entries.items()])
+        cursors.add(cursor)
+
+
+def _read(name: str, entry: dict[str, Any], server: Server) -> ListedTool:
+    description = entry.get("description") or entry.get("title")
+    description = storable(server.scrub(description))[:MAX_DESCRIPTION_LENGTH] if isinstance(description, str) else ""
+    schema = entry.get("inputSchema") or {}
+    if name != entry["name"] or not name.isprintable():
+        problem = f"Its name must be at most {MAX_NAME_LENGTH} printable characters."
+    elif not isinstance(schema, dict):
+        problem = "Its input schema is not a JSON object."
+    elif len(json.dumps(schema)) > MAX_SCHEMA_LENGTH:
+        problem = f"Its input schema is longer than {MAX_SCHEMA_LENGTH:,} characters."
+    else:
+        schema = server.scrub_json(schemas.without_remote_references({"type": "object"} | schema))
+        problem = schemas.defect(schema)
+    return ListedTool(name, description, {} if problem else schema, storable(problem))

@@ -1,0 +1,116 @@
+"""This worker's kept connections, and the two things done over them: calling a tool and listing the tools."""
+
+import asyncio
+import importlib
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.utils import timezone
+
+from primer_site.core.event_loop import db, spawn, the_loop
+from toolsets.contract import Outcome, Result, Tool, Unknown
+from toolsets.mcp.records import Observation, record
+from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
+from toolsets.models import McpToolset
+
+if TYPE_CHECKING:
+    from toolsets.mcp.connection import Connection
+
+T = TypeVar("T")
+
+RELIST_DELAY_SECONDS = 1
+
+# Each stays here until it has closed, retired or not.
+_connections: list["Connection"] = []
+_relisting: set[str] = set()
+
+
+async def call(tool: Tool, arguments: dict[str, Any]) -> Outcome:
+    # Read for each call, so that an edit made in any process holds at once.
+    toolset = await db(McpToolset.objects.select_related("health").filter(pk=tool.toolset).first)
+    if toolset is None:
+        return Result(f"The toolset {tool.toolset} no longer exists.", is_error=True)
+    began = timezone.now()
+    connection, answer = await _ask(
+        toolset.server, lambda kept: kept.call(tool.name, arguments, toolset.timeout_seconds)
+    )
+    if isinstance(answer, Result):
+        if toolset.problem:
+            _relist_soon(connection.server)
+        return answer
+    # One call that died or overran says little about the next, so it leaves the toolset healthy.
+    problem = "" if isinstance(answer, NoAnswer) else str(answer)
+    spawn(db(record, Observation(connection.server, began, problem, connection.stderr.lines())))
+    if isinstance(answer, NoAnswer):
+        return Unknown(str(answer))
+    return Result(f"The call was not made, as the toolset {tool.toolset} cannot be reached. {answer}", is_error=True)
+
+
+async def refresh(server: Server, *, restart: bool = False) -> None:
+    """List the server's tools and store them, or store why that failed."""
+    began = timezone.now()
+    for kept in _connections:
+        if restart and kept.server.toolset_id == server.toolset_id:
+            kept.retire()
+    connection, answer = await _ask(server, lambda kept: kept.list_tools())
+    problem, tools = (str(answer), None) if isinstance(answer, ServerError) else ("", answer)
+    await db(record, Observation(server, began, problem, connection.stderr.lines(), tools))
+
+
+def retire_outdated() -> None:
+    """A sweep: let go of the servers whose toolset was edited or deleted, in this process or another."""
+    if kept := [connection for connection in list(_connections) if not connection.retired]:
+        toolsets = McpToolset.objects.filter(pk__in=[connection.server.toolset_id for connection in kept])
+        current = [toolset.server for toolset in toolsets]
+        for connection in kept:
+            if connection.server not in current:
+                the_loop().call_soon_threadsafe(connection.retire)
+
+
+async def close_all() -> None:
+    for connection in _connections:
+        connection.close()
+    await asyncio.gather(*(connection.owner for connection in _connections))
+
+
+async def _ask(server: Server, request: Callable[["Connection"], Awaitable[T]]) -> tuple["Connection", T | ServerError]:
+    """Make a request, and once more in a new session if the server refused the old one."""
+    for _ in range(2):
+        connection = await _connection(server)
+        try:
+            return connection, await request(connection)
+        except SessionLost as error:
+            refusal = error
+        except ServerError as error:
+            return connection, error
+    return connection, refusal
+
+
+async def _connection(server: Server) -> "Connection":
+    if not _find(server):
+        # The SDK takes a second and tens of megabytes to import, which only a team that uses it should pay.
+        module = await asyncio.to_thread(importlib.import_module, "toolsets.mcp.connection")
+    if not (connection := _find(server)):
+        connection = module.Connection(server, on_tools_changed=partial(_relist_soon, server))
+        _connections.append(connection)
+        connection.owner.add_done_callback(lambda _: _connections.remove(connection))
+    return connection
+
+
+def _find(server: Server) -> "Connection | None":
+    return next((kept for kept in _connections if kept.server == server and not kept.retired), None)
+
+
+def _relist_soon(server: Server) -> None:
+    """After a pause, so that a burst of notices costs one listing."""
+
+    async def relist() -> None:
+        await asyncio.sleep(RELIST_DELAY_SECONDS)
+        _relisting.discard(server.toolset_id)
+        if _find(server):
+            await refresh(server)
+
+    if server.toolset_id not in _relisting:
+        _relisting.add(server.toolset_id)
+        spawn(relist())

@@ -1,0 +1,49 @@
+"""Storing what a worker saw of a server, so that no page or turn has to ask the server itself."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+
+from primer_site.core.text import storable
+from toolsets.contract import SEPARATOR
+from toolsets.mcp.server import ListedTool, Server
+from toolsets.models import Health, McpTool, McpToolset
+
+MAX_PROBLEM_LENGTH = 1_000
+
+
+@dataclass(frozen=True)
+class Observation:
+    server: Server
+    began: datetime
+    problem: str
+    stderr: list[str]
+    # None keeps the last listing, so that agents keep their tools while a server is down.
+    tools: list[ListedTool] | None = None
+
+
+@transaction.atomic
+def record(seen: Observation) -> None:
+    toolset = McpToolset.objects.select_for_update().filter(pk=seen.server.toolset_id).first()
+    if toolset is None or toolset.server != seen.server:
+        return
+    is_stale = Health.objects.filter(toolset=toolset, checked_at__gt=seen.began).exists()
+    if not is_stale:
+        problem, stderr = storable([seen.problem[:MAX_PROBLEM_LENGTH], "\n".join(seen.stderr)])
+        Health(toolset=toolset, checked_at=seen.began, problem=problem, stderr=stderr).save()
+    if seen.tools is not None:
+        toolset.tools.all().delete()
+        McpTool.objects.bulk_create((_row(toolset, tool) for tool in seen.tools), batch_size=500)
+
+
+def _row(toolset: McpToolset, tool: ListedTool) -> McpTool:
+    return McpTool(
+        id=f"{toolset.id}{SEPARATOR}{tool.name}",
+        toolset=toolset,
+        name=tool.name,
+        description=tool.description,
+        schema_json=json.dumps(tool.input_schema),
+        problem=tool.problem,
+    )

@@ -1,0 +1,76 @@
+"""How to reach an MCP server, and what was learned from it. Nothing here imports the SDK."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+# Hiding a shorter value, such as "1" or "true", would only garble results.
+MIN_SECRET_LENGTH = 6
+HIDDEN = "[hidden]"
+MAX_NAME_LENGTH = 255
+
+
+@dataclass(frozen=True)
+class Server:
+    """A command or a URL. Two that are equal can share a connection."""
+
+    toolset_id: str
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def scrub(self, text: str) -> str:
+        """The text without the values of `env` and `headers`."""
+        return self._secrets.sub(HIDDEN, text) if self._secrets else text
+
+    def scrub_json(self, node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: self.scrub_json(value) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self.scrub_json(item) for item in node]
+        return self.scrub(node) if isinstance(node, str) else node
+
+    @cached_property
+    def _secrets(self) -> re.Pattern[str] | None:
+        values = {*self.env.values(), *self.headers.values()}
+        # A server may repeat one line of a key, or the token without its "Bearer".
+        values |= {line.strip() for value in self.env.values() for line in value.splitlines()}
+        values |= {value.rpartition(" ")[2] for value in self.headers.values()}
+        spellings = {
+            spelling
+            for value in values
+            if len(value) >= MIN_SECRET_LENGTH
+            for spelling in (
+                value,
+                json.dumps(value)[1:-1],
+                json.dumps(value, ensure_ascii=False)[1:-1],
+                quote(value, safe=""),
+            )
+        }
+        return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))) if spellings else None
+
+
+@dataclass(frozen=True)
+class ListedTool:
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    # Why it is not offered to agents, or "".
+    problem: str = ""
+
+
+class ServerError(Exception):
+    """The server cannot be used. The text says why, and holds no secret."""
+
+
+class SessionLost(ServerError):
+    """The server no longer knows our session, and refused the request without acting on it."""
+
+
+class NoAnswer(ServerError):
+    """A request went out and its answer never came."""

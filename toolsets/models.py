@@ -1,0 +1,231 @@
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, transaction
+
+from primer_site.core.definitions import Definition
+from primer_site.core.jobs import start_job
+from primer_site.core.models import Job, User
+from primer_site.core.secrets import EncryptedField
+from toolsets import registry
+from toolsets.contract import SEPARATOR, Tool
+from toolsets.mcp import settings
+from toolsets.mcp.server import MAX_NAME_LENGTH, Server
+from toolsets.rules import Action, Terms, validate_rules, read_rule
+
+EVERY_TOOL = "*"
+LIST_TOOLS_JOB = "list_tools"
+MAX_CALL_SECONDS = 24 * 3600
+MAX_APPROVAL_SECONDS = 365 * 24 * 3600
+
+
+class Kind(models.TextChoices):
+    STDIO = "mcp_stdio", "Command (stdio)"
+    HTTP = "mcp_http", "URL (streamable HTTP)"
+
+
+KIND_FIELDS = {Kind.STDIO: ("command", "args", "env"), Kind.HTTP: ("url", "headers")}
+
+
+class McpToolset(Definition):
+    id_prefix = "toolset"
+    secret_fields = ("env", "headers")
+
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.STDIO)
+    command = models.CharField(max_length=1000, blank=True)
+    args = models.JSONField("arguments", default=list, blank=True)
+    env = EncryptedField("environment", default=dict, blank=True)
+    url = models.CharField("URL", max_length=2000, blank=True)
+    headers = EncryptedField(default=dict, blank=True)
+    timeout_seconds = models.PositiveIntegerField(
+        default=120, validators=[MinValueValidator(1), MaxValueValidator(MAX_CALL_SECONDS)]
+    )
+    # Names of tools. They are kept here, since a listing's rows are replaced at each refresh.
+    safe_to_repeat = models.JSONField(default=list, blank=True, validators=[settings.validate_texts])
+
+    # The listing that the last `commit` or `refresh` of this instance asked for.
+    listing_job: Job
+
+    class Meta(Definition.Meta):
+        verbose_name = "toolset"
+
+    @property
+    def server(self) -> Server:
+        return Server(self.id, self.command, tuple(self.args), self.env, self.url, self.headers)
+
+    @property
+    def status(self) -> str:
+        return "listing" if not hasattr(self, "health") else "unreachable" if self.health.problem else "ok"
+
+    @property
+    def problem(self) -> str:
+        return self.health.problem if hasattr(self, "health") else "The server has not listed its tools yet."
+
+    def clean(self) -> None:
+        stored = self.stored()
+        errors: dict[str, Any] = {}
+        if stored is None and self.id and (problem := _id_problem(self.id)):
+            errors["id"] = problem
+        self.safe_to_repeat = self.safe_to_repeat or []
+        cleaners: dict[str, Callable[[Any], Any]] = {
+            "command": _clean_command,
+            "args": settings.clean_args,
+            "env": lambda env: settings.clean_env(env, stored.env if stored else {}),
+            "url": lambda url: settings.clean_url(url.strip()),
+            "headers": lambda headers: settings.clean_headers(headers, stored.headers if stored else {}),
+        }
+        for name, clean in cleaners.items() if self.kind in KIND_FIELDS else ():
+            empty = self._meta.get_field(name).get_default()  # type: ignore[union-attr]
+            value = getattr(self, name) or empty
+            try:
+                if name in KIND_FIELDS[Kind(self.kind)]:
+                    setattr(self, name, clean(value))
+                elif value and not (stored and stored.kind != self.kind):
+                    errors[name] = f"A toolset of kind {self.kind} has no {name}."
+                else:
+                    setattr(self, name, empty)
+            except ValidationError as error:
+                errors[name] = error
+        if errors:
+            raise ValidationError(errors)
+
+    @transaction.atomic
+    def commit(self, actor: User | None) -> None:
+        stored = self.stored()
+        super().commit(actor)
+        if stored and stored.server != self.server:
+            Health.objects.filter(toolset=self).delete()
+        self.refresh(actor)
+
+    def refresh(self, actor: User | None, *, restart: bool = False) -> None:
+        """Have a worker list the tools. `restart` starts the server anew, so that changed code is seen."""
+        self.listing_job = start_job(LIST_TOOLS_JOB, {"toolset": self.id, "restart": restart}, actor)
+
+    def used_by(self) -> list[str]:
+        return [*super().used_by(), *(f"the policy {policy}" for policy in Policy.objects.filter(toolset=self.id))]
+
+
+def _id_problem(toolset_id: str) -> str:
+    if toolset_id in registry.RESERVED_IDS | registry.ids():
+        return f"The id {toolset_id} belongs to a toolset that is built in."
+    return "A toolset's id holds no __ and does not end in _." if SEPARATOR in f"{toolset_id}_" else ""
+
+
+def _clean_command(command: str) -> str:
+    if not command.strip():
+        raise ValidationError("Give the program that runs the server, such as npx.", "required")
+    return command.strip()
+
+
+class Health(models.Model):
+    """What a worker last saw of a toolset's server."""
+
+    toolset = models.OneToOneField(McpToolset, models.CASCADE, primary_key=True, related_name="health")
+    checked_at = models.DateTimeField()
+    problem = models.TextField(blank=True)
+    stderr = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "health"
+
+    def __str__(self) -> str:
+        return self.toolset_id
+
+
+class McpToolQuerySet(models.QuerySet["McpTool"]):
+    def as_tools(self) -> list[Tool]:
+        """Those that can be offered to a model."""
+        rows = self.filter(problem="").values_list(
+            "toolset", "name", "description", "schema_json", "toolset__safe_to_repeat"
+        )
+        return [
+            Tool(toolset, name, description, json.loads(schema), safe_to_repeat=name in safe_names)
+            for toolset, name, description, schema, safe_names in rows
+        ]
+
+
+class McpTool(models.Model):
+    """One entry of a server's last listing."""
+
+    id = models.CharField(primary_key=True, max_length=63 + len(SEPARATOR) + MAX_NAME_LENGTH)
+    toolset = models.ForeignKey(McpToolset, models.CASCADE, related_name="tools")
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    description = models.TextField(blank=True)
+    # Text, since PostgreSQL's jsonb would reorder the properties, and a model writes arguments in their order.
+    schema_json = models.TextField("input schema")
+    problem = models.TextField(blank=True, help_text="Why the tool is not offered to agents.")
+
+    objects = McpToolQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "MCP tool"
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Approvers(models.TextChoices):
+    OPERATORS = "operators", "Operators"
+    OWNER = "owner", "The chat's owner, or operators"
+
+
+class Policy(Definition):
+    id_prefix = "policy"
+
+    # Text, since a toolset in code has no row.
+    toolset = models.CharField(max_length=63)
+    tool = models.CharField(max_length=MAX_NAME_LENGTH)
+    rules = models.JSONField(default=list, blank=True)
+    otherwise = models.CharField(max_length=5, choices=Action)
+    timeout_seconds = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_APPROVAL_SECONDS)]
+    )
+    approvers = models.CharField(max_length=9, choices=Approvers, default=Approvers.OPERATORS)
+
+    class Meta:
+        verbose_name_plural = "policies"
+        ordering = ["toolset", "tool"]
+        constraints = [models.UniqueConstraint(fields=["toolset", "tool"], name="one_policy_per_tool")]
+
+    @property
+    def terms(self) -> Terms:
+        rules = [read_rule(rule) for rule in self.rules]
+        return Terms(self.id, rules, Action(self.otherwise), self.timeout_seconds, self.approvers == Approvers.OWNER)
+
+    @property
+    def warning(self) -> str:
+        """A policy may come before its tool does, but a misspelt name would gate nothing."""
+        if self.tool == EVERY_TOOL or self._is_listed(self.tool):
+            return ""
+        return f"{self.toolset} lists no tool named {self.tool}, so this policy applies to nothing yet."
+
+    def clean(self) -> None:
+        errors: dict[str, Any] = {}
+        self.rules = [] if self.rules is None else self.rules
+        try:
+            validate_rules(self.rules)
+        except ValidationError as error:
+            errors["rules"] = error
+        in_code = self.toolset in registry.RESERVED_IDS | registry.ids()
+        if self.toolset and not in_code and not McpToolset.objects.filter(pk=self.toolset).exists():
+            errors["toolset"] = f"There is no toolset {self.toolset}."
+        if problem := self._tool_problem():
+            errors["tool"] = problem
+        if errors:
+            raise ValidationError(errors)
+
+    def _tool_problem(self) -> str:
+        if twin := Policy.objects.filter(toolset=self.toolset, tool=self.tool).exclude(pk=self.pk).first():
+            return f"The policy {twin} already covers this toolset and tool. Edit that one."
+        if self.warning and EVERY_TOOL in self.tool:
+            return "Give one tool's exact name, or * alone for every tool. Patterns are not matched."
+        if self.warning and self._is_listed(bare := self.tool.removeprefix(self.toolset + SEPARATOR)):
+            return f"Give the name without its toolset: {bare}."
+        return ""
+
+    def _is_listed(self, name: str) -> bool:
+        tool_id = f"{self.toolset}{SEPARATOR}{name}"
+        return bool(registry.find(tool_id)) or McpTool.objects.filter(pk=tool_id).exists()

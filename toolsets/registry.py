@@ -1,0 +1,65 @@
+"""The toolsets that are code: primer's own, and those named in PRIMER_TOOLSETS."""
+
+import re
+from collections.abc import Iterable
+
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
+
+from toolsets.contract import SEPARATOR, Tool, Toolset
+
+RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web"})
+ID_RULE = "A toolset's id has up to 63 lower-case letters, digits, - and _, holds no __ and does not end in _."
+
+_toolsets: list[Toolset] = []
+
+
+def is_valid_id(toolset_id: str) -> bool:
+    """Whether a scoped id that starts with it splits back at its first separator."""
+    return bool(re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", toolset_id)) and SEPARATOR not in f"{toolset_id}_"
+
+
+def register(toolset: Toolset) -> None:
+    """Call from AppConfig.ready(). Several toolsets may share an id, as long as their tools' names differ."""
+    if toolset in _toolsets:
+        return
+    if not is_valid_id(toolset.id):
+        raise ImproperlyConfigured(f"{toolset.id!r} cannot be used. {ID_RULE}")
+    for tool in toolset.tools():
+        if find(tool.id):
+            raise ImproperlyConfigured(f"Two toolsets define the tool {tool.id}.")
+    _toolsets.append(toolset)
+
+
+def register_paths(paths: Iterable[str]) -> None:
+    for path in filter(None, map(str.strip, paths)):
+        try:
+            toolset = import_string(path)
+        except Exception as error:
+            raise ImproperlyConfigured(
+                f"PRIMER_TOOLSETS: cannot import {path} ({error}). Name a toolset as module.variable, "
+                "and put the module's folder on PYTHONPATH."
+            ) from error
+        if isinstance(toolset, type) or not isinstance(toolset, Toolset):
+            raise ImproperlyConfigured(f"PRIMER_TOOLSETS: {path} is not a toolset, such as FunctionToolset('shop').")
+        if toolset.id in RESERVED_IDS:
+            raise ImproperlyConfigured(f"PRIMER_TOOLSETS: {path} has the id {toolset.id}, which primer reserves.")
+        register(toolset)
+
+
+def ids() -> set[str]:
+    return {toolset.id for toolset in _toolsets}
+
+
+def tools() -> list[Tool]:
+    return [tool for toolset in _toolsets for tool in toolset.tools()]
+
+
+def find(tool_id: str) -> tuple[Toolset, Tool] | None:
+    toolset_id, _, name = tool_id.partition(SEPARATOR)
+    for toolset in _toolsets:
+        if toolset.id == toolset_id:
+            for tool in toolset.tools():
+                if tool.name == name:
+                    return toolset, tool
+    return None
