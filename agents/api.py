@@ -1,3 +1,85 @@
-from primer_site.core.api import Router
+import re
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.models import Agent, AgentVersion
+from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer
+from agents.status import status_of
+from primer_site.core.api import DefinitionViewSet, Router, user_of
+from primer_site.core.models import Role
+
+ETAG = re.compile(r'(?:W/)?"?([0-9]{1,9})"?')
+ONE_VERSION = "versions/(?P<number>[0-9]{1,9})"
+IF_MATCH = OpenApiParameter("If-Match", str, "header", description="The ETag that you read. An old one gets a 409.")
+NUMBER = OpenApiParameter("number", int, "path")
+conditional = extend_schema(parameters=[IF_MATCH])
+
+
+@extend_schema_view(update=conditional, partial_update=conditional, destroy=conditional)
+class AgentViewSet(DefinitionViewSet):
+    """Operators write agents. A member reads the ones that their role may run."""
+
+    read_role = Role.MEMBER
+    queryset = Agent.objects.all()
+    serializer_class = AgentSerializer
+    search_fields = ["id", "description", "model"]
+    filterset_fields = ["provider", "model", "min_role", "managed_by"]
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        return Agent.objects.visible_to(user_of(self.request))
+
+    def get_object(self) -> Agent:
+        agent = super().get_object()
+        expected = self.request.headers.get("If-Match", "*").strip()
+        if self.request.method not in SAFE_METHODS and expected != "*":
+            if not (match := ETAG.fullmatch(expected)):
+                raise ValidationError({"If-Match": 'Send the ETag that you read, such as "3".'})
+            agent.require_version(int(match[1]))
+        return agent
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        serializer = getattr(getattr(response, "data", None), "serializer", None)
+        if isinstance(agent := getattr(serializer, "instance", None), Agent):
+            response["ETag"] = f'"{agent.version}"'
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    @action(detail=True, serializer_class=AgentStatusSerializer)
+    def status(self, request: Request, pk: str) -> Response:
+        """Whether the agent's model, toolsets and tools are all still there."""
+        return Response(self.get_serializer(status_of(self.get_object())).data)
+
+    @extend_schema(responses=AgentVersionSerializer(many=True))
+    @action(detail=True, serializer_class=AgentVersionSerializer, read_role=Role.OPERATOR, filter_backends=[])
+    def versions(self, request: Request, pk: str) -> Response:
+        """One for each edit, newest first."""
+        page = self.paginate_queryset(self.get_object().versions.all())
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+    @extend_schema(parameters=[NUMBER])
+    @action(detail=True, url_path=ONE_VERSION, serializer_class=AgentVersionSerializer, read_role=Role.OPERATOR)
+    def one_version(self, request: Request, pk: str, number: str) -> Response:
+        """The agent as one edit left it."""
+        version = get_object_or_404(AgentVersion, agent=self.get_object(), number=number)
+        return Response(self.get_serializer(version).data)
+
+    @extend_schema(request=None, parameters=[NUMBER, IF_MATCH])
+    @action(detail=True, methods=["post"], url_path=f"{ONE_VERSION}/restore")
+    def restore(self, request: Request, pk: str, number: str) -> Response:
+        """Save this version's settings as a new edit. Tools that it lacks are denied at once."""
+        with transaction.atomic():
+            agent = self.get_object()
+            agent.restore(get_object_or_404(AgentVersion, agent=agent, number=number), user_of(request))
+        return Response(self.get_serializer(agent).data)
+
 
 router = Router()
+router.register("agents", AgentViewSet)

@@ -1,4 +1,16 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from agents import version_views, views
 
 app_name = "agents"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("agents/", views.AgentList.as_view(), name="list"),
+    # No id starts with an underscore, so an agent may be called "new".
+    path("agents/_new/", views.AgentCreate.as_view(), name="create"),
+    path("agents/<slug:pk>/", views.AgentOverview.as_view(), name="detail"),
+    path("agents/<slug:pk>/config/", views.AgentConfig.as_view(), name="config"),
+    path("agents/<slug:pk>/edit/", views.AgentEdit.as_view(), name="edit"),
+    path("agents/<slug:pk>/delete/", views.AgentDelete.as_view(), name="delete"),
+    path("agents/<slug:pk>/versions/", version_views.VersionList.as_view(), name="versions"),
+    path("agents/<slug:pk>/versions/<int:number>/restore/", version_views.VersionRestore.as_view(), name="restore"),
+]

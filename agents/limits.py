@@ -1,0 +1,43 @@
+"""How large an agent may be, and the checks that hold it to that. docs/agents.md states the same figures."""
+
+from typing import Any, TypeGuard
+
+from django.core.exceptions import ValidationError
+
+MAX_DESCRIPTION_CHARACTERS = 2_000
+# For the system prompt's parts together, and for the compaction prompt.
+MAX_PROMPT_CHARACTERS = 200_000
+MAX_PROMPT_PARTS = 100
+MAX_TOOLS = 5_000
+MAX_OUTPUT_TOKENS = 10_000_000
+MAX_TOOL_ROUNDS = 10_000
+
+
+def is_list_of_texts(value: Any) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def validate_tools(tools: Any) -> None:
+    if not is_list_of_texts(tools):
+        raise ValidationError("Give a list of tool ids, such as system__current_time.", "invalid")
+    _refuse_past(MAX_TOOLS, len(tools), "tools")
+
+
+def validate_prompt_parts(parts: Any) -> None:
+    if not is_list_of_texts(parts):
+        raise ValidationError("Give a text, or a list of texts.", "invalid")
+    _refuse_past(MAX_PROMPT_PARTS, len(parts), "parts")
+    _refuse_past(MAX_PROMPT_CHARACTERS, sum(map(len, parts)), "characters")
+
+
+def validate_prompt(text: str) -> None:
+    _refuse_past(MAX_PROMPT_CHARACTERS, len(text), "characters")
+
+
+def validate_description(text: str) -> None:
+    _refuse_past(MAX_DESCRIPTION_CHARACTERS, len(text), "characters")
+
+
+def _refuse_past(limit: int, size: int, unit: str) -> None:
+    if size > limit:
+        raise ValidationError(f"The limit is {limit:,} {unit}, and this has {size:,}.", "max_length")

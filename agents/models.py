@@ -1,0 +1,204 @@
+from datetime import datetime
+from typing import Any, Self
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import capfirst
+
+from agents import limits, rules
+from agents.providers.models import Provider
+from primer_site.core.definitions import Definition
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Role, User
+
+# What a version records, in the order of the form.
+SETTINGS = (
+    "description",
+    "provider",
+    "model",
+    "tools",
+    "system_prompt",
+    "compaction_prompt",
+    "temperature",
+    "max_output_tokens",
+    "max_tool_rounds",
+    "min_role",
+)
+DEFAULT_TOOL_ROUNDS = 50
+
+
+class Settings(models.Model):
+    """What an agent and its versions both hold. Each adds `provider`: a foreign key on one, its id on the other."""
+
+    description = models.TextField(blank=True, validators=[limits.validate_description])
+    model = models.CharField(max_length=500)
+    tools = models.JSONField(default=list, blank=True, validators=[limits.validate_tools])
+    system_prompt = models.JSONField(default=list, blank=True, validators=[limits.validate_prompt_parts])
+    compaction_prompt = models.TextField(blank=True, validators=[limits.validate_prompt])
+    temperature = models.FloatField(null=True, blank=True)
+    max_output_tokens = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_OUTPUT_TOKENS)]
+    )
+    max_tool_rounds = models.PositiveIntegerField(
+        default=DEFAULT_TOOL_ROUNDS, validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_TOOL_ROUNDS)]
+    )
+    min_role = models.CharField("minimum role", max_length=10, choices=Role, default=Role.MEMBER)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def system_text(self) -> str:
+        return "\n\n".join(self.system_prompt) if any(self.system_prompt) else ""
+
+    def settings(self) -> dict[str, Any]:
+        return {name: self.serializable_value(name) for name in SETTINGS}
+
+    def differences(self, other: "Settings") -> list[str]:
+        return [name for name in SETTINGS if self.serializable_value(name) != other.serializable_value(name)]
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def usable_by(self, user: User) -> Self:
+        return self.filter(min_role__in=user.roles)
+
+    def visible_to(self, user: User) -> Self:
+        """Operators look after every agent, also one that only admins may run."""
+        return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
+
+
+class Agent(Definition, Settings):
+    id_prefix = "agent"
+
+    provider = models.ForeignKey(Provider, models.PROTECT, related_name="agents", verbose_name="LLM provider")
+    # On an instance that is being edited, the version that the edit started from.
+    version = models.PositiveIntegerField(default=0, editable=False)
+    current = models.ForeignKey("AgentVersion", models.SET_NULL, null=True, editable=False, related_name="+")
+    # Removed tools that sessions in flight may finish with, as {tool id: when it was removed}.
+    kept_tools = models.JSONField(default=dict, editable=False)
+
+    # Set it before `commit` to keep the tools that this edit removes, and not deny them at once.
+    keep_removed_tools = False
+
+    objects = AgentQuerySet.as_manager()
+
+    class Meta(Definition.Meta):
+        pass
+
+    def get_absolute_url(self) -> str:
+        return reverse("agents:detail", args=[self.id])
+
+    def allows(self, tool_id: str, pinned_at: datetime | None = None) -> bool:
+        if tool_id in self.tools:
+            return True
+        removed_at = self.kept_tools.get(tool_id)
+        return bool(removed_at and pinned_at and pinned_at < datetime.fromisoformat(removed_at))
+
+    def version_at(self, moment: datetime | None) -> "AgentVersion":
+        """The version in force at `moment`, or now. For a moment before the agent existed, its first."""
+        if self.current and (moment is None or self.current.created_at <= moment):
+            return self.current
+        return self.versions.filter(created_at__lte=moment).first() or self.versions.earliest("number")
+
+    def clean(self) -> None:
+        super().clean()
+        if not limits.is_list_of_texts(self.tools):
+            return  # The field's own validator has said so.
+        self.tools = list(dict.fromkeys(self.tools))
+        before = self.stored()
+        added = sorted(set(self.tools).difference(before.tools if before else ()))
+        if before and not added and self.differences(before) == ["tools"]:
+            return  # Denying a tool must work whatever else has broken since the agent was saved.
+        problems = self._provider_problems()
+        if len(added) <= limits.MAX_TOOLS and (unlisted := rules.unlisted_tools(added)):
+            problems["tools"] = f"No toolset lists {rules.named(unlisted)}."
+        if errors := {name: ValidationError(text, "invalid") for name, text in problems.items() if text}:
+            raise ValidationError(errors)
+
+    def _provider_problems(self) -> dict[str, str]:
+        provider = Provider.objects.filter(pk=self.provider_id).first()
+        if provider is None:
+            return {}
+        return {
+            "model": rules.model_problem(provider, self.model) if self.model else "",
+            "temperature": rules.temperature_problem(provider, self.temperature),
+        }
+
+    def require_version(self, number: int) -> None:
+        if number != self.version:
+            raise Conflict(
+                f"This edit started from version {number}, and {self.id} is now at version {self.version}. "
+                "Read it again and repeat the edit.",
+                "stale_version",
+            )
+
+    def require_unmanaged(self, actor: User | None) -> None:
+        """People change a managed agent through its harness, which acts as primer itself."""
+        if self.managed_by and actor:
+            raise Conflict(f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead.", "managed")
+
+    def remove(self, actor: User | None) -> None:
+        self.require_unmanaged(actor)
+        super().remove(actor)
+
+    @transaction.atomic
+    def commit(self, actor: User | None) -> None:
+        """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
+        before = None if self._state.adding else Agent.objects.select_for_update().filter(pk=self.pk).first()
+        if before:
+            before.require_unmanaged(actor)
+            before.require_version(self.version)
+            self.current_id, self.kept_tools = before.current_id, before.kept_tools
+        super().commit(actor)
+        if before is None or self.differences(before):
+            self._write_version(actor, before.tools if before else [])
+
+    def _write_version(self, actor: User | None, tools_before: list[str]) -> None:
+        now = timezone.now()
+        removed = dict.fromkeys(tools_before if self.keep_removed_tools else (), now.isoformat())
+        ticked = set(self.tools)
+        self.kept_tools = {tool: at for tool, at in (self.kept_tools | removed).items() if tool not in ticked}
+        self.version += 1
+        self.current = self.versions.create(
+            agent_name=self.id,
+            number=self.version,
+            created_by=actor.username if actor else "",
+            created_at=now,
+            **self.settings(),
+        )
+        self.save(update_fields=["version", "current", "kept_tools"])
+
+    def restore(self, version: "AgentVersion", actor: User | None) -> None:
+        """Save an old version's settings as a new edit, under the same rules as any other."""
+        for name, value in version.settings().items():
+            setattr(self, "provider_id" if name == "provider" else name, value)
+        self.commit(actor)
+
+
+class AgentVersion(Settings):
+    # Runs point at their version, which therefore outlives the agent, its provider and its author.
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="versions")
+    agent_name = models.CharField(max_length=63, db_index=True)
+    number = models.PositiveIntegerField()
+    provider = models.CharField("LLM provider", max_length=63)
+    created_by = models.CharField(max_length=150, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_of_each_number")]
+
+    def __str__(self) -> str:
+        return f"{self.agent_name} v{self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise Conflict("A version cannot be changed. Edit the agent, which writes a new one.")
+        super().save(*args, **kwargs)
+
+
+def label_of(setting: str) -> str:
+    return capfirst(str(Agent._meta.get_field(setting).verbose_name))  # type: ignore[union-attr]

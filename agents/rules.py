@@ -1,0 +1,32 @@
+"""Whether an agent's choices exist. Saving and the status check ask the same questions, in the same words."""
+
+from collections.abc import Sequence
+
+from agents.providers.models import Provider
+from toolsets.catalog import find_tools
+
+MOST_NAMED = 10
+
+
+def model_problem(provider: Provider, model: str) -> str:
+    if model in provider.model_names:
+        return ""
+    listed = named(provider.model_names) or "no models"
+    return f"The provider {provider.id} does not list the model {model}. It lists {listed}."
+
+
+def temperature_problem(provider: Provider, temperature: float | None) -> str:
+    low, high = provider.temperature_range
+    if temperature is None or low <= temperature <= high:
+        return ""
+    return f"The provider {provider.id} takes a temperature from {low:g} to {high:g}, not {temperature:g}."
+
+
+def unlisted_tools(tool_ids: Sequence[str]) -> list[str]:
+    listed = find_tools(tool_ids)
+    return [tool_id for tool_id in tool_ids if tool_id not in listed]
+
+
+def named(names: Sequence[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

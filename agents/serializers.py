@@ -1,0 +1,107 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from agents.models import SETTINGS, Agent, AgentVersion
+from primer_site.core.api import DefinitionSerializer
+
+TEXTS = {"type": "array", "items": {"type": "string"}}
+
+
+class OptionalText(serializers.CharField):
+    """Null clears it, and a number is not taken for text."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, allow_blank=True, allow_null=True, **kwargs)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        if isinstance(data, int | float):
+            self.fail("invalid")
+        return super().run_validation("" if data is None else data)
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+@extend_schema_field(TEXTS)
+class TextList(serializers.Field):
+    """The model checks the items, so that an error names the field and not a place in it."""
+
+    default_error_messages = {"not_a_list": "Give a list of texts."}
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, allow_null=True, **kwargs)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return super().run_validation([] if data is None else data)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if not isinstance(data, list):
+            self.fail("not_a_list")
+        return data
+
+    def to_representation(self, value: list[str]) -> list[str]:
+        return value
+
+
+@extend_schema_field({"oneOf": [TEXTS, {"type": "string"}]})
+class PromptParts(TextList):
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return [data] if isinstance(data, str) else super().to_internal_value(data)
+
+
+class AgentSerializer(DefinitionSerializer):
+    description = OptionalText()
+    tools = TextList(help_text="Scoped ids, such as system__current_time. Nothing else can be called.")
+    system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
+    compaction_prompt = OptionalText(trim_whitespace=False)
+    temperature = Number(required=False, allow_null=True, help_text="Null leaves it to the provider.")
+    keep_removed_tools = serializers.BooleanField(
+        write_only=True, required=False, help_text="Let sessions in flight finish with the tools that this removes."
+    )
+    version = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        help_text="Counts the edits, and cannot be set. Send the one you read to get a 409 if there is a newer one.",
+    )
+
+    class Meta:
+        model = Agent
+        fields = ["id", *SETTINGS, "keep_removed_tools", "kept_tools", "version", "managed_by"]
+        fields += ["created_at", "updated_at"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        started_from = attrs.pop("version", None)
+        if isinstance(self.instance, Agent) and started_from is not None:
+            self.instance.require_version(started_from)
+        if not self.partial:
+            # A PUT replaces the agent, so a tool list that it leaves out does not stay allowed.
+            return {name: Agent._meta.get_field(name).get_default() for name in SETTINGS} | attrs
+        return attrs
+
+
+class AgentVersionSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="number")
+    tools = serializers.ListField(child=serializers.CharField())
+    system_prompt = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = AgentVersion
+        fields = ["version", "agent", *SETTINGS, "created_by", "created_at"]
+
+
+class ProblemSerializer(serializers.Serializer):
+    code = serializers.CharField(
+        help_text="model_missing, temperature_out_of_range, toolset_unreachable or tool_missing"
+    )
+    detail = serializers.CharField()
+
+
+class AgentStatusSerializer(serializers.Serializer):
+    ok = serializers.BooleanField()
+    problems = ProblemSerializer(many=True)

@@ -1,0 +1,48 @@
+"""The status check: what has gone wrong around an agent since it was saved."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from agents import rules
+from agents.models import Agent
+from toolsets.catalog import toolset_problem
+from toolsets.contract import SEPARATOR
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Status:
+    problems: tuple[Problem, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def status_of(agent: Agent) -> Status:
+    return Status(tuple(_problems(agent)))
+
+
+def by_toolset(tool_ids: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for tool_id in tool_ids:
+        groups[tool_id.partition(SEPARATOR)[0]].append(tool_id)
+    return dict(groups)
+
+
+def _problems(agent: Agent) -> Iterator[Problem]:
+    if detail := rules.model_problem(agent.provider, agent.model):
+        yield Problem("model_missing", detail)
+    if detail := rules.temperature_problem(agent.provider, agent.temperature):
+        yield Problem("temperature_out_of_range", detail)
+    for toolset in by_toolset(agent.tools):
+        if cause := toolset_problem(toolset):
+            yield Problem("toolset_unreachable", f"The toolset {toolset} cannot be reached. {cause}")
+    for tool_id in rules.unlisted_tools(agent.tools):
+        yield Problem("tool_missing", f"No toolset lists {tool_id} any more. Untick it, or bring the tool back.")

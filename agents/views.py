@@ -1,0 +1,89 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import reverse, reverse_lazy
+from django.utils.functional import cached_property
+from django.views import generic
+
+from agents.modal import AgentModalForm
+from agents.models import Agent
+from agents.providers.models import Provider
+from agents.runs.models import Run
+from agents.status import status_of
+from primer_site.core import views
+from primer_site.core.models import Role
+from toolsets.catalog import find_tools
+
+RECENT_RUNS = 10
+
+
+class AgentList(views.ListView):
+    template_name = "agents/list.html"
+    search_fields = ["id", "description", "model"]
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        # Newest first, so that an agent is in sight as soon as it is created.
+        return Agent.objects.visible_to(self.user).defer("system_prompt", "compaction_prompt").order_by("-created_at")
+
+    def get_filters(self) -> list[views.Filter]:
+        providers = self.get_queryset().order_by("provider").values_list("provider", flat=True).distinct()
+        return [
+            views.Filter("provider", "Provider", [(provider, provider) for provider in providers]),
+            views.Filter("min_role", "Minimum role", Role.choices),
+        ]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(has_provider=Provider.objects.exists, **kwargs)
+
+
+class AgentPage(views.RoleRequired):
+    """A page about one agent. It is a 404 for a member who may not run that agent."""
+
+    @cached_property
+    def agent(self) -> Agent:
+        return get_object_or_404(Agent.objects.visible_to(self.user), pk=self.kwargs["pk"])
+
+
+class AgentOverview(AgentPage, generic.TemplateView):
+    template_name = "agents/overview.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        # A deleted agent may have had the same id.
+        runs = Run.objects.visible_to(self.user).filter(agent_name=self.agent.id, created_at__gte=self.agent.created_at)
+        recent = runs.order_by("-created_at")[:RECENT_RUNS]
+        return super().get_context_data(agent=self.agent, status=status_of(self.agent), runs=recent)
+
+
+class AgentConfig(AgentPage, generic.TemplateView):
+    template_name = "agents/config.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        listed = find_tools(self.agent.tools)
+        tools = [(tool_id, listed.get(tool_id)) for tool_id in sorted(self.agent.tools)]
+        return super().get_context_data(agent=self.agent, tools=tools)
+
+
+class AgentCreate(views.CreateView):
+    role = Role.OPERATOR
+    model = Agent
+    form_class = AgentModalForm
+    template_name = "agents/form.html"
+    success_url = reverse_lazy("agents:list")
+
+
+class AgentEdit(views.UpdateView):
+    role = Role.OPERATOR
+    model = Agent
+    form_class = AgentModalForm
+    template_name = "agents/form.html"
+
+    def get_success_url(self) -> str:
+        return reverse("agents:config", args=[self.object.id])
+
+
+class AgentDelete(views.DeleteView):
+    role = Role.OPERATOR
+    model = Agent
+    template_name = "agents/confirm_delete.html"
+    success_url = reverse_lazy("agents:list")

@@ -1,0 +1,67 @@
+"""Providers, tools and forms for the tests of defining agents. Nothing here calls a model."""
+
+from dataclasses import dataclass
+
+from bs4 import BeautifulSoup
+
+from agents.providers.models import Provider
+from toolsets import registry
+from toolsets.contract import Tool
+
+TIME, ASK = "system__current_time", "system__ask_user"
+
+
+def add_provider(provider_id="lab", models=("small", "large"), kind="openai_compatible"):
+    provider = Provider(id=provider_id, kind=kind, base_url="http://127.0.0.1:9/v1", api_key="unused")
+    provider.models = [{"name": name, "context_window": 8192} for name in models]
+    provider.commit(None)
+    return provider
+
+
+def drop_model(provider_id, name):
+    provider = Provider.objects.get(id=provider_id)
+    provider.models = [model for model in provider.models if model["name"] != name]
+    provider.commit(None)
+
+
+def add_agent(person, agent_id="helper", **fields):
+    return person.create("agents/", **{"id": agent_id, "provider": "lab", "model": "small"} | fields)
+
+
+@dataclass
+class Listing:
+    """A toolset that is only ever listed. A tool goes when it is deleted from `descriptions`."""
+
+    id: str
+    descriptions: dict
+
+    def tools(self):
+        return [Tool(self.id, name, text, {"type": "object"}) for name, text in self.descriptions.items()]
+
+
+def offer(monkeypatch, toolset_id, **descriptions):
+    listing = Listing(toolset_id, descriptions)
+    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, listing])
+    return listing
+
+
+def html_of(response):
+    assert response.status_code == 200, response.text
+    return BeautifulSoup(response.text, "html.parser")
+
+
+def form_values(response, selector=".agent-form"):
+    """What a browser would post from the form, untouched."""
+    values = {}
+    for control in html_of(response).select_one(selector).select("input[name], select[name], textarea[name]"):
+        unticked = control.get("type") == "checkbox" and not control.has_attr("checked")
+        if control.has_attr("disabled") or control.get("type") == "submit" or unticked:
+            continue
+        if control.name == "select":
+            value = (control.select_one("[selected]") or control.option)["value"]
+        elif control.name == "textarea":
+            value = control.text.replace("\r\n", "\n").removeprefix("\n").replace("\n", "\r\n")
+        else:
+            value = control.get("value", "").replace("\r", "").replace("\n", "")
+        values.setdefault(control["name"], []).append(value)
+    return values
