@@ -1,0 +1,19 @@
+from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
+from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall
+from agents.runs.models.transcripts import Message, MessageRole, Transcript
+
+__all__ = [
+    "LIVE",
+    "SETTLED",
+    "CallStatus",
+    "InboxItem",
+    "ItemKind",
+    "ItemStatus",
+    "Message",
+    "MessageRole",
+    "Run",
+    "RunStatus",
+    "Step",
+    "ToolCall",
+    "Transcript",
+]

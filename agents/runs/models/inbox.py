@@ -1,0 +1,97 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.runs.models.runs import Run, ToolCall
+from primer_site.core.fields import JSONText
+from primer_site.core.models import Role, User
+
+
+class ItemKind(models.TextChoices):
+    APPROVAL = "approval"
+    QUESTION = "question"
+    BUDGET = "budget"
+
+
+class ItemStatus(models.TextChoices):
+    OPEN = "open"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    ANSWERED = "answered"
+    CANCELLED = "cancelled"
+
+
+class InboxQuerySet(models.QuerySet["InboxItem"]):
+    def visible_to(self, user: User) -> Self:
+        own = Q(owner=user)
+        return self.filter(own | Q(for_operators=True) if user.has_role(Role.OPERATOR) else own)
+
+    def open(self) -> Self:
+        return self.filter(status=ItemStatus.OPEN)
+
+    def awaiting(self, user: User) -> Self:
+        """The open items that this person can settle."""
+        items = self.visible_to(user).open()
+        return items if user.has_role(Role.OPERATOR) else items.filter(owner_may_settle=True)
+
+
+class InboxItem(models.Model):
+    id = models.CharField(primary_key=True, max_length=40)
+    kind = models.CharField(max_length=10, choices=ItemKind)
+    status = models.CharField(max_length=10, choices=ItemStatus, default=ItemStatus.OPEN)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="items")
+    call = models.ForeignKey(ToolCall, models.CASCADE, null=True, blank=True, related_name="items")
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    # False for a question in a private conversation.
+    for_operators = models.BooleanField(default=True)
+    owner_may_settle = models.BooleanField(default=False)
+    chain = JSONText(default=list)
+
+    tool = models.TextField(blank=True)
+    arguments = JSONText(null=True, blank=True)
+    question = models.TextField(blank=True)
+    choices = JSONText(default=list)
+    # Why a person is asked: the policy, its rule's CEL, and the reason in words.
+    policy = models.CharField(max_length=63, blank=True)
+    rule = models.TextField(blank=True)
+    why = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    # Empty when a timeout or the end of the run closed it.
+    decided_by = models.CharField(max_length=150, blank=True)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    edited_arguments = JSONText(null=True, blank=True)
+    reason = models.TextField(blank=True)
+    answer = models.TextField(blank=True)
+
+    objects = InboxQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["call"], condition=Q(status="open"), name="one_open_item_per_call")
+        ]
+        indexes = [
+            models.Index(fields=["status", "created_at"]),
+            models.Index(fields=["owner", "status"]),
+            models.Index(fields=["created_at"]),
+            models.Index(fields=["status", "expires_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("runs:item", args=[self.id])
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == ItemStatus.OPEN
+
+    def may_be_settled_by(self, user: User) -> bool:
+        if self.for_operators and user.has_role(Role.OPERATOR):
+            return True
+        return self.owner_may_settle and user.is_active and user.pk == self.owner_id

@@ -1,0 +1,102 @@
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.models import Agent
+from primer_site.core.fields import JSONText
+from primer_site.core.models import Role, User
+
+
+def seen_by(user: User, path: str = "") -> Q:
+    """The one rule of privacy. `path` leads from the model being filtered to a transcript, as in "home__"."""
+    own = Q(**{f"{path}owner": user})
+    return own | Q(**{f"{path}shared": True}) if user.has_role(Role.OPERATOR) else own
+
+
+class TranscriptQuerySet(models.QuerySet["Transcript"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(seen_by(user))
+
+
+class Transcript(models.Model):
+    id = models.CharField(primary_key=True, max_length=40)
+    # What it belongs to: chat, session, subagent, node or request.
+    kind = models.CharField(max_length=12)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    shared = models.BooleanField(default=False, help_text="Operators see it too.")
+    # Who answers next.
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
+    system_suffix = models.TextField(blank=True)
+    newest_run_id = models.CharField(max_length=40, blank=True)
+
+    last_seq = models.PositiveIntegerField(default=0)
+    # The last message that wants an answer, and the last that a run has taken on.
+    asked_seq = models.PositiveIntegerField(default=0)
+    read_seq = models.PositiveIntegerField(default=0)
+    summary_seq = models.PositiveIntegerField(default=0)
+    # Hand-offs since a person last wrote.
+    handoffs = models.PositiveIntegerField(default=0)
+
+    # These hold for every run whose home this is.
+    pinned_at = models.DateTimeField(null=True, blank=True, help_text="Definitions are read as of this moment.")
+    workspace_id = models.CharField(max_length=63, blank=True)
+    paused = models.BooleanField(default=False)
+    has_unknown_calls = models.BooleanField(default=False)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    objects = TranscriptQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "kind", "-updated_at"])]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def has_unread(self) -> bool:
+        return self.asked_seq > self.read_seq
+
+
+class MessageRole(models.TextChoices):
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    SUMMARY = "summary"
+    NOTICE = "notice"
+
+
+class Message(models.Model):
+    transcript = models.ForeignKey(Transcript, models.CASCADE, related_name="messages", db_index=False)
+    seq = models.PositiveIntegerField()
+    role = models.CharField(max_length=10, choices=MessageRole)
+    content = models.TextField(blank=True)
+    # Who wrote it. On a user message, the agent that handed the chat off.
+    agent = models.CharField(max_length=63, blank=True)
+    run_id = models.CharField(max_length=40, blank=True)
+    client_id = models.CharField(max_length=200, blank=True)
+    # As the model asked for them: [{id, tool, arguments}].
+    tool_calls = JSONText(null=True, blank=True)
+    # On a tool message, the call that it settles. On a user message, the question that it answers.
+    tool_call_id = models.CharField(max_length=40, blank=True)
+    is_error = models.BooleanField(default=False)
+    reasoning = JSONText(null=True, blank=True)
+    # The last user message that an answer saw, or that a summary covers.
+    saw_seq = models.PositiveIntegerField(default=0)
+    # The last of the other messages that a summary covers.
+    covers_seq = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["transcript", "seq"], name="one_message_per_seq"),
+            models.UniqueConstraint(
+                fields=["transcript", "client_id"], condition=~Q(client_id=""), name="one_message_per_client_id"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.transcript_id} #{self.seq}"

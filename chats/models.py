@@ -1,0 +1,31 @@
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+
+from agents.runs.models import Transcript
+from primer_site.core.models import User
+
+MAX_TITLE_LENGTH = 200
+
+
+class ChatQuerySet(models.QuerySet["Chat"]):
+    def visible_to(self, user: User) -> Self:
+        """Most recently active first."""
+        mine = self.filter(transcript__owner=user, transcript__kind="chat")
+        return mine.select_related("transcript").order_by("-transcript__updated_at")
+
+
+class Chat(models.Model):
+    """Its id is its transcript's, which also holds the owner and the agent."""
+
+    transcript = models.OneToOneField(Transcript, models.CASCADE, primary_key=True, related_name="chat")
+    title = models.CharField(max_length=MAX_TITLE_LENGTH, blank=True)
+
+    objects = ChatQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.title or "New chat"
+
+    def get_absolute_url(self) -> str:
+        return reverse("chats:detail", args=[self.pk])

@@ -1,0 +1,20 @@
+import json
+from typing import Any
+
+from django.db import models
+
+
+class JSONText(models.Field):
+    """JSON that comes back exactly as it went in. PostgreSQL's jsonb reorders keys and rewrites numbers."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, ensure_ascii=False)
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)
