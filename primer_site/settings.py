@@ -98,6 +98,7 @@ INSTALLED_APPS = [
     "agents",
     "agents.runs",
     "chats",
+    "sessions.workspaces",
     "primer_site.console",
     "django.contrib.admin",
     "django.contrib.auth",

@@ -33,6 +33,7 @@ ENTRIES = [
     Entry("", "Inbox", "runs:inbox", "inbox"),
     Entry("", "Chats", "chats:list", "chat"),
     Entry("", "Sessions", "agent_sessions:list", "terminal"),
+    Entry("", "Workspaces", "workspaces:list"),
     Entry("Build", "Agents", "agents:list", "agent"),
     Entry("Build", "Graphs", "graphs:list", "graph", Role.OPERATOR),
     Entry("Build", "Toolsets", "toolsets:list", "tool", Role.OPERATOR),
