@@ -1,3 +1,10 @@
+from django.urls import path
+
+from primer_site.core.accounts.api import AuditViewSet, Me, TokenViewSet, UserViewSet
 from primer_site.core.api import Router
 
 router = Router()
+router.register("users", UserViewSet)
+router.register("tokens", TokenViewSet)
+router.register("audit", AuditViewSet)
+router.add_view(path("me/", Me.as_view(), name="me"))

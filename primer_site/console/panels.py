@@ -1,0 +1,77 @@
+"""The home page's panels. To add one, list it in PANELS and write templates/console/panels/NAME.html."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from agents.models import Agent
+from agents.runs.models import InboxItem, Run, RunStatus
+from chats.models import Chat
+from primer_site.core.models import Role, User
+from toolsets.models import McpToolset
+
+ROWS_SHOWN = 5
+FAILURES_SHOWN_FOR = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    find: Callable[[User], QuerySet[Any]]
+    needs_attention: bool = False
+    role: Role = Role.MEMBER
+
+
+@dataclass(frozen=True)
+class FilledPanel:
+    template: str
+    needs_attention: bool
+    rows: list[Any]
+    has_more: bool
+
+
+def open_items(user: User) -> QuerySet[InboxItem]:
+    return InboxItem.objects.awaiting(user).select_related("run").order_by("created_at")
+
+
+def failed_runs(user: User) -> QuerySet[Run]:
+    """Only where the failure is still the last word: a conversation that went on needs nobody."""
+    failed = Run.objects.visible_to(user).filter(status=RunStatus.FAILED, id=F("home__newest_run_id"))
+    return failed.filter(queued_at__gte=timezone.now() - FAILURES_SHOWN_FOR).order_by("-queued_at")
+
+
+def unreachable_toolsets(user: User) -> QuerySet[McpToolset]:
+    return McpToolset.objects.filter(health__problem__gt="").select_related("health")
+
+
+def recent_chats(user: User) -> QuerySet[Chat]:
+    return Chat.objects.visible_to(user)
+
+
+def newest_agents(user: User) -> QuerySet[Agent]:
+    return Agent.objects.usable_by(user).only("description", "model", "min_role").order_by("-updated_at")
+
+
+PANELS = [
+    Panel("inbox", open_items, needs_attention=True),
+    Panel("failed_runs", failed_runs, needs_attention=True),
+    Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
+    Panel("chats", recent_chats),
+    Panel("agents", newest_agents),
+]
+
+
+def panels_for(user: User) -> list[FilledPanel]:
+    """Those that have something to show."""
+    filled = (_fill(panel, user) for panel in PANELS if user.has_role(panel.role))
+    return [panel for panel in filled if panel.rows]
+
+
+def _fill(panel: Panel, user: User) -> FilledPanel:
+    rows = list(panel.find(user)[: ROWS_SHOWN + 1])
+    template = f"console/panels/{panel.name}.html"
+    return FilledPanel(template, panel.needs_attention, rows[:ROWS_SHOWN], has_more=len(rows) > ROWS_SHOWN)

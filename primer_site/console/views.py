@@ -1,0 +1,36 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django.views import generic
+
+from agents.models import Agent
+from agents.providers.models import Provider
+from agents.runs.models import Transcript
+from primer_site.console.panels import panels_for
+from primer_site.core.models import User
+from primer_site.core.views import RoleRequired
+
+
+@dataclass(frozen=True)
+class FirstSteps:
+    has_provider: bool
+    agent: Agent | None
+
+
+def first_steps(user: User) -> FirstSteps | None:
+    """How far a newcomer has come, or None once they have sent a message."""
+    if Transcript.objects.filter(owner=user, last_seq__gt=0).exists():
+        return None
+    return FirstSteps(Provider.objects.exists(), Agent.objects.usable_by(user).order_by("-created_at").first())
+
+
+class Home(RoleRequired, generic.TemplateView):
+    template_name = "console/home.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        panels = panels_for(self.user)
+        return super().get_context_data(
+            steps=first_steps(self.user),
+            alerts=[panel for panel in panels if panel.needs_attention],
+            shortcuts=[panel for panel in panels if not panel.needs_attention],
+        )
