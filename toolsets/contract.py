@@ -1,7 +1,7 @@
 """What a toolset is: an id, a listing and a call."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 SEPARATOR = "__"
@@ -23,6 +23,9 @@ class Tool:
         return f"{self.toolset}{SEPARATOR}{self.name}"
 
 
+async def _always() -> None: ...
+
+
 @dataclass(frozen=True)
 class CallContext:
     """On whose behalf a tool runs."""
@@ -33,6 +36,8 @@ class CallContext:
     agent_id: str
     username: str
     workspace_id: str = ""
+    # Await it between slow preparations and a side effect. It cancels the call if this worker has lost the run.
+    confirm: Callable[[], Awaitable[None]] = field(default=_always, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
