@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -9,3 +11,4 @@ class CoreConfig(AppConfig):
         from primer_site.core import jobs, worker
 
         worker.sweeps.append(jobs.recover_jobs)
+        import_module("primer_site.core.accounts.admin")

@@ -21,8 +21,11 @@ if redis_url := os.environ.get("PRIMER_TEST_REDIS_URL"):
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 from primer_site.settings import *  # noqa: E402, F403
-from primer_site.settings import DATABASES, PRIMER_DATA_DIR  # noqa: E402
+from primer_site.settings import CHANNEL_LAYERS, DATABASES, PRIMER_DATA_DIR  # noqa: E402
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["TEST"] = {"NAME": str(PRIMER_DATA_DIR / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if redis_url:
+    # Redis shares its channels between its databases.
+    CHANNEL_LAYERS["default"]["CONFIG"]["prefix"] = PRIMER_DATA_DIR.name
