@@ -6,13 +6,14 @@ from django.urls import reverse
 from agents.runs.models import Transcript
 from primer_site.core.models import User
 
+CHAT = "chat"
 MAX_TITLE_LENGTH = 200
 
 
 class ChatQuerySet(models.QuerySet["Chat"]):
     def visible_to(self, user: User) -> Self:
         """Most recently active first."""
-        mine = self.filter(transcript__owner=user, transcript__kind="chat")
+        mine = self.filter(transcript__owner=user, transcript__kind=CHAT)
         return mine.select_related("transcript").order_by("-transcript__updated_at")
 
 

@@ -6,10 +6,16 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from primer_site.core.api import NoSuchRoute
 from primer_site.core.health import healthz
+from primer_site.core.sockets import NoSuchSocket
 
 APPS = ["toolsets", "agents.providers", "agents", "agents.runs", "chats", "primer_site.console"]
+APPS_WITH_SOCKETS = ["chats"]
 
 api_routes = [route for app in APPS for route in import_module(f"{app}.api").router.urls]
+socket_routes = [
+    *(route for app in APPS_WITH_SOCKETS for route in import_module(f"{app}.consumers").routes),
+    re_path("", NoSuchSocket.as_asgi()),
+]
 
 urlpatterns = [
     path("healthz", healthz),

@@ -13,9 +13,11 @@ from hypothesis import HealthCheck, settings
 
 from primer_site import process
 from primer_site.core import event_loop, worker
+from tests.support.lab import Bank, Lab
 from tests.support.model_server import ModelServer
 from tests.support.people import Person, http_client
 from tests.support.waiting import eventually
+from toolsets import registry
 
 KEPT_TABLES = {"auth_permission", "core_worker", "django_content_type"}
 
@@ -60,6 +62,19 @@ def _model_server():
 def model_server(_model_server):
     _model_server.reset()
     return _model_server
+
+
+@pytest.fixture
+def bank(monkeypatch):
+    bank = Bank()
+    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, bank.toolset])
+    return bank
+
+
+@pytest.fixture
+def lab(model_server, bank):
+    yield Lab(model_server, bank)
+    assert [fault for fault in model_server.refused if "context length" not in fault] == []
 
 
 @pytest.fixture

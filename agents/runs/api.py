@@ -1,3 +1,174 @@
-from primer_site.core.api import Router
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.runs import decisions
+from agents.runs.lifecycle import cancel_run, retry_run
+from agents.runs.limits import MAX_WAIT_SECONDS
+from agents.runs.messages import Sent
+from agents.runs.models import LIVE, InboxItem, Message, Run
+from agents.runs.serializers import (
+    AnswerSerializer,
+    DecisionSerializer,
+    ItemSerializer,
+    MessageSerializer,
+    RunSerializer,
+    RunSummarySerializer,
+    SendSerializer,
+    SentSerializer,
+    StepSerializer,
+    item_json,
+    message_json,
+    run_json,
+)
+from agents.runs.waiting import parked_or_ended
+from primer_site.core.api import Router, user_of
+from primer_site.core.api_defaults import query_value
+from primer_site.core.api_errors import error_response
+from primer_site.core.event_loop import db
+from primer_site.core.late import LateResponse
+from primer_site.core.models import Role, User
+
+
+def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    form = serializer(data=request.data)
+    form.is_valid(raise_exception=True)
+    return form.validated_data
+
+
+class HasMessages(viewsets.GenericViewSet):
+    """Gives `ID/messages/` to a viewset whose rows have their transcript's id."""
+
+    def send_message(self, row: Any, sender: User, content: str, client_id: str) -> Sent:
+        raise NotImplementedError
+
+    @extend_schema(
+        parameters=[OpenApiParameter("after", int, description="Only messages past this seq.")],
+        responses=MessageSerializer(many=True),
+        filters=False,
+    )
+    @action(detail=True)
+    def messages(self, request: Request, pk: str) -> Response:
+        """The stored messages, oldest first."""
+        after = query_value(request, "after", serializers.IntegerField(min_value=0, max_value=2**63 - 1), 0)
+        messages = Message.objects.filter(transcript_id=self.get_object().pk, seq__gt=after).order_by("seq")
+        return self.get_paginated_response([message_json(each) for each in self.paginate_queryset(messages) or ()])
+
+    @extend_schema(request=SendSerializer, responses={202: SentSerializer})
+    @messages.mapping.post
+    def post_message(self, request: Request, pk: str) -> Response:
+        """Send a message. A repeated `client_id` returns the first one and its run."""
+        row, fields = self.get_object(), validated(SendSerializer, request)
+        sent = self.send_message(row, user_of(request), fields["content"], fields.get("client_id") or "")
+        return Response({"message": message_json(sent.message), "run": run_json(sent.run)}, status=202)
+
+
+class RunFilter(filters.FilterSet):
+    agent = filters.CharFilter("agent_name")
+    parent = filters.CharFilter("parent")
+    transcript = filters.CharFilter("transcript", help_text="A chat's or session's id.")
+
+
+class RunViewSet(viewsets.ReadOnlyModelViewSet):
+    read_role = write_role = Role.MEMBER
+    queryset = Run.objects.none()
+    filterset_class = RunFilter
+
+    def get_queryset(self) -> QuerySet[Run]:
+        return Run.objects.visible_to(user_of(self.request)).order_by("-created_at")
+
+    def get_serializer_class(self) -> type[serializers.Serializer]:
+        return RunSummarySerializer if self.action == "list" else RunSerializer
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter(
+                "wait", float, description=f"Seconds ({MAX_WAIT_SECONDS} at most) to wait until it is parked or ends."
+            )
+        ]
+    )
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        seconds = min(query_value(request, "wait", serializers.FloatField(min_value=0), 0), MAX_WAIT_SECONDS)
+        run = self.get_object()
+        if not seconds or run.status_shown not in LIVE:
+            return Response(run_json(run))
+
+        async def produce() -> HttpResponseBase:
+            if later := await parked_or_ended(run, seconds):
+                return JsonResponse(await db(run_json, later))
+            return error_response(404, "not_found", "The run has been deleted.")
+
+        return LateResponse(produce)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """End the run, and every run below it."""
+        return Response(run_json(cancel_run(self.get_object())))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: str) -> Response:
+        """Go on from the stored rows of a failed run."""
+        return Response(run_json(retry_run(self.get_object())))
+
+    @extend_schema(responses=StepSerializer(many=True), filters=False)
+    @action(detail=True)
+    def steps(self, request: Request, pk: str) -> Response:
+        """The run's model calls. Those numbered 0 wrote summaries."""
+        steps = self.paginate_queryset(self.get_object().steps.order_by("id"))
+        return self.get_paginated_response(StepSerializer(steps, many=True).data)
+
+
+class InboxFilter(filters.FilterSet):
+    run = filters.CharFilter(method="under_run", help_text="The items of this run and of the runs below it.")
+
+    class Meta:
+        model = InboxItem
+        fields = ["status", "kind", "tool", "decided_by"]
+
+    def under_run(self, items: QuerySet[InboxItem], name: str, run_id: str) -> QuerySet[InboxItem]:
+        user = user_of(self.request)
+        run = get_object_or_404(
+            Run.objects if user.has_role(Role.OPERATOR) else Run.objects.visible_to(user), id=run_id
+        )
+        return items.filter(run__in=Run.objects.under(run))
+
+
+class InboxViewSet(viewsets.ReadOnlyModelViewSet):
+    read_role = write_role = Role.MEMBER
+    queryset = InboxItem.objects.none()
+    serializer_class = ItemSerializer
+    filterset_class = InboxFilter
+    search_fields = ["tool", "question"]
+
+    def get_queryset(self) -> QuerySet[InboxItem]:
+        return InboxItem.objects.visible_to(user_of(self.request)).order_by("created_at")
+
+    @extend_schema(request=DecisionSerializer)
+    @action(detail=True, methods=["post"])
+    def decide(self, request: Request, pk: str) -> Response:
+        """Approve or reject. `arguments` replace the call's, and are checked and gated again."""
+        item, fields = self.get_object(), validated(DecisionSerializer, request)
+        approve, reason = fields["decision"] == "approve", fields.get("reason") or ""
+        return Response(item_json(decisions.decide(item, user_of(request), approve, fields.get("arguments"), reason)))
+
+    @extend_schema(request=AnswerSerializer)
+    @action(detail=True, methods=["post"])
+    def answer(self, request: Request, pk: str) -> Response:
+        """Answer a question."""
+        item, fields = self.get_object(), validated(AnswerSerializer, request)
+        return Response(item_json(decisions.answer(item, user_of(request), fields["answer"])))
+
 
 router = Router()
+router.register("runs", RunViewSet)
+router.register("inbox", InboxViewSet)

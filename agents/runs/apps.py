@@ -1,5 +1,37 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+from django.db.models.signals import post_save
 
 
 class RunsConfig(AppConfig):
     name = "agents.runs"
+
+    def ready(self) -> None:
+        from agents.models import Agent
+        from agents.providers.models import Provider
+        from agents.runs import drafts, lease, moves, recovery, tools, turn, uses
+        from agents.runs.models import InboxItem
+        from primer_site.core import navigation, news, worker
+        from primer_site.core.definitions import users_of
+        from primer_site.core.models import User
+        from toolsets import registry
+
+        import_module("agents.runs.tasks")
+        registry.register(tools.system)
+        moves.kinds[moves.TURN] = moves.RunKind(turn.next_move, turn.child_ended)
+        moves.kinds[moves.COMPACTION] = moves.RunKind(turn.compaction_move)
+        news.handlers.update(
+            nudge=lease.on_nudge, revoke=lease.on_revoke, follow=drafts.on_follow, relay=drafts.on_relay
+        )
+        worker.sweeps += [
+            recovery.recover_from_dead_workers,
+            recovery.match_leases_to_rows,
+            recovery.take_runs_without_task,
+            recovery.meet_deadlines,
+        ]
+        worker.on_drain.append(recovery.drain)
+        users_of[Agent].append(uses.runs_of_agent)
+        users_of[Provider].append(uses.runs_on_provider)
+        post_save.connect(uses.stop_runs_if_deactivated, sender=User)
+        navigation.counters["runs:inbox"] = lambda user: InboxItem.objects.awaiting(user).count()

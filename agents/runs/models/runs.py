@@ -1,3 +1,4 @@
+import json
 from typing import Self
 
 from django.db import models
@@ -111,6 +112,10 @@ class Run(models.Model):
     @property
     def name(self) -> str:
         return self.label or self.agent_name
+
+    @property
+    def output_text(self) -> str:
+        return self.output if isinstance(self.output, str) else json.dumps(self.output, ensure_ascii=False)
 
     @property
     def is_live(self) -> bool:

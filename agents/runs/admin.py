@@ -1,0 +1,52 @@
+from django.contrib import admin
+
+from agents.runs.models import InboxItem, Message, Run, Step, ToolCall, Transcript
+from primer_site.core.admin import ReadOnlyAdmin
+
+
+@admin.register(Transcript)
+class TranscriptAdmin(ReadOnlyAdmin):
+    list_display = ["id", "kind", "owner", "agent", "last_seq", "updated_at"]
+    list_filter = ["kind", "paused", "shared"]
+    list_select_related = ["owner", "agent"]
+    search_fields = ["=id", "owner__username", "agent__id"]
+
+
+@admin.register(Message)
+class MessageAdmin(ReadOnlyAdmin):
+    list_display = ["transcript", "seq", "role", "agent", "created_at"]
+    list_filter = ["role", "is_error"]
+    search_fields = ["=transcript__id", "=run_id", "content"]
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnlyAdmin):
+    list_display = ["id", "kind", "name", "user", "status", "open_items", "created_at"]
+    list_filter = ["status", "kind"]
+    list_select_related = ["user"]
+    search_fields = ["=id", "=root_id", "agent_name", "user__username", "error_code"]
+    ordering = ["-created_at"]
+
+
+@admin.register(Step)
+class StepAdmin(ReadOnlyAdmin):
+    list_display = ["run", "number", "provider", "model", "finish", "input_tokens", "output_tokens", "started_at"]
+    list_filter = ["finish", "usage_estimated"]
+    search_fields = ["=run__id", "provider", "model"]
+
+
+@admin.register(ToolCall)
+class ToolCallAdmin(ReadOnlyAdmin):
+    list_display = ["id", "run", "tool", "status", "created_at"]
+    list_filter = ["status"]
+    search_fields = ["=id", "=run__id", "tool"]
+    ordering = ["-created_at"]
+
+
+@admin.register(InboxItem)
+class InboxItemAdmin(ReadOnlyAdmin):
+    list_display = ["id", "kind", "status", "tool", "owner", "decided_by", "created_at"]
+    list_filter = ["status", "kind"]
+    list_select_related = ["owner"]
+    search_fields = ["=id", "=run__id", "tool", "decided_by", "owner__username"]
+    ordering = ["-created_at"]

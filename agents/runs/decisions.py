@@ -1,0 +1,127 @@
+"""What people do with inbox items."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils import timezone
+
+from agents.runs import limits
+from agents.runs.gating import verdict_on
+from agents.runs.items import close_item
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.results import settle
+from agents.runs.tree import Tree, locked
+from agents.runs.waking import wake
+from primer_site.core import audit
+from primer_site.core.errors import Conflict, TooLarge
+from primer_site.core.models import Role, User
+from toolsets import catalog
+from toolsets.gate import Action
+
+TIMED_OUT = "Nobody decided before the timeout."
+
+# By kind of item: what follows the decision on one that has no call. Its run is woken in any case.
+after_decision: dict[str, Callable[[Tree, InboxItem], None]] = {}
+
+
+def decide(
+    item: InboxItem, person: User, approve: bool, arguments: dict[str, Any] | None = None, reason: str = ""
+) -> InboxItem:
+    if len(reason) > limits.MAX_REASON_LENGTH:
+        raise ValidationError({"reason": f"A reason may have {limits.MAX_REASON_LENGTH:,} characters."})
+    if item.is_open and item.expires_at and item.expires_at <= timezone.now():
+        expire(item)
+    with locked(item.run.home_id) as tree:
+        item = _open_for(tree, item, person)
+        if item.kind == ItemKind.QUESTION:
+            raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
+        if approve and item.call_id and arguments is not None:
+            _edit(tree, item, tree.get(ToolCall, item.call_id), person, arguments)
+        _apply(tree, item, person, approve, reason)
+    return item
+
+
+def expire(item: InboxItem) -> None:
+    with locked(item.run.home_id) as tree:
+        item = tree.get(InboxItem, item.id)
+        if item.is_open:
+            _apply(tree, item, None, approve=False, reason=TIMED_OUT)
+
+
+def answer(item: InboxItem, person: User, text: str) -> InboxItem:
+    check_text("answer", text)
+    with locked(item.run.home_id) as tree:
+        item = _open_for(tree, item, person)
+        if item.kind != ItemKind.QUESTION or not item.call_id:
+            raise Conflict("This item takes a decision, not an answer.", "wrong_kind")
+        item.answer = text
+        close_item(tree, item, ItemStatus.ANSWERED, person)
+        settle(tree.get(ToolCall, item.call_id), CallStatus.SUCCEEDED, text)
+        wake(tree.get(Run, item.run_id))
+        # The answer belongs to a private conversation, so the log holds only that it was given.
+        audit.record(person, "answer", "inbox", item.id)
+    return item
+
+
+def check_text(field: str, text: str) -> None:
+    if len(text) > limits.MAX_MESSAGE_LENGTH:
+        raise TooLarge(f"The {field} has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
+    if not text or text.isspace():
+        raise ValidationError({field: ValidationError("This field may not be blank.", "blank")})
+
+
+def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
+    item = tree.get(InboxItem, item.id)
+    if not item.may_be_settled_by(person):
+        raise PermissionDenied("An operator must decide this.")
+    if not item.is_open:
+        by = f" by {item.decided_by}" if item.decided_by else ""
+        raise Conflict(f"This was already {item.status}{by}. {item.reason}".strip(), "already_closed")
+    return item
+
+
+def _edit(tree: Tree, item: InboxItem, call: ToolCall, person: User, arguments: dict[str, Any]) -> None:
+    if json.dumps(arguments, sort_keys=True) == json.dumps(call.arguments, sort_keys=True):
+        return
+    tool = catalog.find_tools([call.tool]).get(call.tool)
+    if tool is None:
+        raise Conflict(f"The tool {call.tool} is no longer listed by its toolset.", "tool_missing")
+    if problem := catalog.argument_problem(tool, arguments):
+        raise ValidationError({"arguments": ValidationError(problem, "invalid")})
+    run = tree.get(Run, item.run_id)
+    verdict = verdict_on(tree, run, run.user, tool, arguments)
+    if verdict.action == Action.BLOCK:
+        detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()
+        raise ValidationError({"arguments": ValidationError(detail, "blocked")})
+    if verdict.action == Action.ASK and not verdict.owner_may_approve and not person.has_role(Role.OPERATOR):
+        raise PermissionDenied("With these arguments, an operator must decide.")
+    if call.asked_arguments is None:
+        call.asked_arguments = call.arguments
+    call.arguments = item.edited_arguments = arguments
+
+
+def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
+    item.reason = reason
+    close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
+    if item.call_id:
+        call = tree.get(ToolCall, item.call_id)
+        if approve and person:
+            call.status, call.approved_as = CallStatus.PENDING, person.role
+        else:
+            because = f" Reason: {reason}" if reason else ""
+            settle(call, CallStatus.DENIED, f"This call was rejected, and was not made.{because}")
+    elif follow := after_decision.get(item.kind):
+        follow(tree, item)
+    wake(tree.get(Run, item.run_id))
+    changes = {
+        "run": [None, item.run_id],
+        "tool": [None, item.tool],
+        "arguments": [None, item.arguments]
+        if item.edited_arguments is None
+        else [item.arguments, item.edited_arguments],
+        "reason": [None, reason],
+    }
+    changes = {name: pair for name, pair in changes.items() if pair[1] not in (None, "")}
+    audit.record(person, "approve" if approve else "reject", "inbox", item.id, changes)

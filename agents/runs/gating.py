@@ -1,0 +1,96 @@
+"""The one way from a requested call to a started one: allowlist, schema, gate."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from agents.runs.items import open_item
+from agents.runs.models import CallStatus, ItemKind, Run, ToolCall
+from agents.runs.moves import Dispatch, Order
+from agents.runs.results import settle, settle_as_unknown
+from agents.runs.tree import Tree
+from primer_site.core import rows
+from primer_site.core.models import Role, User
+from toolsets import catalog, gate
+from toolsets.contract import CallContext, Tool
+from toolsets.gate import Action, Caller, Verdict
+
+AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
+
+
+def advance_calls(tree: Tree, run: Run, allowed: Collection[str], in_hand: Collection[str]) -> Dispatch | None:
+    """Take each undelivered call as far as it can go. None means that none is in flight."""
+    calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
+    tools = catalog.find_tools({call.tool for call in calls})
+    user = rows.get(User, run.user_id) if calls else None
+    orders, busy_toolsets = [], set()
+    for call in calls:
+        tool = tools.get(call.tool)
+        if call.status == CallStatus.STARTED and call.id not in in_hand:
+            _recover(tree, call, tool)
+        if call.status == CallStatus.PENDING:
+            if call.tool not in allowed or not (user and user.is_active):
+                settle(call, CallStatus.DENIED, f"The tool {call.tool} is unknown here, or not allowed.")
+            elif tool is None:
+                settle(call, CallStatus.FAILED, f"The tool {call.tool} is no longer listed by its toolset.")
+            elif _passes(tree, run, user, call, tool) and tool.toolset not in busy_toolsets:
+                call.status, call.started_at = CallStatus.STARTED, timezone.now()
+                ids = call.id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
+                orders.append(Order(tool, call.arguments, CallContext(*ids)))
+        if tool and tool.in_order and not call.is_settled:
+            busy_toolsets.add(tool.toolset)
+    if orders or in_hand:
+        return Dispatch(tuple(orders), others_parked=any(call.status == CallStatus.PARKED for call in calls))
+    return None
+
+
+def verdict_on(tree: Tree, run: Run, user: User, tool: Tool, arguments: dict[str, Any]) -> Verdict:
+    verdict = gate.check(tool, arguments, Caller(user.username, user.role, tuple(run.chain)))
+    if verdict.action != Action.BLOCK and _may_have_happened(tree, run, tool, arguments):
+        return replace(verdict, action=Action.ASK, reason=AFTER_UNKNOWN, rule="", owner_may_approve=False)
+    return verdict
+
+
+def _recover(tree: Tree, call: ToolCall, tool: Tool | None) -> None:
+    if tool and tool.safe_to_repeat:
+        call.status = CallStatus.PENDING
+    else:
+        settle_as_unknown(tree, call, "The worker stopped while this call was under way.")
+
+
+def _passes(tree: Tree, run: Run, user: User, call: ToolCall, tool: Tool) -> bool:
+    """Otherwise the call is settled or parked."""
+    if problem := catalog.argument_problem(tool, call.arguments):
+        settle(call, CallStatus.FAILED, f"The arguments do not fit the tool's schema. {problem}")
+        return False
+    verdict = verdict_on(tree, run, user, tool, call.arguments)
+    if verdict.action == Action.BLOCK:
+        settle(call, CallStatus.DENIED, f"A policy blocked this call. {verdict.reason}".strip())
+    elif verdict.action == Action.ASK and not _approval_suffices(call, verdict):
+        timeout = verdict.timeout_seconds
+        open_item(
+            tree,
+            run,
+            ItemKind.APPROVAL,
+            call,
+            policy=verdict.policy_id,
+            rule=verdict.rule,
+            why=verdict.reason,
+            owner_may_settle=verdict.owner_may_approve,
+            expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
+        )
+    return call.status == CallStatus.PENDING
+
+
+def _approval_suffices(call: ToolCall, verdict: Verdict) -> bool:
+    return bool(call.approved_as) and (call.approved_as != Role.MEMBER or verdict.owner_may_approve)
+
+
+def _may_have_happened(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
+    if tool.safe_to_repeat or not tree.home.has_unknown_calls:
+        return False
+    twins = tree.find(ToolCall, run__root_id=run.root_id, status=CallStatus.UNKNOWN, tool=tool.id)
+    return any(arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

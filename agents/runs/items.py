@@ -1,0 +1,26 @@
+"""Opening and closing inbox items. A run is parked exactly while the count kept here is above zero."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from agents.runs.models import CallStatus, InboxItem, ItemKind, Run, ToolCall
+from agents.runs.tree import Tree
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+
+
+def open_item(tree: Tree, run: Run, kind: ItemKind, call: ToolCall | None = None, **fields: Any) -> InboxItem:
+    if call:
+        call.status = CallStatus.PARKED
+        fields |= {"call_id": call.id, "tool": call.tool, "arguments": call.arguments}
+    for above in tree.lineage(run):
+        above.open_items += 1
+    item = InboxItem(id=new_id("item", 20), kind=kind, run_id=run.id, owner_id=run.user_id, chain=run.chain, **fields)
+    return tree.add(item)
+
+
+def close_item(tree: Tree, item: InboxItem, status: str, person: User | None = None) -> None:
+    item.status, item.decided_at, item.decided_by = status, timezone.now(), person.username if person else ""
+    for above in tree.lineage(tree.get(Run, item.run_id)):
+        above.open_items -= 1

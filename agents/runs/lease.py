@@ -1,0 +1,161 @@
+"""A worker's hold on one run. Each write is fenced by the attempt that the claim gave, and yields the next move."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+
+from agents.runs import waking
+from agents.runs.lifecycle import fail
+from agents.runs.models import Run, RunStatus
+from agents.runs.moves import Dispatch, Move, kinds
+from agents.runs.tree import Gone, Tree, locked
+from primer_site.core import news, rows, worker
+from primer_site.core.event_loop import db, the_loop
+from toolsets.contract import Outcome
+
+logger = logging.getLogger(__name__)
+
+# Well short of the time after which another worker may take the run.
+TRUSTED_SECONDS = 1
+DATABASE_PATIENCE_SECONDS = 600
+
+held: dict[str, "Lease"] = {}
+
+
+class Lost(Exception):
+    """The run has ended, or belongs to a later attempt."""
+
+
+class Lease:
+    def __init__(self, run_id: str) -> None:
+        self.run_id = run_id
+        self.home_id = ""
+        self.is_root = False
+        self.attempt = 0
+        self.claimed = False
+        self.checked_at = 0.0
+        self.task = asyncio.current_task()
+        self.calls: dict[str, asyncio.Task[Outcome]] = {}
+        self.stirred = asyncio.Event()
+        self.summary_failed = False
+
+    async def claim(self) -> Move | None:
+        move = await db(self._claim)
+        self.claimed = True
+        return move
+
+    async def write(self, change: Callable[..., None], *args: Any) -> Move | None:
+        """Call `change(tree, run, *args)`, and work out the next move in the same transaction."""
+        return await self._persist(self._write, change, args, frozenset(self.calls))
+
+    async def note(self, change: Callable[..., Any], *args: Any) -> Any:
+        """A write in the middle of a move."""
+        return await self._persist(self._note, change, args)
+
+    async def confirm(self) -> None:
+        """A worker that froze after storing a call as started must not make it on waking."""
+        while time.monotonic() - self.checked_at > TRUSTED_SECONDS:
+            try:
+                await self.note(lambda tree, run: None)
+            except Lost:
+                self.revoke()
+                raise asyncio.CancelledError from None
+
+    async def give_up(self, code: str, detail: str) -> None:
+        """Fail the run, also if it was the claim that broke."""
+
+        def write() -> None:
+            with suppress(Gone), locked(self.home_id) as tree:
+                run = tree.get(Run, self.run_id)
+                ours = run.attempt == self.attempt if self.claimed else run.status == RunStatus.QUEUED
+                if ours and run.is_live:
+                    fail(tree, run, code, detail)
+
+        await db(write)
+
+    def revoke(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+    def close(self) -> None:
+        for call in self.calls.values():
+            call.cancel()
+        if held.get(self.run_id) is self:
+            del held[self.run_id]
+
+    def _claim(self) -> Move | None:
+        run = rows.get(Run, self.run_id)
+        if run is None or run.status != RunStatus.QUEUED:
+            return None
+        self.home_id, self.is_root, self.checked_at = run.home_id, run.parent_id is None, time.monotonic()
+        with locked(self.home_id) as tree:
+            run = tree.get(Run, self.run_id)
+            if run.status != RunStatus.QUEUED:
+                return None
+            run.status, run.worker = RunStatus.RUNNING, worker.id
+            self.attempt = run.attempt = run.attempt + 1
+            if earlier := held.get(run.id):
+                the_loop().call_soon_threadsafe(earlier.revoke)
+            held[run.id] = self
+            return _next_move(tree, run, frozenset())
+
+    def _fenced(self, tree: Tree) -> Run:
+        now, run = time.monotonic(), tree.get(Run, self.run_id)
+        if run.status != RunStatus.RUNNING or run.attempt != self.attempt:
+            raise Lost
+        self.checked_at = now
+        return run
+
+    def _write(self, change: Callable[..., None], args: tuple[Any, ...], in_hand: frozenset[str]) -> Move | None:
+        with locked(self.home_id) as tree:
+            run = self._fenced(tree)
+            change(tree, run, *args)
+            return _next_move(tree, run, in_hand)
+
+    def _note(self, change: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        with locked(self.home_id) as tree:
+            return change(tree, self._fenced(tree), *args)
+
+    async def _persist(self, work: Callable[..., Any], *args: Any) -> Any:
+        """A result in hand is worth waiting for the database to come back."""
+        deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
+        while True:
+            try:
+                return await db(work, *args)
+            except Gone:
+                raise Lost from None
+            except (OperationalError, InterfaceError) as error:
+                if time.monotonic() > deadline:
+                    raise
+                logger.warning("Run %s is waiting for the database: %s", self.run_id, error)
+                await asyncio.sleep(0.5)
+
+
+def _next_move(tree: Tree, run: Run, in_hand: frozenset[str]) -> Move | None:
+    if run.status != RunStatus.RUNNING:
+        return None
+    if tree.home.paused or worker.draining.is_set():
+        move: Move | None = Dispatch(others_parked=True) if in_hand else None
+        if move is None and not tree.home.paused:
+            waking.queue(run)
+    else:
+        move = kinds[run.kind].next_move(tree, run, in_hand)
+    if move is None and run.status == RunStatus.RUNNING:
+        run.status, run.worker = RunStatus.WAITING, ""
+    return move
+
+
+def on_nudge(event: news.Event) -> None:
+    if lease := held.get(event["run"]):
+        lease.stirred.set()
+
+
+def on_revoke(event: news.Event) -> None:
+    lease = held.get(event["run"])
+    if lease and lease.attempt == event["attempt"]:
+        lease.revoke()

@@ -1,0 +1,198 @@
+"""Starting, ending, cancelling, retrying and pausing runs."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils import timezone
+
+from agents.models import Agent
+from agents.runs import waking
+from agents.runs.items import close_item
+from agents.runs.models import LIVE, InboxItem, ItemStatus, Message, MessageRole, Run, RunStatus, Transcript
+from agents.runs.moves import COMPACTION, TURN, kinds
+from agents.runs.results import abandon_calls
+from agents.runs.tree import Tree, locked
+from primer_site.core import news, rows
+from primer_site.core.errors import Conflict
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+
+
+def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None = None, **fields: Any) -> Run:
+    """Queue a run. It takes on every message that the transcript holds."""
+    run_id = new_id("run", 20)
+    inherited = {"parent_id": parent.id, "depth": parent.depth, "chain": parent.chain} if parent else {}
+    run = Run(
+        id=run_id,
+        kind=kind,
+        transcript_id=transcript.id,
+        home=tree.home,
+        user_id=tree.home.owner_id,
+        root_id=parent.root_id if parent else run_id,
+        path=f"{parent.path if parent else ''}{run_id}/",
+        start_seq=transcript.read_seq,
+        **inherited | fields,
+    )
+    transcript.newest_run_id, transcript.read_seq = run_id, transcript.last_seq
+    waking.queue(tree.add(run))
+    return run
+
+
+def start_turn(
+    tree: Tree, transcript: Transcript, agent: Agent, parent: Run | None = None, kind: str = TURN, **fields: Any
+) -> Run:
+    pinned_at = tree.home.pinned_at
+    version_id = agent.version_at(pinned_at).pk if pinned_at else agent.current_id
+    chain = [*(parent.chain if parent else ()), agent.id]
+    return start_run(tree, kind, transcript, parent, version_id=version_id, agent_name=agent.id, chain=chain, **fields)
+
+
+def side_transcript(tree: Tree, kind: str, agent: Agent | None = None) -> Transcript:
+    """A transcript for a child run. It is seen by whoever sees the home."""
+    home = tree.home
+    ids = {"id": new_id(kind, 20), "owner_id": home.owner_id, "agent_id": agent.id if agent else None}
+    return tree.add(Transcript(kind=kind, shared=home.shared, **ids))
+
+
+def answering_agent(transcript: Transcript, user: User) -> Agent:
+    """Raises Conflict or PermissionDenied when the user cannot have the transcript's agent answer."""
+    agent = rows.get(Agent, transcript.agent_id) if transcript.agent_id else None
+    if agent is None:
+        raise Conflict("The agent has been deleted. Choose another to go on.", "agent_deleted")
+    require_role_for(agent, user)
+    return agent
+
+
+def require_role_for(agent: Agent, user: User) -> None:
+    if not user.has_role(agent.min_role):
+        raise PermissionDenied(f"The agent {agent.id} needs the {agent.min_role} role.")
+
+
+def complete(tree: Tree, run: Run, output: Any, stop_reason: str = "stop") -> None:
+    run.output, run.stop_reason = output, stop_reason
+    _end(tree, run, RunStatus.COMPLETED)
+
+
+def fail(tree: Tree, run: Run, code: str, detail: str) -> None:
+    run.error_code, run.error_detail, run.stop_reason = code, detail, "error"
+    _end(tree, run, RunStatus.FAILED)
+
+
+def cancel(tree: Tree, run: Run) -> None:
+    _end(tree, run, RunStatus.CANCELLED)
+
+
+def _end(tree: Tree, run: Run, status: RunStatus) -> None:
+    _close(tree, run, status)
+    if run.parent_id:
+        parent = tree.get(Run, run.parent_id)
+        if parent.is_live:
+            kinds[parent.kind].child_ended(tree, parent, run)
+    elif tree.home.has_unread:
+        _answer_unread(tree)
+
+
+def _close(tree: Tree, run: Run, status: RunStatus) -> None:
+    # A turn has children only through its calls.
+    if run.undelivered_calls or run.kind != TURN:
+        for child in tree.find(Run, parent_id=run.id, status__in=LIVE):
+            _close(tree, child, RunStatus.CANCELLED)
+    if run.open_items:
+        for item in tree.find(InboxItem, run_id=run.id, status=ItemStatus.OPEN):
+            close_item(tree, item, ItemStatus.CANCELLED)
+    abandon_calls(tree, run, status)
+    if status != RunStatus.COMPLETED:
+        waking.revoke(run)
+    if status == RunStatus.CANCELLED:
+        run.stop_reason = "cancelled"
+    run.status, run.worker, run.ended_at = status, "", timezone.now()
+
+
+def _answer_unread(tree: Tree) -> None:
+    home = tree.home
+    try:
+        start_turn(tree, home, answering_agent(home, home.owner))
+    except (Conflict, PermissionDenied) as refusal:
+        home.read_seq = home.last_seq
+        tree.append(home, MessageRole.NOTICE, f"The last message was not answered. {refusal}", is_error=True)
+
+
+def cancel_run(run: Run, partial_text: str = "", partial_saw_seq: int = 0) -> Run:
+    """End the run and all below it. `partial_text` is what the person had seen of the answer being written."""
+    with locked(run.home_id) as tree:
+        run = tree.get(Run, run.id)
+        if not run.is_live:
+            raise Conflict(f"The run has already ended: it is {run.status}.", "run_ended")
+        transcript = tree.transcript_of(run)
+        answered = Message.objects.filter(transcript=transcript, seq__gt=partial_saw_seq, role=MessageRole.ASSISTANT)
+        if partial_text.strip() and not answered.exists():
+            fields = {"agent": run.agent_name, "run_id": run.id, "saw_seq": partial_saw_seq}
+            tree.append(transcript, MessageRole.ASSISTANT, partial_text, **fields)
+        cancel(tree, run)
+    return run
+
+
+def cancel_everything(home_id: str) -> Run | None:
+    """End the conversation's live run, and answer nothing that is still unread."""
+    with locked(home_id) as tree:
+        run = tree.newest_run(tree.home)
+        if run is None or not run.is_live:
+            return None
+        tree.home.read_seq = tree.home.last_seq
+        cancel(tree, run)
+    return run
+
+
+@transaction.atomic
+def delete_conversation(home_id: str) -> None:
+    """Stop it, and delete its transcript with those of all its runs. The audit log keeps the decisions."""
+    cancel_everything(home_id)
+    Transcript.objects.filter(
+        id__in={home_id, *Run.objects.filter(home=home_id).values_list("transcript", flat=True)}
+    ).delete()
+    news.publish(home_id, news.MISSED)
+
+
+def retry_run(run: Run) -> Run:
+    with locked(run.home_id) as tree:
+        run = tree.get(Run, run.id)
+        if run.status != RunStatus.FAILED:
+            raise Conflict(f"Only a failed run can be retried, and this one is {run.status_shown}.", "not_failed")
+        if run.parent_id:
+            raise Conflict(f"Its parent has already been told that it failed. Retry {run.root_id}.", "has_parent")
+        if tree.home.newest_run_id != run.id:
+            raise Conflict("The conversation has moved on since this run failed.", "superseded")
+        if run.version and run.version.agent:
+            require_role_for(run.version.agent, run.user)
+        reopen(tree, run)
+    return run
+
+
+def reopen(tree: Tree, run: Run) -> None:
+    """Queue an ended run again, to go on from its stored rows."""
+    run.error_code = run.error_detail = run.stop_reason = ""
+    run.ended_at, run.losses = None, 0
+    agent = run.version.agent if run.version else None
+    if agent and not tree.home.pinned_at:
+        # What was wrong may have been the agent's own settings.
+        run.version = agent.current
+    waking.queue(run)
+    kinds[run.kind].retried(tree, run)
+
+
+def set_paused(tree: Tree, paused: bool) -> None:
+    """Pausing starts nothing new. An answer or a call that is under way finishes, and is stored."""
+    live = tree.find(Run, home_id=tree.home.id, status__in=LIVE)
+    tree.home.paused = paused
+    if not paused:
+        for run in live:
+            waking.wake(run)
+
+
+def compact_now(transcript_id: str) -> Run:
+    with locked(transcript_id) as tree:
+        newest = tree.newest_run(tree.home)
+        if newest and newest.is_live:
+            raise Conflict("A run is going. Wait for it to end, or stop it.", "busy")
+        return start_turn(tree, tree.home, answering_agent(tree.home, tree.home.owner), kind=COMPACTION)

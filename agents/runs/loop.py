@@ -1,0 +1,114 @@
+"""The one loop. Starting, resuming and recovering a run are all `drive`.
+
+Each write stores what just happened and returns the next move, in one transaction:
+
+1. `turn.next_move` assembles the prompt from the system prompt and the history.
+2. `ask_model` streams the model until it stops.
+3. `gating.advance_calls` takes each requested call through the allowlist and the gate.
+4. `make_calls` dispatches those that passed, and `results.deliver` feeds their results back.
+5. That leads to the model again.
+6. An answer with no calls completes the run. A run that must wait has no next move either, and is let go.
+"""
+
+import asyncio
+import logging
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from django.db import InterfaceError, OperationalError
+from django.utils import timezone
+
+from agents.providers.events import Answer, ModelError, Progress, PromptTooLong, Retrying, TextDelta
+from agents.providers.streaming import stream
+from agents.runs import compaction, turn
+from agents.runs.drafts import Draft
+from agents.runs.lease import Lease, Lost
+from agents.runs.lifecycle import fail
+from agents.runs.moves import Ask, Compact, Dispatch, Move, Order, Reply
+from agents.runs.results import store_outcomes
+from toolsets.contract import Outcome
+from toolsets.dispatch import call_tool
+
+logger = logging.getLogger(__name__)
+
+MOST_SQUEEZES = 3
+# In case the news of a decision is lost while other calls of the step are in flight.
+LOOK_AGAIN_SECONDS = 2
+
+
+async def drive(run_id: str) -> None:
+    lease = Lease(run_id)
+    try:
+        move = await lease.claim()
+        while move:
+            move = await make(lease, move)
+    except Lost:
+        pass
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("Run %s is left for the sweep: %s", run_id, error)
+    except Exception:
+        logger.exception("Run %s hit an error in primer", run_id)
+        await lease.give_up("internal_error", "primer hit an error of its own. The worker's log has the cause.")
+    finally:
+        lease.close()
+
+
+async def make(lease: Lease, move: Move) -> Move | None:
+    try:
+        match move:
+            case Ask():
+                return await lease.write(turn.store_reply, await ask_model(lease, move))
+            case Dispatch():
+                return await lease.write(store_outcomes, await make_calls(lease, move))
+            case Compact():
+                return await compaction.compact_now(lease, move.ask)
+    except ModelError as error:
+        return await lease.write(fail, error.code, error.detail)
+
+
+async def ask_model(lease: Lease, ask: Ask) -> Reply:
+    with Draft(lease, ask.saw_seq) as draft:
+        ask = await compaction.make_room(lease, ask, draft)
+        for _ in range(MOST_SQUEEZES):
+            try:
+                return await stream_reply(ask, draft)
+            except PromptTooLong:
+                if (shorter := await compaction.squeeze(lease, ask, draft)) is None:
+                    raise
+                ask = shorter
+        return await stream_reply(ask, draft)
+
+
+async def stream_reply(ask: Ask, draft: Draft) -> Reply:
+    started_at, first_token_at = timezone.now(), None
+    async with aclosing(stream(ask.endpoint, ask.prompt)) as events:
+        async for event in events:
+            match event:
+                case TextDelta():
+                    draft.add(event.text)
+                    first_token_at = first_token_at or timezone.now()
+                case Progress():
+                    draft.report(event.detail)
+                case Retrying():
+                    draft.start_over(event.detail)
+                    first_token_at = None
+                case Answer():
+                    answer = event
+    return Reply(ask, answer, started_at, first_token_at)
+
+
+async def make_calls(lease: Lease, dispatch: Dispatch) -> dict[str, Outcome]:
+    """Start the calls side by side, and return the outcomes that are there once anything has happened."""
+    for order in dispatch.orders:
+        task = lease.calls[order.context.call_id] = asyncio.create_task(make_call(lease, order))
+        task.add_done_callback(lambda _: lease.stirred.set())
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LOOK_AGAIN_SECONDS if dispatch.others_parked else None):
+            await lease.stirred.wait()
+    lease.stirred.clear()
+    return {call_id: lease.calls.pop(call_id).result() for call_id, task in list(lease.calls.items()) if task.done()}
+
+
+async def make_call(lease: Lease, order: Order) -> Outcome:
+    await lease.confirm()
+    return await call_tool(order.tool, order.arguments, replace(order.context, confirm=lease.confirm))

@@ -1,0 +1,46 @@
+from dataclasses import dataclass
+
+from agents.runs import decisions
+from agents.runs.lifecycle import answering_agent, start_turn
+from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
+from agents.runs.tree import Tree, locked
+from primer_site.core import rows
+from primer_site.core.models import User
+
+
+@dataclass(frozen=True)
+class Sent:
+    message: Message
+    run: Run
+
+
+def send_message(transcript_id: str, sender: User, content: str, client_id: str = "") -> Sent:
+    """Store a message and see that it is answered: by a new run, by the live one, or by the one after that."""
+    decisions.check_text("content", content)
+    with locked(transcript_id) as tree:
+        if earlier := sent_before(tree, client_id):
+            return earlier
+        home = tree.home
+        run = tree.newest_run(home)
+        if run and (question := _open_question(tree, run)):
+            fields = {"run_id": run.id, "client_id": client_id, "tool_call_id": question.call_id}
+            decisions.answer(question, sender, content)
+            return Sent(tree.append(home, MessageRole.USER, content, **fields), run)
+        agent = answering_agent(home, sender if sender.pk == home.owner_id else home.owner)
+        home.asked_seq, home.handoffs = home.last_seq + 1, 0
+        if run is None or not run.is_live:
+            run = start_turn(tree, home, agent)
+            home.read_seq = home.asked_seq
+        return Sent(tree.append(home, MessageRole.USER, content, run_id=run.id, client_id=client_id), run)
+
+
+def sent_before(tree: Tree, client_id: str) -> Sent | None:
+    earlier = rows.find(Message, transcript_id=tree.home.id, client_id=client_id) if client_id else []
+    return Sent(earlier[0], tree.get(Run, earlier[0].run_id)) if earlier else None
+
+
+def _open_question(tree: Tree, root: Run) -> InboxItem | None:
+    if not root.open_items:
+        return None
+    questions = tree.find(InboxItem, run__root_id=root.id, kind=ItemKind.QUESTION, status=ItemStatus.OPEN)
+    return questions[0] if questions else None

@@ -1,0 +1,110 @@
+"""What each worker does once a second, and at shutdown, so that no run is left behind."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from django.conf import settings
+from django.utils import timezone
+
+from agents.runs import decisions, waking
+from agents.runs.lease import held
+from agents.runs.lifecycle import fail
+from agents.runs.limits import MAX_LOSSES
+from agents.runs.loop import drive
+from agents.runs.models import CallStatus, InboxItem, Run, RunStatus, ToolCall
+from agents.runs.results import settle
+from agents.runs.tree import Gone, locked
+from primer_site.core import worker
+from primer_site.core.event_loop import db, the_loop
+
+BATCH = 500
+# At shutdown an answer gets this long to end. Asking again costs tokens, but never repeats a side effect.
+ANSWER_GRACE_SECONDS = 3
+
+_taken_by_sweep: dict[str, Future[None]] = {}
+
+
+def take_runs_without_task() -> None:
+    """The broker may have lost their tasks, or be away."""
+    for run_id in [run_id for run_id, future in _taken_by_sweep.items() if future.done()]:
+        del _taken_by_sweep[run_id]
+    overdue = Run.objects.filter(status=RunStatus.QUEUED, queued_at__lt=timezone.now() - worker.TASK_LOST_AFTER)
+    for run_id in overdue.order_by("queued_at").values_list("id", flat=True)[: min(worker.room(), BATCH)]:
+        if run_id not in _taken_by_sweep:
+            _taken_by_sweep[run_id] = worker.take_on(drive(run_id))
+
+
+def recover_from_dead_workers() -> None:
+    if worker.may_judge_others():
+        running = Run.objects.filter(status=RunStatus.RUNNING)
+        for run in running.exclude(worker__in=worker.live_workers().values("id")).exclude(worker=worker.id):
+            release(run, lost=True)
+
+
+def match_leases_to_rows() -> None:
+    """News of a cancel may be lost, and a commit may succeed without this worker hearing of it."""
+    leases = dict(held)
+    claimed = [lease for lease in leases.values() if lease.claimed]
+    ours = dict(Run.objects.filter(status=RunStatus.RUNNING, worker=worker.id).values_list("id", "attempt"))
+    for lease in claimed:
+        if ours.get(lease.run_id) != lease.attempt:
+            the_loop().call_soon_threadsafe(lease.revoke)
+    for run_id in ours.keys() - leases.keys() - held.copy().keys():
+        for run in Run.objects.filter(id=run_id, attempt=ours[run_id]):
+            release(run, lost=True)
+
+
+def release(seen: Run, lost: bool) -> None:
+    """Take a running run from its worker, unless it has moved on since it was seen."""
+    with suppress(Gone), locked(seen.home_id) as tree:
+        run = tree.get(Run, seen.id)
+        if run.status != RunStatus.RUNNING or run.attempt != seen.attempt:
+            return
+        run.losses += lost
+        if run.losses >= MAX_LOSSES:
+            fail(tree, run, "worker_lost", f"The run lost its worker {MAX_LOSSES} times in a row without progress.")
+        else:
+            waking.queue(run)
+
+
+def meet_deadlines() -> None:
+    now = timezone.now()
+    for item in InboxItem.objects.open().filter(expires_at__lte=now).select_related("run")[:BATCH]:
+        with suppress(Gone):
+            decisions.expire(item)
+    for call_id, home_id in ToolCall.objects.filter(wake_at__lte=now).order_by().values_list("id", "run__home")[:BATCH]:
+        with suppress(Gone), locked(home_id) as tree:
+            call = tree.get(ToolCall, call_id)
+            if call.wake_at:
+                settle(call, CallStatus.SUCCEEDED, f"Woke at {now.isoformat(timespec='seconds')}.")
+                waking.wake(tree.get(Run, call.run_id))
+
+
+async def drain() -> None:
+    """No move starts once the worker is draining. Let those under way end, then hand over what is left."""
+    started = time.monotonic()
+
+    async def until(done: Callable[[], bool], seconds: float) -> None:
+        while not done() and time.monotonic() - started < seconds:  # noqa: ASYNC110  (many leases, no one event)
+            await asyncio.sleep(0.05)
+
+    await until(lambda: not held, min(ANSWER_GRACE_SECONDS, settings.PRIMER_DRAIN_SECONDS))
+    for lease in list(held.values()):
+        if not lease.calls:
+            lease.revoke()
+    await asyncio.sleep(0.05)
+    await db(_hand_over)
+    await until(lambda: not held, settings.PRIMER_DRAIN_SECONDS)
+    for lease in list(held.values()):
+        lease.revoke()
+    await asyncio.sleep(0.05)
+    await db(_hand_over)
+
+
+def _hand_over() -> None:
+    for run in Run.objects.filter(status=RunStatus.RUNNING, worker=worker.id):
+        if run.id not in held:
+            release(run, lost=False)

@@ -1,0 +1,177 @@
+"""The public shapes of messages, runs, calls and inbox items, for the API and the sockets alike."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from agents.runs import limits
+from agents.runs.models import InboxItem, Message, Run, RunStatus, Step, ToolCall
+from primer_site.core import rows
+from primer_site.core.api import StrictSerializer
+
+
+class TextOrNull(serializers.CharField):
+    """Stored as "" and shown as null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"read_only": True, "allow_null": True})
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
+class AskedCallSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    tool = serializers.CharField()
+    arguments = serializers.JSONField()
+
+
+class MessageSerializer(serializers.ModelSerializer):
+    agent = TextOrNull()
+    run = TextOrNull(source="run_id")
+    client_id = TextOrNull()
+    tool_call_id = TextOrNull()
+    tool_calls = serializers.SerializerMethodField()
+    reasoning = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Message
+        fields = read_only_fields = (
+            *("seq", "role", "content", "agent", "tool_calls", "tool_call_id", "is_error"),
+            *("reasoning", "run", "client_id", "created_at"),
+        )
+
+    @extend_schema_field(AskedCallSerializer(many=True))
+    def get_tool_calls(self, message: Message) -> list[dict[str, Any]]:
+        return message.tool_calls or []
+
+    def get_reasoning(self, message: Message) -> str | None:
+        return (message.reasoning or {}).get("text") or None
+
+
+class CallSerializer(serializers.ModelSerializer):
+    arguments = serializers.JSONField(read_only=True)
+    result = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ToolCall
+        fields = read_only_fields = ("id", "tool", "arguments", "status", "result", "started_at", "ended_at")
+
+    def get_result(self, call: ToolCall) -> str | None:
+        return call.result if call.is_settled else None
+
+
+class UsageSerializer(serializers.Serializer):
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    total_tokens = serializers.SerializerMethodField()
+    estimated = serializers.BooleanField(source="usage_estimated")
+
+    def get_total_tokens(self, row: Run | Step) -> int:
+        return row.input_tokens + row.output_tokens
+
+
+class RunErrorSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class RunSummarySerializer(serializers.ModelSerializer):
+    status = serializers.ChoiceField(RunStatus.choices, source="status_shown", read_only=True)
+    agent = TextOrNull(source="agent_name")
+    parent = TextOrNull(source="parent_id")
+    output = serializers.JSONField(read_only=True, allow_null=True)
+    stop_reason = TextOrNull()
+    error = serializers.SerializerMethodField()
+    usage = UsageSerializer(source="*", read_only=True, help_text="With every run below it.")
+
+    class Meta:
+        model = Run
+        fields: tuple[str, ...] = (
+            *("id", "kind", "status", "agent", "parent", "output", "stop_reason", "error", "usage"),
+            *("created_at", "ended_at"),
+        )
+
+    @extend_schema_field(RunErrorSerializer(allow_null=True))
+    def get_error(self, run: Run) -> dict[str, str] | None:
+        return {"code": run.error_code, "detail": run.error_detail} if run.error_code else None
+
+
+class RunSerializer(RunSummarySerializer):
+    tool_calls = serializers.SerializerMethodField()
+
+    class Meta(RunSummarySerializer.Meta):
+        fields = (*RunSummarySerializer.Meta.fields, "tool_calls")
+
+    @extend_schema_field(CallSerializer(many=True))
+    def get_tool_calls(self, run: Run) -> list[dict[str, Any]]:
+        calls = rows.find(ToolCall, run_id=run.id) if run.call_count else []
+        return [call_json(call) for call in sorted(calls, key=lambda call: call.position)]
+
+
+class StepSerializer(serializers.ModelSerializer):
+    usage = UsageSerializer(source="*", read_only=True)
+
+    class Meta:
+        model = Step
+        fields = read_only_fields = (
+            *("number", "provider", "model", "message_seq", "finish", "usage"),
+            *("started_at", "first_token_at", "ended_at"),
+        )
+
+
+class ItemSerializer(serializers.ModelSerializer):
+    run = TextOrNull(source="run_id")
+    call = TextOrNull(source="call_id")
+    agents = serializers.ListField(child=serializers.CharField(), source="chain", read_only=True)
+    arguments = serializers.JSONField(read_only=True, allow_null=True)
+    edited_arguments = serializers.JSONField(read_only=True, allow_null=True)
+    choices = serializers.ListField(child=serializers.CharField(), read_only=True)
+    tool = TextOrNull()
+    question = TextOrNull()
+    policy = TextOrNull()
+    rule = TextOrNull()
+    why = TextOrNull()
+    decided_by = TextOrNull()
+    reason = TextOrNull()
+    answer = TextOrNull()
+
+    class Meta:
+        model = InboxItem
+        fields = read_only_fields = (
+            *("id", "kind", "status", "run", "tool", "arguments", "question", "choices", "call", "agents"),
+            *("policy", "rule", "why", "owner_may_settle", "created_at", "expires_at"),
+            *("decided_by", "decided_at", "edited_arguments", "reason", "answer"),
+        )
+
+
+class SendSerializer(StrictSerializer):
+    content = serializers.CharField(
+        trim_whitespace=False, help_text=f"{limits.MAX_MESSAGE_LENGTH:,} characters at most."
+    )
+    client_id = serializers.CharField(
+        required=False, allow_null=True, allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CLIENT_ID_LENGTH
+    )
+
+
+class SentSerializer(serializers.Serializer):
+    message = MessageSerializer()
+    run = RunSerializer()
+
+
+class DecisionSerializer(StrictSerializer):
+    decision = serializers.ChoiceField(["approve", "reject"])
+    arguments = serializers.DictField(required=False, allow_null=True)
+    reason = serializers.CharField(required=False, allow_null=True, allow_blank=True)
+
+
+class AnswerSerializer(StrictSerializer):
+    answer = serializers.CharField(trim_whitespace=False)
+
+
+# Building a serializer's fields costs twenty times as much as using them, so these are built once.
+message_json = MessageSerializer().to_representation
+call_json = CallSerializer().to_representation
+run_json = RunSerializer().to_representation
+item_json = ItemSerializer().to_representation

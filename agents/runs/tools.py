@@ -1,0 +1,97 @@
+"""Built-in tools that wait. Each only describes its wait, so making one again after a crash is harmless."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from django.conf import settings
+from django.utils import timezone
+from pydantic import Field
+
+from agents.models import Agent
+from agents.runs import limits
+from agents.runs.items import open_item
+from agents.runs.lifecycle import side_transcript, start_turn
+from agents.runs.models import ItemKind, MessageRole, Run, ToolCall
+from agents.runs.tree import Tree, current_tree
+from toolsets.contract import CallContext, ToolError, Wait
+from toolsets.functions import FunctionToolset
+
+system = FunctionToolset("system")
+
+Choice = Annotated[str, Field(min_length=1, max_length=limits.MAX_CHOICE_LENGTH)]
+
+
+@system.tool(safe_to_repeat=True)
+async def ask_user(
+    question: Annotated[str, Field(min_length=1, max_length=limits.MAX_QUESTION_LENGTH)],
+    context: CallContext,
+    choices: Annotated[
+        list[Choice] | None, Field(description="Answers to offer as buttons.", max_length=limits.MAX_CHOICES)
+    ] = None,
+) -> Wait:
+    """Ask the user a question, and wait for the answer."""
+
+    def begin() -> None:
+        tree = current_tree()
+        open_item(
+            tree,
+            tree.get(Run, context.run_id),
+            ItemKind.QUESTION,
+            tree.get(ToolCall, context.call_id),
+            question=question,
+            choices=choices or [],
+            for_operators=tree.home.shared,
+            owner_may_settle=True,
+        )
+
+    return Wait(begin)
+
+
+@system.tool(safe_to_repeat=True)
+async def sleep(seconds: Annotated[float, Field(ge=0, le=limits.MAX_SLEEP_SECONDS)], context: CallContext) -> Wait:
+    """Wait for a time, from seconds to days, and then go on."""
+
+    def begin() -> None:
+        current_tree().get(ToolCall, context.call_id).wake_at = timezone.now() + timedelta(seconds=seconds)
+
+    return Wait(begin)
+
+
+@system.tool(safe_to_repeat=True)
+async def invoke_agent(
+    agent_id: str,
+    prompt: Annotated[str, Field(description="The whole task. The agent sees nothing of this conversation.")],
+    context: CallContext,
+) -> Wait:
+    """Run another agent once on a prompt, and get its answer."""
+
+    def begin() -> None:
+        tree = current_tree()
+        parent = tree.get(Run, context.run_id)
+        agent = agent_to_prompt(parent, agent_id, prompt)
+        count_invocation(tree, parent)
+        transcript = side_transcript(tree, "subagent", agent)
+        tree.append(transcript, MessageRole.USER, prompt, agent=parent.agent_name)
+        start_turn(tree, transcript, agent, parent, parent_call_id=context.call_id, depth=parent.depth + 1)
+
+    return Wait(begin)
+
+
+def agent_to_prompt(caller: Run, agent_id: str, prompt: str) -> Agent:
+    """Raises ToolError unless the run's user may have that agent answer that prompt."""
+    if not prompt.strip() or len(prompt) > limits.MAX_MESSAGE_LENGTH:
+        raise ToolError(f"The prompt must hold from 1 to {limits.MAX_MESSAGE_LENGTH:,} characters.")
+    agent = Agent.objects.usable_by(caller.user).filter(id=agent_id).first()
+    if agent is None:
+        raise ToolError(f"There is no agent {agent_id} that this user's role may run.")
+    return agent
+
+
+def count_invocation(tree: Tree, parent: Run) -> None:
+    """Raises ToolError if the run may not invoke one more agent or graph."""
+    if parent.depth >= settings.PRIMER_MAX_INVOCATION_DEPTH:
+        raise ToolError(f"The depth limit of {settings.PRIMER_MAX_INVOCATION_DEPTH} nested invocations is reached.")
+    root = tree.get(Run, parent.root_id)
+    if root.invocations + 1 >= settings.PRIMER_MAX_RUNS_PER_TREE:
+        raise ToolError(f"The limit of {settings.PRIMER_MAX_RUNS_PER_TREE} runs in one tree is reached.")
+    root.invocations += 1

@@ -1,0 +1,206 @@
+"""An agent's turn: its next move, as a function of the stored rows, and what is stored of each answer."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from functools import lru_cache
+
+from django.utils import timezone
+
+from agents.models import Agent, AgentVersion
+from agents.providers.events import Call, Finish, ModelError
+from agents.providers.models import Provider
+from agents.runs import history
+from agents.runs.gating import advance_calls
+from agents.runs.lifecycle import complete, fail
+from agents.runs.limits import MAX_CALLS_PER_STEP
+from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall
+from agents.runs.moves import Ask, Compact, Move, Reply
+from agents.runs.results import deliver, settle
+from agents.runs.tree import Tree
+from agents.runs.waking import wake
+from primer_site.core import rows
+from toolsets import catalog
+
+LIMITS = {
+    "max_tool_rounds": "The turn stopped at the agent's limit of tool rounds.",
+    "max_output_tokens": "The turn stopped at the agent's limit of output tokens.",
+    "length": "The answer was cut off at the model's limit of output.",
+    "content_filter": "The provider's content filter stopped the answer.",
+}
+
+
+def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
+    version = version_of(run)
+    allowed = allowed_tools(tree, version)
+    if allowed is None:
+        fail(tree, run, "agent_deleted", f"The agent {run.agent_name} has been deleted.")
+        return None
+    if calls := tree.undelivered_calls(run):
+        dispatch = advance_calls(tree, run, set(allowed), in_hand)
+        if not all(call.is_settled for call in calls):
+            return dispatch
+        deliver(tree, run)
+    if not run.stop_reason and _tokens_left(run, version) == 0:
+        run.stop_reason = "max_output_tokens"
+    if run.stop_reason:
+        _stop(tree, run, _last_words(run))
+        return None
+    return _ask(tree, run, version, allowed)
+
+
+def compaction_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
+    read_seq = tree.home.read_seq
+    ask = _ask(tree, run, version_of(run), allowed=[])
+    # A message that came meanwhile is for the next turn to answer.
+    tree.home.read_seq = read_seq
+    return Compact(ask) if ask else None
+
+
+def version_of(run: Run) -> AgentVersion:
+    return _version(run.version_id)
+
+
+@lru_cache(maxsize=256)
+def _version(version_id: int) -> AgentVersion:
+    """Versions never change."""
+    return AgentVersion.objects.get(pk=version_id)
+
+
+def allowed_tools(tree: Tree, version: AgentVersion) -> list[str] | None:
+    """The version's tools, less those denied since. None if the agent is gone."""
+    agent = rows.get(Agent, version.agent_name)
+    # An agent made later under the same id is another agent.
+    if agent is None or agent.created_at > version.created_at:
+        return None
+    ticked = set(agent.tools)
+    return [tool for tool in version.tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
+
+
+def _tokens_left(run: Run, version: AgentVersion) -> int | None:
+    return version.max_output_tokens and max(version.max_output_tokens - run.turn_output_tokens, 0)
+
+
+def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str]) -> Ask | None:
+    try:
+        if (provider := rows.get(Provider, version.provider)) is None:
+            raise ModelError("provider_missing", f"The provider {version.provider} has been deleted.")
+        endpoint = provider.endpoint(version.model)
+    except ModelError as error:
+        fail(tree, run, error.code, error.detail)
+        return None
+    transcript = tree.transcript_of(run)
+    transcript.read_seq = transcript.last_seq
+    tools = catalog.find_tools(allowed)
+    return Ask(
+        endpoint=endpoint,
+        system="\n\n".join(part for part in (version.system_text, transcript.system_suffix) if part),
+        history=history.current(transcript),
+        tools=tuple(tools.values()),
+        tools_left_out=tuple(tool for tool in version.tools if tool not in tools),
+        temperature=version.temperature,
+        max_output_tokens=_tokens_left(run, version),
+        compaction_prompt=version.compaction_prompt,
+        steps_before=run.step_count,
+        saw_seq=transcript.last_seq,
+        start_seq=run.start_seq,
+    )
+
+
+def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
+    ask, answer = reply.ask, reply.answer
+    if run.step_count != ask.steps_before:
+        return  # An earlier try was committed, though its connection broke.
+    run.step_count += 1
+    run.turn_output_tokens += answer.usage.output_tokens
+    message = tree.append(
+        tree.transcript_of(run),
+        MessageRole.ASSISTANT,
+        answer.text,
+        agent=run.agent_name,
+        run_id=run.id,
+        saw_seq=ask.saw_seq,
+        tool_calls=[{"id": call.id, "tool": call.tool, "arguments": call.arguments} for call in answer.calls] or None,
+        reasoning=asdict(answer.reasoning) if answer.reasoning else None,
+    )
+    record_step(tree, run, reply, run.step_count, message.seq)
+    run.stop_reason = _stop_reason(run, reply)
+    tree.add_calls(run, [_new_call(run, index, call) for index, call in enumerate(answer.calls)])
+    if run.stop_reason:
+        deliver(tree, run)
+        _stop(tree, run, answer.text)
+
+
+def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: int) -> None:
+    ask, usage = reply.ask, reply.answer.usage
+    run.losses = 0
+    for above in tree.lineage(run):
+        above.input_tokens += usage.input_tokens
+        above.output_tokens += usage.output_tokens
+        above.usage_estimated |= usage.estimated
+    step = Step(
+        run_id=run.id,
+        number=number,
+        provider=ask.endpoint.provider_id,
+        model=ask.endpoint.model,
+        message_seq=message_seq,
+        saw_seq=ask.saw_seq,
+        cut=ask.history.cut,
+        tools_left_out=ask.tools_left_out,
+        max_output_tokens=ask.max_output_tokens,
+        finish=reply.answer.finish,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        usage_estimated=usage.estimated,
+        started_at=reply.started_at,
+        first_token_at=reply.first_token_at,
+        ended_at=timezone.now(),
+    )
+    rows.insert(step)
+
+
+def _stop_reason(run: Run, reply: Reply) -> str:
+    """Why the turn ends with this answer, or "" if it goes on."""
+    answer = reply.answer
+    if answer.finish == Finish.LENGTH:
+        return "max_output_tokens" if reply.ask.max_output_tokens else "length"
+    if answer.finish == Finish.FILTERED:
+        return "content_filter"
+    if not answer.calls:
+        return "stop"
+    return "max_tool_rounds" if run.step_count > version_of(run).max_tool_rounds else ""
+
+
+def _new_call(run: Run, index: int, asked: Call) -> ToolCall:
+    place = {"run_id": run.id, "position": run.call_count + index, "step_number": run.step_count}
+    call = ToolCall(id=asked.id, tool=asked.tool, arguments=asked.arguments, **place)
+    if run.stop_reason:
+        settle(call, CallStatus.CANCELLED, f"{LIMITS[run.stop_reason]} This call was not made.")
+    elif asked.problem:
+        settle(call, CallStatus.FAILED, asked.problem)
+    elif index >= MAX_CALLS_PER_STEP:
+        settle(call, CallStatus.FAILED, f"One step may make {MAX_CALLS_PER_STEP} calls, so this one was not made.")
+    return call
+
+
+def _last_words(run: Run) -> str:
+    answers = Message.objects.filter(transcript_id=run.transcript_id, seq__gt=run.start_seq, role=MessageRole.ASSISTANT)
+    return answers.order_by("-seq").values_list("content", flat=True).first() or ""
+
+
+def _stop(tree: Tree, run: Run, output: str) -> None:
+    if notice := LIMITS.get(run.stop_reason):
+        tree.append(tree.transcript_of(run), MessageRole.NOTICE, notice, run_id=run.id)
+    complete(tree, run, output, run.stop_reason)
+
+
+def child_ended(tree: Tree, parent: Run, child: Run) -> None:
+    """A child's end is the result of the call that started it."""
+    call = tree.get(ToolCall, child.parent_call_id)
+    if child.status == RunStatus.COMPLETED:
+        notice = LIMITS.get(child.stop_reason)
+        settle(call, CallStatus.SUCCEEDED, f"{child.output_text}\n\n[{notice}]" if notice else child.output_text)
+    elif child.status == RunStatus.FAILED:
+        settle(call, CallStatus.FAILED, f"{child.name} failed. {child.error_detail}")
+    else:
+        settle(call, CallStatus.FAILED, f"{child.name} was cancelled before it finished.")
+    wake(parent)

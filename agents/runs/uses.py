@@ -1,0 +1,32 @@
+"""What live runs mean for the definitions and users that they depend on."""
+
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from agents.models import Agent
+from agents.providers.models import Provider
+from agents.runs.lifecycle import cancel_everything
+from agents.runs.models import LIVE, Run
+from primer_site.core.models import User
+
+
+def runs_of_agent(agent: Agent) -> list[str]:
+    return _named(agent_name=agent.id)
+
+
+def runs_on_provider(provider: Provider) -> list[str]:
+    return _named(version__provider=provider.id)
+
+
+def _named(**lookups: str) -> list[str]:
+    return [
+        f"the run {run_id}" for run_id in Run.objects.filter(status__in=LIVE, **lookups).values_list("id", flat=True)
+    ]
+
+
+def stop_runs_if_deactivated(instance: User, **signal: Any) -> None:
+    if not instance.is_active:
+        for home_id in Run.objects.filter(user=instance, status__in=LIVE, parent=None).values_list("home", flat=True):
+            transaction.on_commit(partial(cancel_everything, home_id))

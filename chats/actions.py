@@ -1,0 +1,56 @@
+"""What a person does with a chat."""
+
+from django.db import transaction
+from django.utils.text import Truncator
+
+from agents.models import Agent
+from agents.runs import messages
+from agents.runs.lifecycle import require_role_for
+from agents.runs.models import Transcript
+from agents.runs.tree import Tree, locked
+from chats.models import CHAT, Chat
+from primer_site.core import rows
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+
+AUTOMATIC_TITLE_LENGTH = 60
+
+
+@transaction.atomic
+def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
+    require_role_for(agent, owner)
+    transcript = Transcript.objects.create(id=new_id(CHAT, 20), kind=CHAT, owner=owner, agent=agent)
+    return Chat.objects.create(transcript=transcript, title=title)
+
+
+def send_message(chat_id: str, sender: User, content: str, client_id: str = "") -> messages.Sent:
+    with locked(chat_id) as tree:
+        is_first = tree.home.asked_seq == 0
+        sent = messages.send_message(chat_id, sender, content, client_id)
+        if is_first and (chat := rows.get(Chat, chat_id)) and not chat.title:
+            _set_title(tree, chat, Truncator(" ".join(content.lstrip()[:500].split())).chars(AUTOMATIC_TITLE_LENGTH))
+    return sent
+
+
+def rename(chat: Chat, title: str) -> None:
+    with locked(chat.pk) as tree:
+        _set_title(tree, chat, title)
+
+
+def switch_agent(chat: Chat, agent: Agent) -> None:
+    """A turn that is going ends with the agent that it began with."""
+    require_role_for(agent, chat.transcript.owner)
+    with locked(chat.pk) as tree:
+        set_agent(tree, agent)
+    chat.transcript = tree.home
+
+
+def set_agent(tree: Tree, agent: Agent) -> None:
+    tree.home.agent_id = agent.id
+    tree.announce({"type": "chat", "agent": agent.id})
+
+
+def _set_title(tree: Tree, chat: Chat, title: str) -> None:
+    chat.title = title
+    rows.update(chat, ["title"])
+    tree.announce({"type": "chat", "title": title})

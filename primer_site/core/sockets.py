@@ -1,0 +1,140 @@
+"""What every socket shares: the API's logins, a check of the origin, and JSON frames."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Coroutine
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.consumer import get_handler_name
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, parse_cookie
+from knox.auth import TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+
+from primer_site.core import rows
+from primer_site.core.errors import Refusal
+from primer_site.core.event_loop import db, spawn
+from primer_site.core.models import ApiToken, User
+
+logger = logging.getLogger(__name__)
+
+LOGIN_CHECK_SECONDS = 30
+# Close codes. A client should connect again only after the last.
+LOGGED_OUT, GONE, BAD_REQUEST, TRY_AGAIN = 4401, 4404, 4400, 4503
+
+
+class LoggedInConsumer(AsyncWebsocketConsumer):
+    # News comes through the process's one standing channel.
+    channel_layer_alias = None
+    user: User
+    token: ApiToken | None = None
+    tasks: tuple[asyncio.Task[None], ...] = ()
+
+    def may_connect(self, user: User) -> bool:
+        """On a database thread."""
+        return True
+
+    def open(self) -> Coroutine[Any, Any, None]:
+        """What sends the frames. It is cancelled when the socket closes."""
+        raise NotImplementedError
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would first hop to a thread to close database connections, of which a consumer holds none.
+        await getattr(self, get_handler_name(message))(message)
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            for task in self.tasks:
+                task.cancel()
+
+    async def connect(self) -> None:
+        if not (self._origin_is_ours() and await db(self._admit)):
+            await self.close()
+            return
+        await self.accept()
+        try:
+            self.tasks = (spawn(self._serve(self.open())), spawn(self._watch_login()))
+        except ValidationError as error:
+            await self.send_error("invalid", " ".join(error.messages))
+            await self.close(BAD_REQUEST)
+
+    async def send_frame(self, frame: dict[str, Any]) -> None:
+        await self.base_send({"type": "websocket.send", "text": json.dumps(frame, ensure_ascii=False)})
+
+    async def send_error(self, code: str, detail: str, **more: Any) -> None:
+        await self.send_frame({"type": "error", "code": code, "detail": detail, **more})
+
+    def user_now(self) -> User:
+        """The user as the database has them, if their login still holds."""
+        user = (rows.get(ApiToken, self.token.pk) and rows.get(User, self.user.pk)) if self.token else self._log_in()
+        if user is None or not user.is_active:
+            raise PermissionDenied("The login is no longer valid.")
+        return user
+
+    def _header(self, name: bytes) -> str:
+        return next((value.decode("latin-1") for key, value in self.scope["headers"] if key == name), "")
+
+    def _origin_is_ours(self) -> bool:
+        """Browsers always name the origin, and send cookies to any."""
+        origin = self._header(b"origin")
+        if not origin or origin == settings.PRIMER_PUBLIC_URL:
+            return True
+        try:
+            return urlsplit(origin).netloc.lower() == self._header(b"host").lower()
+        except ValueError:
+            return False
+
+    def _admit(self) -> bool:
+        if user := self._log_in():
+            self.user = user
+        return user is not None and self.may_connect(user)
+
+    def _log_in(self) -> User | None:
+        scheme, _, credentials = self._header(b"authorization").partition(" ")
+        if scheme.lower() == "bearer":
+            try:
+                user, self.token = TokenAuthentication().authenticate_credentials(credentials.strip().encode())
+            except AuthenticationFailed:
+                return None
+        else:
+            request = HttpRequest()
+            session_key = parse_cookie(self._header(b"cookie")).get(settings.SESSION_COOKIE_NAME)
+            request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
+            user = get_user(request)
+        return user if isinstance(user, User) else None
+
+    async def _serve(self, frames: Coroutine[Any, Any, None]) -> None:
+        try:
+            await frames
+        except Refusal as refusal:
+            await self.send_error(refusal.code, refusal.detail)
+            await self.close(GONE)
+        except Exception:
+            logger.exception("A socket failed")
+            await self.close(TRY_AGAIN)
+
+    async def _watch_login(self) -> None:
+        while True:
+            await asyncio.sleep(LOGIN_CHECK_SECONDS)
+            try:
+                if not await db(self._admit):
+                    await self.close(LOGGED_OUT)
+                    return
+            except (OperationalError, InterfaceError):
+                continue
+
+
+class NoSuchSocket(AsyncWebsocketConsumer):
+    channel_layer_alias = None
+
+    async def connect(self) -> None:
+        await self.close()
