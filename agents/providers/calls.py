@@ -55,7 +55,9 @@ class CallDrafts:
         return len(name) + len(text)
 
     def calls(self) -> tuple[Call, ...]:
-        return tuple(self._call(draft) for draft in self.drafts if draft.arguments or (draft.name and not draft.repeats))
+        return tuple(
+            self._call(draft) for draft in self.drafts if draft.arguments or (draft.name and not draft.repeats)
+        )
 
     def signatures(self) -> dict[str, Any]:
         return {draft.id: draft.signature for draft in self.drafts if draft.signature}

@@ -36,7 +36,9 @@ async def list_models(endpoint: Endpoint) -> list[FoundModel]:
         raise ModelError("not_an_api", "The server's answer is not a list of models. Check the base URL.") from None
     names = sorted(name for name in reported if len(name) <= MAX_MODEL_NAME_LENGTH and not NOT_FOR_CHAT.search(name))
     return await asyncio.to_thread(
-        lambda: [FoundModel(name, reported[name] or known_window(endpoint.kind.name, name)) for name in names[:MAX_MODELS]]
+        lambda: [
+            FoundModel(name, reported[name] or known_window(endpoint.kind.name, name)) for name in names[:MAX_MODELS]
+        ]
     )
 
 

@@ -107,9 +107,7 @@ class ProviderForm(KeyForm):
     def _model(self, row: dict[str, str]) -> dict[str, Any]:
         name, typed = row["name"].strip(), "".join(row["context_window"].replace(",", "").split())
         if not typed:
-            if not (window := known_window(self.cleaned_data.get("kind", ""), name)):
-                raise ValidationError(f"The context window of {name[:100]} is not known. Type it, in tokens.")
-            return {"name": name, "context_window": window}
+            return {"name": name, "context_window": known_window(self.cleaned_data.get("kind", ""), name)}
         return {"name": name, "context_window": int(typed) if typed.isdecimal() and len(typed) < 20 else typed}
 
 

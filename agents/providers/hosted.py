@@ -15,6 +15,7 @@ from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
 from agents.providers.http import CONNECT_SECONDS
+from agents.providers.mending import mend
 from agents.providers.request import PLACEHOLDER_TOOL, Request
 
 # Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
@@ -29,6 +30,7 @@ ENVIRONMENT = {
 # Given no key, LiteLLM would send one from the worker's environment, or ask the cloud instance for credentials.
 NO_KEY = "none"
 DEFAULT_AWS_REGION = "us-east-1"
+CUT_SHORT = "Stream ended before a finish_reason"
 CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
 
 
@@ -52,6 +54,7 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     response = None
     try:
         response = await litellm.acompletion(**_arguments(litellm, endpoint, request))
+        mend(response, endpoint.kind.name)
         async for piece in response:
             chunk = piece.model_dump(exclude_none=True)
             # LiteLLM makes up a "stop" for a stream that was cut.
@@ -60,8 +63,6 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
                     choice.pop("finish_reason", None)
             yield [chunk]
     except Exception as error:
-        if os.environ.get("DEBUG_CHAIN"):
-            for c in _causes(error): print("  CAUSE", type(c).__mro__[:3], getattr(c, "status_code", None), repr(str(c))[:250], getattr(c,"headers",None) and 1)
         raise _failure(endpoint, error, answering=response is not None) from None
     finally:
         if response is not None:
@@ -112,6 +113,8 @@ def _failure(endpoint: Endpoint, error: BaseException, *, answering: bool) -> Mo
     root = causes[-1]
     if type(root).__module__.startswith(("aiohttp", "httpx", "httpcore")) or isinstance(root, OSError):
         return Broken("The connection broke before the answer was finished.")
+    if CUT_SHORT in str(error):
+        return Broken("The stream ended before the answer was finished.")
     if answering:
         return reported_in_stream(str(root))
     return ModelError("bad_request", f"The request could not be made. Check the agent's model and settings. {root}")

@@ -81,12 +81,14 @@ def _messages(messages: Iterable[PromptMessage], names: dict[str, str], endpoint
                 content = f"Error: {content}"
             yield {"role": "tool", "tool_call_id": wire_call_id(message.call_id), "content": content}
         elif message.calls or (message.reasoning and not blank):
-            yield _assistant(message, "" if blank else content, names, endpoint.source)
+            # Gemini refuses empty text, and many a server's chat template fails on null.
+            no_text = None if endpoint.kind.route else ""
+            yield _assistant(message, no_text if blank else content, names, endpoint.source)
         elif not blank:
             yield {"role": message.role, "content": content}
 
 
-def _assistant(message: PromptMessage, content: str, names: dict[str, str], source: str) -> Message:
+def _assistant(message: PromptMessage, content: str | None, names: dict[str, str], source: str) -> Message:
     turn: Message = {"role": "assistant", "content": content}
     signatures = {}
     if (reasoning := message.reasoning) and reasoning.source == source:

@@ -26,11 +26,15 @@ def clean_base_url(url: str, kind: Kind) -> str:
         return ""
     try:
         address = urlsplit(url)
-        well_formed = address.scheme in ("http", "https") and address.port != 0 and (address.hostname or "").encode("idna")
+        well_formed = (
+            address.scheme in ("http", "https") and address.port != 0 and (address.hostname or "").encode("idna")
+        )
     except ValueError:
         well_formed = False
     if not well_formed or " " in url or not url.isprintable():
-        raise ValidationError(f"Give an http or https address, such as {kind.example_url or kind.default_url}.", "invalid")
+        raise ValidationError(
+            f"Give an http or https address, such as {kind.example_url or kind.default_url}.", "invalid"
+        )
     if "@" in address.netloc or "?" in url or "#" in url:
         raise ValidationError(
             "The address may hold no user, password or query. Put a secret in the API key, which is encrypted.",
@@ -60,7 +64,7 @@ def clean_models(entries: Any, kind: Kind) -> list[dict[str, Any]]:
         name, window = clean_model_name(entry["name"], kind), entry["context_window"]
         if type(window) is not int or not 1 <= window <= MAX_CONTEXT_WINDOW:
             limits = f"a whole number of tokens from 1 to {MAX_CONTEXT_WINDOW:,}"
-            raise ValidationError(f"The context window of {name} must be {limits}.", "invalid")
+            raise ValidationError(f"Give the context window of {name}, as {limits}.", "invalid")
         if name in windows:
             raise ValidationError(f"The model {name} is listed twice.", "unique")
         windows[name] = window

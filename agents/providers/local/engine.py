@@ -34,7 +34,9 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     loop, abandoned = asyncio.get_running_loop(), threading.Event()
     arrived: asyncio.Queue[Chunk | None] = asyncio.Queue()
     work = in_background(
-        lambda: _generate(runner, request.body, lambda chunk: loop.call_soon_threadsafe(arrived.put_nowait, chunk), abandoned)
+        lambda: _generate(
+            runner, request.body, lambda chunk: loop.call_soon_threadsafe(arrived.put_nowait, chunk), abandoned
+        )
     )
     work.add_done_callback(lambda _: arrived.put_nowait(None))
     try:

@@ -63,7 +63,9 @@ def download(model: str, token: str, report: Callable[[int, int], None]) -> Path
         raise
     except Exception as error:
         advice = "Check its name, the worker's network and, for a gated model, the token."
-        raise ModelError("download_failed", f"Could not download {model} from Hugging Face. {advice} ({error})") from None
+        raise ModelError(
+            "download_failed", f"Could not download {model} from Hugging Face. {advice} ({error})"
+        ) from None
     if folder := on_disk(model):
         return folder
     raise ModelError("not_found", f"{model} lacks one of {', '.join(NEEDED)}. Choose another model.")

@@ -7,54 +7,89 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Download',
+            name="Download",
             fields=[
-                ('model', models.CharField(max_length=255, primary_key=True, serialize=False)),
-                ('done_bytes', models.PositiveBigIntegerField(default=0)),
-                ('total_bytes', models.PositiveBigIntegerField(default=0)),
-                ('finished', models.BooleanField(default=False)),
-                ('error', models.TextField(blank=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
+                ("model", models.CharField(max_length=255, primary_key=True, serialize=False)),
+                ("done_bytes", models.PositiveBigIntegerField(default=0)),
+                ("total_bytes", models.PositiveBigIntegerField(default=0)),
+                ("finished", models.BooleanField(default=False)),
+                ("error", models.TextField(blank=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
             ],
         ),
         migrations.CreateModel(
-            name='Provider',
+            name="Provider",
             fields=[
-                ('id', models.CharField(blank=True, max_length=63, primary_key=True, serialize=False, validators=[django.core.validators.RegexValidator('\\A[a-z0-9][a-z0-9_-]{0,62}\\Z', 'Use at most 63 lowercase letters, digits, hyphens and underscores, starting with a letter or digit.')], verbose_name='ID')),
-                ('managed_by', models.CharField(blank=True, editable=False, max_length=63)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('updated_at', models.DateTimeField(auto_now=True)),
-                ('kind', models.CharField(choices=agents.providers.models.kind_choices, max_length=32)),
-                ('base_url', models.CharField(blank=True, max_length=2000, verbose_name='base URL')),
-                ('api_key', primer_site.core.secrets.EncryptedField(blank=True, default='', verbose_name='API key')),
-                ('models', models.JSONField(blank=True, default=list)),
-                ('max_concurrency', models.PositiveIntegerField(blank=True, help_text='The most requests at once, across all workers. Further ones wait. Blank means no limit.', null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(10000)])),
-                ('stall_seconds', models.PositiveIntegerField(default=60, help_text='Seconds of silence after which an answer is tried again. Its first output gets five times as long.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(3600)], verbose_name='stall limit')),
+                (
+                    "id",
+                    models.CharField(
+                        blank=True,
+                        max_length=63,
+                        primary_key=True,
+                        serialize=False,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9][a-z0-9_-]{0,62}\\Z",
+                                "Use at most 63 lowercase letters, digits, hyphens and underscores, starting with a letter or digit.",
+                            )
+                        ],
+                        verbose_name="ID",
+                    ),
+                ),
+                ("managed_by", models.CharField(blank=True, editable=False, max_length=63)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                ("kind", models.CharField(choices=agents.providers.models.kind_choices, max_length=32)),
+                ("base_url", models.CharField(blank=True, max_length=2000, verbose_name="base URL")),
+                ("api_key", primer_site.core.secrets.EncryptedField(blank=True, default="", verbose_name="API key")),
+                ("models", models.JSONField(blank=True, default=list)),
+                (
+                    "max_concurrency",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="The most requests at once, across all workers. Further ones wait. Blank means no limit.",
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(10000),
+                        ],
+                    ),
+                ),
+                (
+                    "stall_seconds",
+                    models.PositiveIntegerField(
+                        default=60,
+                        help_text="Seconds of silence after which an answer is tried again. Its first output gets five times as long.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                        verbose_name="stall limit",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['id'],
-                'abstract': False,
+                "ordering": ["id"],
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Slot',
+            name="Slot",
             fields=[
-                ('id', models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ('provider', models.CharField(max_length=63)),
-                ('number', models.PositiveIntegerField()),
-                ('worker', models.CharField(max_length=100)),
-                ('taken_at', models.DateTimeField(auto_now_add=True)),
+                ("id", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("provider", models.CharField(max_length=63)),
+                ("number", models.PositiveIntegerField()),
+                ("worker", models.CharField(max_length=100)),
+                ("taken_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('provider', 'number'), name='one_request_per_slot')],
+                "constraints": [models.UniqueConstraint(fields=("provider", "number"), name="one_request_per_slot")],
             },
         ),
     ]

@@ -26,7 +26,10 @@ SCHEMAS = [
     {"type": "object", "properties": {"to": {"$ref": "#/$defs/Address"}}, "$defs": {"Address": ADDRESS}},
     {"type": "object", "properties": {"name": {"type": "string"}, "parent": {"$ref": "#"}}},
     {"type": "object", "properties": {"a": {"$ref": "https://schemas.invalid/a.json"}, "b": {"$ref": "#/nowhere"}}},
-    {"type": "object", "properties": {"list": {"type": "array"}, "anything": True, "maybe": {"type": ["string", "null"]}}},
+    {
+        "type": "object",
+        "properties": {"list": {"type": "array"}, "anything": True, "maybe": {"type": ["string", "null"]}},
+    },
     {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "additionalProperties": False},
     {"oneOf": [ADDRESS, ORDER_SCHEMA]},
     {"type": "object", "properties": "nonsense", "required": 7},
@@ -56,7 +59,9 @@ def test_two_user_messages_stay_two_where_the_server_allows_it(tuned):
 def test_past_calls_stay_calls_for_an_agent_with_no_tools(path):
     path.ask(user("One"), *step(tool="my.shop__status"), assistant("Shipped."), user("Thanks"), tools=())
     assert '"shipped"' in path.sent
-    assert any(f'"{key}"' in path.sent for key in ("tool_calls", "tool_use", "toolUse", "function_call", "functionCall"))
+    assert any(
+        f'"{key}"' in path.sent for key in ("tool_calls", "tool_use", "toolUse", "function_call", "functionCall")
+    )
     offered = [value for key, value in path.server.requests[0].items() if key.startswith("tool")]
     assert "status" not in json.dumps(offered)
 
