@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 from primer_site import process
 from primer_site.core import event_loop, worker
 from tests.support.lab import Bank, Lab
+from tests.support.mcp import HttpShop
 from tests.support.model_server import ModelServer
 from tests.support.people import Person, http_client
 from tests.support.waiting import eventually
@@ -62,6 +63,19 @@ def _model_server():
 def model_server(_model_server):
     _model_server.reset()
     return _model_server
+
+
+@pytest.fixture(scope="session")
+def _shop_server(tmp_path_factory):
+    with HttpShop(tmp_path_factory.mktemp("shop")) as shop:
+        yield shop
+
+
+@pytest.fixture
+def shop(_shop_server, admin):
+    """A real MCP server with an empty ledger, registered as the toolset `shop`."""
+    _shop_server.reset()
+    return _shop_server.register(admin)
 
 
 @pytest.fixture

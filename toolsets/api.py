@@ -79,7 +79,7 @@ class ToolsetViewSet(DefinitionViewSet):
     def refresh(self, request: Request, pk: str) -> HttpResponseBase:
         """Start the server anew and list its tools."""
         toolset = self.get_object()
-        toolset.refresh(user_of(request), restart=True)
+        toolset.refresh(user_of(request))
         return _once_listed(toolset)
 
 

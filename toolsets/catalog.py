@@ -22,13 +22,13 @@ def all_tools(*, toolset: str = "", search: str = "") -> list[Tool]:
     """Sorted by toolset and name. Each word of `search` must be in a tool's id or description."""
     rows = McpTool.objects.exclude(toolset__in=registry.ids())
     tools = registry.tools() + (rows.filter(toolset=toolset) if toolset else rows).as_tools()
-    words = search.casefold().split()
-    matches = (
-        tool
-        for tool in tools
-        if toolset in ("", tool.toolset) and all(word in f"{tool.id} {tool.description}".casefold() for word in words)
-    )
-    return sorted(matches, key=lambda tool: (tool.toolset, tool.name))
+    found = (tool for tool in tools if toolset in ("", tool.toolset) and matches(search, tool.id, tool.description))
+    return sorted(found, key=lambda tool: (tool.toolset, tool.name))
+
+
+def matches(search: str, *texts: str) -> bool:
+    text = " ".join(texts).casefold()
+    return all(word in text for word in search.casefold().split())
 
 
 def toolset_ids() -> list[str]:

@@ -18,7 +18,7 @@ async def call_tool(tool: Tool, arguments: dict[str, Any], context: CallContext)
         if found := registry.find(tool.id):
             outcome = await found[0].call(tool.name, arguments, context)
         else:
-            outcome = await pool.call(tool, arguments)
+            outcome = await pool.call(tool, arguments, context)
     except ToolError as error:
         outcome = Result(str(error), is_error=True)
     except (Exception, SystemExit) as error:

@@ -6,15 +6,18 @@ from toolsets.contract import Tool
 from toolsets.models import EVERY_TOOL, Policy
 from toolsets.rules import Action, Caller, Verdict, judge
 
-__all__ = ["Action", "Caller", "Verdict", "check"]
+__all__ = ["Action", "Caller", "Verdict", "check", "policies_for"]
 
 
 def check(tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
     """Allow, block or ask. With no policy the call goes through."""
-    policies = {
-        each.tool: each for each in Policy.objects.filter(toolset=tool.toolset, tool__in=[tool.name, EVERY_TOOL])
-    }
-    policy = policies.get(tool.name) or policies.get(EVERY_TOOL)
+    policy = policies_for(tool.toolset, [tool.name])[tool.name]
     if policy is None:
         return Verdict(Action.ALLOW)
     return judge(policy.terms, tool.toolset, tool.name, arguments, caller)
+
+
+def policies_for(toolset: str, names: list[str]) -> dict[str, Policy | None]:
+    """The policy that applies to each of these tools. An exact name wins over `*`."""
+    written = {each.tool: each for each in Policy.objects.filter(toolset=toolset, tool__in=[*names, EVERY_TOOL])}
+    return {name: written.get(name) or written.get(EVERY_TOOL) for name in names}

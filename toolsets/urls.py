@@ -1,4 +1,21 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from toolsets.views import policies, toolsets
 
 app_name = "toolsets"
-urlpatterns: list[URLPattern] = []
+
+urlpatterns = [
+    path("toolsets/", toolsets.ToolsetList.as_view(), name="list"),
+    path("toolsets/-/new/", toolsets.ToolsetCreate.as_view(), name="create"),
+    path("toolsets/<slug:pk>/", toolsets.ToolsetDetail.as_view(), name="detail"),
+    path("toolsets/<slug:pk>/edit/", toolsets.ToolsetEdit.as_view(), name="edit"),
+    path("toolsets/<slug:pk>/delete/", toolsets.ToolsetDelete.as_view(), name="delete"),
+    path("toolsets/<slug:pk>/refresh/", toolsets.Refresh.as_view(), name="refresh"),
+    path("toolsets/<slug:pk>/listing/", toolsets.ListingProgress.as_view(), name="listing"),
+    path("toolsets/<slug:pk>/safe-to-repeat/", toolsets.MarkSafeToRepeat.as_view(), name="safe_to_repeat"),
+    path("approvals/", policies.PolicyList.as_view(), name="policies"),
+    path("approvals/-/new/", policies.PolicyCreate.as_view(), name="policy_create"),
+    path("approvals/-/tools/", policies.ToolHints.as_view(), name="policy_tools"),
+    path("approvals/<slug:pk>/", policies.PolicyEdit.as_view(), name="policy_edit"),
+    path("approvals/<slug:pk>/delete/", policies.PolicyDelete.as_view(), name="policy_delete"),
+]

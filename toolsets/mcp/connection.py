@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -36,7 +36,7 @@ class Connection:
         self.server = server
         self.retired = False
         self._on_tools_changed = on_tools_changed
-        self._calls = 0
+        self._in_flight = 0
         self._session: ClientSession | None = None
         self._failure = "The connection was closed before the server answered."
         self._settled = asyncio.Event()
@@ -45,11 +45,17 @@ class Connection:
         self.stderr = stdio.Stderr(server, on_end=self._server_exited)
         self.owner = asyncio.create_task(self._own(), name=f"mcp {server.toolset_id}")
 
-    async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> Result:
+    @property
+    def is_starting(self) -> bool:
+        return not self._settled.is_set()
+
+    async def call(
+        self, name: str, arguments: dict[str, Any], seconds: float, confirm: Callable[[], Awaitable[None]]
+    ) -> Result:
         """Raises NoAnswer when the call may have happened, and another ServerError when it did not."""
-        session = await self._started(max(seconds, LEAST_START_SECONDS))
-        self._calls += 1
-        try:
+        async with self._in_use(max(seconds, LEAST_START_SECONDS)) as session:
+            # Starting can take long enough for the run to have gone to another worker.
+            await confirm()
             async with self._request(seconds):
                 try:
                     return results.to_result(await session.call_tool(name, arguments), self.server)
@@ -57,25 +63,31 @@ class Connection:
                     if isinstance(error, ConnectionClosedError) or error.code == types.PARSE_ERROR:
                         raise
                     return Result(self.server.scrub(f"The server answered with an error: {error}"), is_error=True)
-        finally:
-            self._calls -= 1
-            if self.retired:
-                self.retire()
 
     async def list_tools(self) -> list[ListedTool]:
-        session = await self._started(math.inf)
-        async with self._request(LIST_SECONDS):
+        async with self._in_use(math.inf) as session, self._request(LIST_SECONDS):
             return await listing.list_tools(session, self.server)
 
     def retire(self) -> None:
-        """Take no more requests, and close once the calls in flight have ended."""
+        """Take no more requests, and close once those in flight have ended."""
         self.retired = True
-        if not self._calls:
+        if not self._in_flight:
             self.close()
 
     def close(self) -> None:
         self.retired = True
         self._scope.cancel()
+
+    @asynccontextmanager
+    async def _in_use(self, start_seconds: float) -> AsyncIterator[ClientSession]:
+        session = await self._started(start_seconds)
+        self._in_flight += 1
+        try:
+            yield session
+        finally:
+            self._in_flight -= 1
+            if self.retired:
+                self.retire()
 
     @asynccontextmanager
     async def _request(self, seconds: float) -> AsyncIterator[None]:
@@ -84,13 +96,11 @@ class Connection:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            self.retire()
+            self.retired = True
             raise NoAnswer(f"The server did not answer within {seconds:g} s.") from None
         except Exception as error:
             self.retired = True
-            explained = await self._explain(error)
-            self.retire()
-            raise explained from None
+            raise await self._explain(error) from None
 
     async def _started(self, seconds: float) -> ClientSession:
         with anyio.move_on_after(seconds):

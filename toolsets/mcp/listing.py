@@ -56,6 +56,6 @@ def _read(name: str, entry: dict[str, Any], server: Server) -> ListedTool:
     elif len(json.dumps(schema)) > MAX_SCHEMA_LENGTH:
         problem = f"Its input schema is longer than {MAX_SCHEMA_LENGTH:,} characters."
     else:
-        schema = server.scrub_json(schemas.without_remote_references({"type": "object"} | schema))
+        schema = server.scrub_schema(schemas.without_remote_references({"type": "object"} | schema))
         problem = schemas.defect(schema)
     return ListedTool(name, description, {} if problem else schema, storable(problem))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.utils import timezone
 
 from primer_site.core.event_loop import db, spawn, the_loop
-from toolsets.contract import Outcome, Result, Tool, Unknown
+from toolsets.contract import CallContext, Outcome, Result, Tool, Unknown
 from toolsets.mcp.records import Observation, record
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
 from toolsets.models import McpToolset
@@ -26,14 +26,14 @@ _connections: list["Connection"] = []
 _relisting: set[str] = set()
 
 
-async def call(tool: Tool, arguments: dict[str, Any]) -> Outcome:
+async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
     # Read for each call, so that an edit made in any process holds at once.
     toolset = await db(McpToolset.objects.select_related("health").filter(pk=tool.toolset).first)
     if toolset is None:
         return Result(f"The toolset {tool.toolset} no longer exists.", is_error=True)
     began = timezone.now()
     connection, answer = await _ask(
-        toolset.server, lambda kept: kept.call(tool.name, arguments, toolset.timeout_seconds)
+        toolset.server, lambda kept: kept.call(tool.name, arguments, toolset.timeout_seconds, context.confirm)
     )
     if isinstance(answer, Result):
         if toolset.problem:
@@ -51,7 +51,7 @@ async def refresh(server: Server, *, restart: bool = False) -> None:
     """List the server's tools and store them, or store why that failed."""
     began = timezone.now()
     for kept in _connections:
-        if restart and kept.server.toolset_id == server.toolset_id:
+        if restart and kept.server.toolset_id == server.toolset_id and not kept.is_starting:
             kept.retire()
     connection, answer = await _ask(server, lambda kept: kept.list_tools())
     problem, tools = (str(answer), None) if isinstance(answer, ServerError) else ("", answer)

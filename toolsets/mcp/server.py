@@ -1,6 +1,7 @@
 """How to reach an MCP server, and what was learned from it. Nothing here imports the SDK."""
 
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,7 @@ from urllib.parse import quote
 MIN_SECRET_LENGTH = 6
 HIDDEN = "[hidden]"
 MAX_NAME_LENGTH = 255
+SCHEMA_NOTES = frozenset({"title", "description", "default", "examples", "$comment"})
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,13 @@ class Server:
         """The text without the values of `env` and `headers`."""
         return self._secrets.sub(HIDDEN, text) if self._secrets else text
 
-    def scrub_json(self, node: Any) -> Any:
+    def scrub_schema(self, node: Any, is_note: bool = False) -> Any:
+        """Only notes are scrubbed. A value such as "production" may be in an enum too, and must stay there."""
         if isinstance(node, dict):
-            return {key: self.scrub_json(value) for key, value in node.items()}
+            return {key: self.scrub_schema(value, key in SCHEMA_NOTES) for key, value in node.items()}
         if isinstance(node, list):
-            return [self.scrub_json(item) for item in node]
-        return self.scrub(node) if isinstance(node, str) else node
+            return [self.scrub_schema(item, is_note) for item in node]
+        return self.scrub(node) if is_note and isinstance(node, str) else node
 
     @cached_property
     def _secrets(self) -> re.Pattern[str] | None:
@@ -44,7 +47,7 @@ class Server:
         spellings = {
             spelling
             for value in values
-            if len(value) >= MIN_SECRET_LENGTH
+            if len(value) >= MIN_SECRET_LENGTH and not _is_path(value)
             for spelling in (
                 value,
                 json.dumps(value)[1:-1],
@@ -53,6 +56,11 @@ class Server:
             )
         }
         return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))) if spellings else None
+
+
+def _is_path(value: str) -> bool:
+    """The name of a file or folder that exists is no secret, and a model needs it whole to use it."""
+    return value.startswith("/") and os.path.lexists(value)
 
 
 @dataclass(frozen=True)

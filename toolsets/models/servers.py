@@ -1,4 +1,7 @@
+"""MCP toolsets, and what was last seen of their servers."""
+
 import json
+import shlex
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +17,9 @@ from toolsets import registry
 from toolsets.contract import SEPARATOR, Tool
 from toolsets.mcp import settings
 from toolsets.mcp.server import MAX_NAME_LENGTH, Server
-from toolsets.rules import Action, Terms, validate_rules, read_rule
 
-EVERY_TOOL = "*"
 LIST_TOOLS_JOB = "list_tools"
 MAX_CALL_SECONDS = 24 * 3600
-MAX_APPROVAL_SECONDS = 365 * 24 * 3600
 
 
 class Kind(models.TextChoices):
@@ -55,6 +55,11 @@ class McpToolset(Definition):
     @property
     def server(self) -> Server:
         return Server(self.id, self.command, tuple(self.args), self.env, self.url, self.headers)
+
+    @property
+    def address(self) -> str:
+        """The URL, or the command line as a shell would take it."""
+        return shlex.join([self.command, *self.args]) if self.command else self.url
 
     @property
     def status(self) -> str:
@@ -98,14 +103,21 @@ class McpToolset(Definition):
         super().commit(actor)
         if stored and stored.server != self.server:
             Health.objects.filter(toolset=self).delete()
-        self.refresh(actor)
+        self._list_tools(actor, restart=False)
 
-    def refresh(self, actor: User | None, *, restart: bool = False) -> None:
-        """Have a worker list the tools. `restart` starts the server anew, so that changed code is seen."""
+    @transaction.atomic
+    def refresh(self, actor: User | None) -> None:
+        """Have a worker start the server anew, so that changed code is seen, and list its tools."""
+        Health.objects.filter(toolset=self).delete()
+        self._list_tools(actor, restart=True)
+
+    def mark_safe_to_repeat(self, name: str, is_safe: bool, actor: User) -> None:
+        others = [each for each in self.safe_to_repeat if each != name]
+        self.safe_to_repeat = [*others, name] if is_safe else others
+        self.commit(actor)
+
+    def _list_tools(self, actor: User | None, *, restart: bool) -> None:
         self.listing_job = start_job(LIST_TOOLS_JOB, {"toolset": self.id, "restart": restart}, actor)
-
-    def used_by(self) -> list[str]:
-        return [*super().used_by(), *(f"the policy {policy}" for policy in Policy.objects.filter(toolset=self.id))]
 
 
 def _id_problem(toolset_id: str) -> str:
@@ -165,67 +177,3 @@ class McpTool(models.Model):
 
     def __str__(self) -> str:
         return self.id
-
-
-class Approvers(models.TextChoices):
-    OPERATORS = "operators", "Operators"
-    OWNER = "owner", "The chat's owner, or operators"
-
-
-class Policy(Definition):
-    id_prefix = "policy"
-
-    # Text, since a toolset in code has no row.
-    toolset = models.CharField(max_length=63)
-    tool = models.CharField(max_length=MAX_NAME_LENGTH)
-    rules = models.JSONField(default=list, blank=True)
-    otherwise = models.CharField(max_length=5, choices=Action)
-    timeout_seconds = models.PositiveIntegerField(
-        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_APPROVAL_SECONDS)]
-    )
-    approvers = models.CharField(max_length=9, choices=Approvers, default=Approvers.OPERATORS)
-
-    class Meta:
-        verbose_name_plural = "policies"
-        ordering = ["toolset", "tool"]
-        constraints = [models.UniqueConstraint(fields=["toolset", "tool"], name="one_policy_per_tool")]
-
-    @property
-    def terms(self) -> Terms:
-        rules = [read_rule(rule) for rule in self.rules]
-        return Terms(self.id, rules, Action(self.otherwise), self.timeout_seconds, self.approvers == Approvers.OWNER)
-
-    @property
-    def warning(self) -> str:
-        """A policy may come before its tool does, but a misspelt name would gate nothing."""
-        if self.tool == EVERY_TOOL or self._is_listed(self.tool):
-            return ""
-        return f"{self.toolset} lists no tool named {self.tool}, so this policy applies to nothing yet."
-
-    def clean(self) -> None:
-        errors: dict[str, Any] = {}
-        self.rules = [] if self.rules is None else self.rules
-        try:
-            validate_rules(self.rules)
-        except ValidationError as error:
-            errors["rules"] = error
-        in_code = self.toolset in registry.RESERVED_IDS | registry.ids()
-        if self.toolset and not in_code and not McpToolset.objects.filter(pk=self.toolset).exists():
-            errors["toolset"] = f"There is no toolset {self.toolset}."
-        if problem := self._tool_problem():
-            errors["tool"] = problem
-        if errors:
-            raise ValidationError(errors)
-
-    def _tool_problem(self) -> str:
-        if twin := Policy.objects.filter(toolset=self.toolset, tool=self.tool).exclude(pk=self.pk).first():
-            return f"The policy {twin} already covers this toolset and tool. Edit that one."
-        if self.warning and EVERY_TOOL in self.tool:
-            return "Give one tool's exact name, or * alone for every tool. Patterns are not matched."
-        if self.warning and self._is_listed(bare := self.tool.removeprefix(self.toolset + SEPARATOR)):
-            return f"Give the name without its toolset: {bare}."
-        return ""
-
-    def _is_listed(self, name: str) -> bool:
-        tool_id = f"{self.toolset}{SEPARATOR}{name}"
-        return bool(registry.find(tool_id)) or McpTool.objects.filter(pk=tool_id).exists()

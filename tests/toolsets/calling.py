@@ -1,0 +1,14 @@
+from primer_site.core.event_loop import submit
+from toolsets import catalog
+from toolsets.contract import CallContext
+from toolsets.dispatch import call_tool
+
+
+def start_call(tool_id, arguments, **context):
+    """Dispatch a call as the loop does once it has passed the gate."""
+    tool = catalog.find_tools([tool_id])[tool_id]
+    return submit(call_tool(tool, arguments, CallContext("call", "run", "transcript", "helper", "ada", **context)))
+
+
+def call(tool_id, /, **arguments):
+    return start_call(tool_id, arguments).result(timeout=60)

@@ -1,0 +1,39 @@
+from django.contrib import admin
+
+from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+from toolsets.forms.servers import SecretsForm
+from toolsets.models import Health, McpTool, McpToolset, Policy
+
+
+@admin.register(McpToolset)
+class ToolsetAdmin(DefinitionAdmin):
+    form = SecretsForm
+    fields = [
+        *("id", "kind", "command", "args", "env", "sealed_env", "url", "headers", "sealed_headers"),
+        *("timeout_seconds", "safe_to_repeat"),
+    ]
+    list_display = ["id", "kind", "address", "status", "updated_at"]
+    list_select_related = ["health"]
+    list_filter = ["kind"]
+    search_fields = ["id", "command", "url"]
+
+
+@admin.register(Policy)
+class PolicyAdmin(DefinitionAdmin):
+    list_display = ["id", "toolset", "tool", "otherwise", "approvers", "updated_at"]
+    list_filter = ["toolset", "otherwise", "approvers"]
+    search_fields = ["id", "toolset", "tool"]
+
+
+@admin.register(McpTool)
+class ToolAdmin(ReadOnlyAdmin):
+    list_display = ["id", "toolset", "problem"]
+    list_filter = ["toolset"]
+    search_fields = ["id", "description"]
+
+
+@admin.register(Health)
+class HealthAdmin(ReadOnlyAdmin):
+    list_display = ["toolset", "problem", "checked_at"]
+    list_filter = ["checked_at"]
+    search_fields = ["toolset__id", "problem"]

@@ -1,0 +1,58 @@
+from itertools import zip_longest
+from typing import Any
+
+from django import forms
+
+from primer_site.core.forms import DefinitionForm
+from toolsets import catalog
+from toolsets.models import Policy
+from toolsets.rules import MAX_RULES, Action, rule_problem
+
+RULE_PARTS = ("when", "action", "reason")
+
+
+class RuleRows(forms.Widget):
+    """Reads the rows of the editor in the order that they are on the page."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, str]]:
+        rows = zip_longest(*(data.getlist(f"rule_{part}") for part in RULE_PARTS), fillvalue="")
+        return [dict(zip(RULE_PARTS, row, strict=True)) for row in rows]
+
+    def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
+        return False
+
+
+class PolicyForm(DefinitionForm):
+    toolset = forms.ChoiceField()
+    rules = forms.Field(required=False, widget=RuleRows)
+
+    class Meta:
+        model = Policy
+        fields = ["toolset", "tool", "rules", "otherwise", "approvers", "timeout_seconds", "id"]
+        labels = {"approvers": "Who may approve", "timeout_seconds": "Reject after, in seconds"}
+        help_texts = {
+            "tool": "The name of a tool, or * for each tool without a policy of its own.",
+            "otherwise": "What happens when no rule holds.",
+            "timeout_seconds": "Left blank, a request waits until someone decides.",
+        }
+        widgets = {"tool": forms.TextInput({"list": "tool-names", "autocomplete": "off", "spellcheck": "false"})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        ids = sorted({*catalog.toolset_ids(), self.instance.toolset} - {""})
+        self.fields["toolset"].choices = [("", "Choose a toolset"), *zip(ids, ids, strict=True)]  # type: ignore[attr-defined]
+        self.fields["otherwise"].choices = Action.choices  # type: ignore[attr-defined]
+
+    def clean_rules(self) -> list[dict[str, str]]:
+        return [
+            {part: text.strip() for part, text in row.items() if text.strip()} for row in self.cleaned_data["rules"]
+        ]
+
+    def rule_rows(self) -> list[dict[str, str]]:
+        """Each rule as it was typed, with what is wrong with it."""
+        rules = self["rules"].value() or []
+        is_checked = self.is_bound and len(rules) <= MAX_RULES
+        return [rule | {"problem": rule_problem(rule) if is_checked else ""} for rule in rules]
+
+    def errors_of_all_rules(self) -> list[str]:
+        return [] if any(row["problem"] for row in self.rule_rows()) else list(map(str, self["rules"].errors))

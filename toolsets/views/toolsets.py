@@ -1,0 +1,164 @@
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse, reverse_lazy
+from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
+
+from primer_site.core import views
+from primer_site.core.models import Role
+from primer_site.core.worker import live_workers
+from toolsets import catalog, gate, registry
+from toolsets.contract import Tool
+from toolsets.forms.servers import ToolsetForm
+from toolsets.models import Kind, McpTool, McpToolset, Policy
+
+KINDS = dict(Kind.choices) | {"built_in": "Built in", "python": "Python"}
+
+
+@dataclass(frozen=True)
+class ToolsetRow:
+    id: str
+    kind: str
+    tool_count: int
+    status: str = "ok"
+    address: str = ""
+
+    @property
+    def kind_label(self) -> str:
+        return KINDS[self.kind]
+
+
+@dataclass(frozen=True)
+class ToolRow:
+    tool: Tool
+    policy: Policy | None
+    # Why it is not offered to agents, or "".
+    problem: str
+
+
+def _kind_in_code(toolset_id: str) -> str:
+    return "built_in" if toolset_id in registry.RESERVED_IDS else "python"
+
+
+class ToolsetList(views.ListView):
+    role = Role.OPERATOR
+    template_name = "toolsets/list.html"
+    filters = [views.Filter("kind", "Kind", KINDS.items())]
+
+    def get_queryset(self) -> Any:
+        counts = Counter(tool.toolset for tool in registry.tools())
+        servers = McpToolset.objects.select_related("health").defer("env", "headers").annotate(count=Count("tools"))
+        rows = [ToolsetRow(each, _kind_in_code(each), counts[each]) for each in registry.ids()]
+        rows += [ToolsetRow(each.id, each.kind, each.count, each.status, each.address) for each in servers]
+        return sorted(rows, key=lambda row: row.id)
+
+    def search(self, rows: list[ToolsetRow], text: str) -> list[ToolsetRow]:
+        return [row for row in rows if catalog.matches(text, row.id, row.address)]
+
+    def narrow(self, rows: list[ToolsetRow], dropdown: views.Filter, value: str) -> list[ToolsetRow]:
+        return [row for row in rows if row.kind == value]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(has_servers=McpToolset.objects.exists(), **kwargs)
+
+
+class ToolsetDetail(views.ListView):
+    """A toolset's health, above the list of its tools."""
+
+    role = Role.OPERATOR
+    template_name = "toolsets/detail.html"
+
+    @cached_property
+    def server(self) -> McpToolset | None:
+        """None for a toolset in code."""
+        if self.kwargs["pk"] in registry.ids():
+            return None
+        return get_object_or_404(McpToolset.objects.select_related("health"), pk=self.kwargs["pk"])
+
+    def get_queryset(self) -> Any:
+        if self.server:
+            return self.server.tools.order_by("name")
+        return catalog.all_tools(toolset=self.kwargs["pk"])
+
+    def search(self, rows: Any, text: str) -> Any:
+        return [row for row in rows if catalog.matches(text, row.id, row.description)]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        toolset_id = self.kwargs["pk"]
+        kind = self.server.kind if self.server else _kind_in_code(toolset_id)
+        context = super().get_context_data(toolset_id=toolset_id, server=self.server, kind=KINDS[kind], **kwargs)
+        shown = context["object_list"]
+        policies = gate.policies_for(toolset_id, [each.name for each in shown])
+        return context | {"object_list": [_tool_row(each, policies[each.name]) for each in shown]}
+
+
+def _tool_row(listed: Tool | McpTool, policy: Policy | None) -> ToolRow:
+    if isinstance(listed, Tool):
+        return ToolRow(listed, policy, "")
+    is_safe = listed.name in listed.toolset.safe_to_repeat
+    tool = Tool(listed.toolset_id, listed.name, listed.description, json.loads(listed.schema_json), is_safe)
+    return ToolRow(tool, policy, listed.problem)
+
+
+class ListingProgress(views.RoleRequired):
+    """Polled while a worker lists the tools. The page reloads when they are in."""
+
+    role = Role.OPERATOR
+
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        if not McpToolset.objects.filter(pk=pk, health=None).exists():
+            return HttpResponseClientRefresh()
+        return render(request, "toolsets/listing.html", {"no_worker": not live_workers().exists()})
+
+
+class Editing(views.FormView):
+    role = Role.ADMIN
+    model = McpToolset
+    form_class = ToolsetForm
+    template_name = "toolsets/form.html"
+
+    def get_success_url(self) -> str:
+        return reverse("toolsets:detail", args=[self.object.id])
+
+
+class ToolsetCreate(Editing, views.CreateView):
+    title = "Add an MCP server"
+    submit_label = "Add"
+
+
+class ToolsetEdit(Editing, views.UpdateView):
+    pass
+
+
+class ToolsetDelete(views.DeleteView):
+    role = Role.ADMIN
+    model = McpToolset
+    success_url = reverse_lazy("toolsets:list")
+
+
+class Refresh(views.RoleRequired):
+    role = Role.ADMIN
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        get_object_or_404(McpToolset, pk=pk).refresh(self.user)
+        return views.go_to(request, reverse("toolsets:detail", args=[pk]))
+
+
+class MarkSafeToRepeat(views.RoleRequired):
+    role = Role.ADMIN
+
+    @transaction.atomic
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        toolset = get_object_or_404(McpToolset.objects.select_for_update(), pk=pk)
+        tool = get_object_or_404(toolset.tools, name=request.POST.get("tool", "").replace("\0", ""))
+        is_safe = "is_safe" in request.POST
+        toolset.mark_safe_to_repeat(tool.name, is_safe, self.user)
+        text = f"{tool.name} is {'now' if is_safe else 'no longer'} marked safe to repeat."
+        return trigger_client_event(HttpResponse(status=204), "toast", {"text": text})
