@@ -9,13 +9,13 @@ from collections.abc import AsyncGenerator, Iterator
 from functools import cache
 from typing import Any
 
+from agents.providers import ollama
 from agents.providers.assembler import Chunk
 from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
 from agents.providers.http import CONNECT_SECONDS
-from agents.providers.mending import mend
 from agents.providers.request import PLACEHOLDER_TOOL, Request
 
 # Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
@@ -54,7 +54,8 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     response = None
     try:
         response = await litellm.acompletion(**_arguments(litellm, endpoint, request))
-        mend(response, endpoint.kind.name)
+        if endpoint.kind.name == "ollama":
+            ollama.mend(response.completion_stream)
         async for piece in response:
             chunk = piece.model_dump(exclude_none=True)
             # LiteLLM makes up a "stop" for a stream that was cut.

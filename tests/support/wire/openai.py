@@ -6,10 +6,12 @@ from itertools import pairwise
 
 from tests.support.wire.server import Fail, Raw, Think, Use, WireServer, halves, require, sse
 
+ENVELOPE = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+
 
 def chunk(delta, finish=None):
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
-    return sse({"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]})
+    return sse(ENVELOPE | {"choices": [choice]})
 
 
 class OpenAIServer(WireServer):
@@ -76,7 +78,7 @@ class OpenAIServer(WireServer):
             yield chunk({}, natural if reply.finish == "natural" else reply.finish)
             if reply.usage:
                 usage = {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
-                yield sse({"id": "c1", "choices": [], "usage": usage | {"total_tokens": sum(reply.usage)}})
+                yield sse(ENVELOPE | {"choices": [], "usage": usage | {"total_tokens": sum(reply.usage)}})
             if reply.then == "close":
                 yield b"data: [DONE]\n\n"
 
