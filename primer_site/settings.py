@@ -99,6 +99,8 @@ INSTALLED_APPS = [
     "agents.runs",
     "chats",
     "sessions.workspaces",
+    "sessions.graphs",
+    "sessions",
     "primer_site.console",
     "django.contrib.admin",
     "django.contrib.auth",

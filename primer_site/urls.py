@@ -8,8 +8,17 @@ from primer_site.core.api import NoSuchRoute
 from primer_site.core.health import healthz
 from primer_site.core.sockets import NoSuchSocket
 
-APPS = ["toolsets", "agents.providers", "agents", "agents.runs", "chats", "primer_site.console"]
-APPS_WITH_SOCKETS = ["chats"]
+APPS = [
+    "toolsets",
+    "agents.providers",
+    "agents",
+    "agents.runs",
+    "chats",
+    "sessions.graphs",
+    "sessions",
+    "primer_site.console",
+]
+APPS_WITH_SOCKETS = ["sessions", "chats"]
 
 api_routes = [route for app in APPS for route in import_module(f"{app}.api").router.urls]
 socket_routes = [

@@ -92,5 +92,6 @@ def _approval_suffices(call: ToolCall, verdict: Verdict) -> bool:
 def _may_have_happened(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
     if tool.safe_to_repeat or not tree.home.has_unknown_calls:
         return False
-    twins = tree.find(ToolCall, run__root_id=run.root_id, status=CallStatus.UNKNOWN, tool=tool.id)
-    return any(arguments in (twin.arguments, twin.asked_arguments) for twin in twins)
+    cut_off = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
+    twins = tree.find(ToolCall, run__root_id=run.root_id, status__in=cut_off, tool=tool.id)
+    return any(twin.started_at and arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

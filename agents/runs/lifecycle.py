@@ -31,8 +31,7 @@ def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None 
         user_id=tree.home.owner_id,
         root_id=parent.root_id if parent else run_id,
         path=f"{parent.path if parent else ''}{run_id}/",
-        start_seq=transcript.read_seq,
-        **inherited | fields,
+        **{"start_seq": transcript.read_seq} | inherited | fields,
     )
     transcript.newest_run_id, transcript.read_seq = run_id, transcript.last_seq
     waking.queue(tree.add(run))

@@ -60,6 +60,7 @@ def abandon_calls(tree: Tree, run: Run, ending: str) -> None:
         if call.status == CallStatus.STARTED and ending != RunStatus.CANCELLED:
             settle_as_unknown(tree, call, f"{cause} while this call was under way.")
         elif call.started_at and not call.is_settled:
+            tree.home.has_unknown_calls |= call.status == CallStatus.STARTED
             settle(call, CallStatus.CANCELLED, f"{cause} while this call was under way. It may have had effects.")
         elif not call.is_settled:
             settle(call, CallStatus.CANCELLED, f"{cause} before this call was made.")

@@ -1,6 +1,7 @@
 import json
 from typing import Any
 
+from django import forms
 from django.db import models
 
 
@@ -15,6 +16,9 @@ class JSONText(models.Field):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, ensure_ascii=False)
+
+    def formfield(self, *args: Any, **kwargs: Any) -> Any:
+        return super().formfield(**{"form_class": forms.JSONField} | kwargs)
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)

@@ -192,3 +192,9 @@ def streamed_text(frames):
         assert delta["offset"] in (0, len(text)), (delta, text)
         text = text[: delta["offset"]] + delta["text"]
     return text
+
+
+def start_session(person, **fields):
+    session = Conversation(person, "sessions", (made := person.create("sessions/", **fields))["id"])
+    session.first_run = made["run"]
+    return session

@@ -52,8 +52,9 @@ class Run(models.Model):
     depth = models.PositiveIntegerField(default=0)
     # The agents from the root down, as each of whom a call is gated.
     chain = JSONText(default=list)
-    # On a root, the agents and graphs invoked in its tree so far.
+    # On a root, the agents and graphs invoked in its tree so far, and the nodes started.
     invocations = models.PositiveIntegerField(default=0)
+    node_runs = models.PositiveIntegerField(default=0)
 
     version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     agent_name = models.CharField(max_length=63, blank=True)

@@ -1,0 +1,119 @@
+"""What a person or a trigger does with a session."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from agents.models import Agent
+from agents.runs import messages
+from agents.runs.decisions import check_text
+from agents.runs.lifecycle import cancel_everything, set_paused, start_turn
+from agents.runs.models import MessageRole, Run, Transcript
+from agents.runs.tree import Tree, locked
+from primer_site.core.errors import Conflict
+from primer_site.core.ids import new_id
+from primer_site.core.interpolation import as_text
+from primer_site.core.models import User
+from sessions.graphs.models import Graph
+from sessions.graphs.starting import start_graph
+from sessions.models import SESSION, Session, SessionStatus
+from sessions.status import follow_run
+from sessions.workspaces.models import Workspace, create_workspace
+
+SYSTEM_FRAGMENT = (
+    "You are running in a workspace session, and nobody may be watching. The workspace is a folder that outlives the "
+    "session: any workspace tools that you have work on it, with paths relative to it. Carry the task through to its "
+    "end. Your final answer is the session's output."
+)
+
+
+def start_session(
+    owner: User,
+    target: Agent | Graph,
+    given: Any,
+    workspace: Workspace | None = None,
+    client_id: str = "",
+    trigger: str = "",
+) -> Session:
+    """A repeated `client_id` of the same owner gives the first session."""
+    earlier = Session.objects.filter(owner=owner, client_id=client_id) if client_id else Session.objects.none()
+    if session := earlier.first():
+        return session
+    if not owner.has_role(target.min_role):
+        raise PermissionDenied(f"The {target.id_prefix} {target.id} needs the {target.min_role} role.")
+    if isinstance(target, Agent):
+        check_text("input", as_text(given))
+    try:
+        return _start(owner, target, given, workspace, client_id, trigger)
+    except IntegrityError:
+        if session := earlier.first():
+            return session
+        raise
+
+
+@transaction.atomic
+def _start(
+    owner: User, target: Agent | Graph, given: Any, workspace: Workspace | None, client_id: str, trigger: str
+) -> Session:
+    workspace = workspace or create_workspace(owner, shared_with_operators=bool(trigger))
+    transcript = Transcript.objects.create(
+        id=new_id(SESSION, 20),
+        kind=SESSION,
+        owner=owner,
+        shared=bool(trigger),
+        agent=target if isinstance(target, Agent) else None,
+        system_suffix=SYSTEM_FRAGMENT,
+        pinned_at=timezone.now(),
+        workspace_id=workspace.id,
+    )
+    with locked(transcript.id) as tree:
+        if isinstance(target, Agent):
+            tree.home.asked_seq = tree.append(tree.home, MessageRole.USER, as_text(given)).seq
+            run = start_turn(tree, tree.home, target)
+        else:
+            run = start_graph(tree, tree.home, target, given)
+        tree.save()
+        fields = {"input": given, "workspace": workspace, "client_id": client_id, "trigger": trigger}
+        return Session.objects.create(
+            transcript=tree.home, owner=owner, run=run, **fields, **{target.id_prefix: target.id}
+        )
+
+
+def send_message(session_id: str, sender: User, content: str, client_id: str = "") -> messages.Sent:
+    with locked(session_id) as tree:
+        if earlier := messages.sent_before(tree, client_id):
+            return earlier
+        if not _live_run(tree).agent_name:
+            raise Conflict("A graph's session takes no messages.", "graph_session")
+        return messages.send_message(session_id, sender, content, client_id)
+
+
+def pause(session: Session, paused: bool = True) -> None:
+    with locked(session.pk) as tree:
+        run = _live_run(tree)
+        if tree.home.paused == paused:
+            raise Conflict(
+                f"The session is {'already' if paused else 'not'} paused.", "paused" if paused else "not_paused"
+            )
+        set_paused(tree, paused)
+        # A run that was waiting or parked reads the same as before, and so announces nothing.
+        follow_run(run)
+
+
+def cancel(session: Session) -> None:
+    with locked(session.pk) as tree:
+        _live_run(tree)
+        cancel_everything(session.pk)
+
+
+def live_sessions_in(workspace: Workspace) -> list[str]:
+    return [f"the session {session}" for session in workspace.sessions.exclude(status=SessionStatus.ENDED)]
+
+
+def _live_run(tree: Tree) -> Run:
+    run = tree.newest_run(tree.home)
+    if run is None or not run.is_live:
+        raise Conflict("The session has ended.", "session_ended")
+    return run

@@ -1,0 +1,132 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.models import Agent
+from agents.runs.api import HasMessages
+from agents.runs.lifecycle import delete_conversation
+from agents.runs.limits import MAX_CLIENT_ID_LENGTH
+from agents.runs.messages import Sent
+from agents.runs.serializers import TextOrNull
+from primer_site.core.api import Router, StrictSerializer, user_of
+from primer_site.core.models import Role, User
+from sessions import actions
+from sessions.graphs.api import NodeRunSerializer
+from sessions.graphs.models import Graph, NodeRun
+from sessions.models import Session, SessionStatus
+from sessions.workspaces.models import Workspace
+
+
+class OptionalId(serializers.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, allow_null=True, allow_blank=True, **kwargs)
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
+def found(rows: QuerySet[Any], row_id: str | None) -> Any:
+    if not row_id:
+        return None
+    if (row := rows.filter(id=row_id).first()) is None:
+        raise serializers.ValidationError(f"There is no {rows.model._meta.verbose_name} {row_id}.", "does_not_exist")
+    return row
+
+
+class SessionSerializer(StrictSerializer):
+    id = serializers.CharField(source="pk", read_only=True)
+    agent = OptionalId()
+    graph = OptionalId()
+    input = serializers.JSONField(allow_null=True, help_text="Any JSON. An agent gets it as text.")
+    workspace = OptionalId(source="workspace_id", help_text="A new one is made if this is left out.")
+    client_id = OptionalId(max_length=MAX_CLIENT_ID_LENGTH, trim_whitespace=False)
+    trigger = TextOrNull()
+    owner = serializers.CharField(source="owner.username", read_only=True)
+    run = serializers.CharField(source="run_id", read_only=True, help_text="The newest root run.")
+    status = serializers.ChoiceField(SessionStatus.choices, read_only=True)
+    outcome = TextOrNull(help_text="completed, failed or cancelled, once it has ended.")
+    output = serializers.JSONField(read_only=True, allow_null=True)
+    created_at = serializers.DateTimeField(read_only=True)
+
+    def validate_agent(self, agent_id: str | None) -> Agent | None:
+        return found(Agent.objects.all(), agent_id)
+
+    def validate_graph(self, graph_id: str | None) -> Graph | None:
+        return found(Graph.objects.all(), graph_id)
+
+    def validate_workspace(self, workspace_id: str | None) -> Workspace | None:
+        return found(Workspace.objects.visible_to(user_of(self.context["request"])), workspace_id)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if bool(attrs.get("agent")) == bool(attrs.get("graph")):
+            raise serializers.ValidationError({"agent": "Give an agent or a graph, and not both."})
+        return attrs
+
+    def create(self, fields: dict[str, Any]) -> Session:
+        owner, target = user_of(self.context["request"]), fields.get("agent") or fields["graph"]
+        return actions.start_session(
+            owner, target, fields["input"], fields.get("workspace_id"), fields.get("client_id") or ""
+        )
+
+
+class SessionFilter(filters.FilterSet):
+    workspace = filters.CharFilter("workspace")
+
+    class Meta:
+        model = Session
+        fields = ["status", "outcome", "agent", "graph", "trigger"]
+
+
+class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+    read_role = write_role = Role.MEMBER
+    queryset = Session.objects.none()
+    serializer_class = SessionSerializer
+    filterset_class = SessionFilter
+    lookup_url_kwarg = "pk"
+
+    def get_queryset(self) -> QuerySet[Session]:
+        return Session.objects.visible_to(user_of(self.request)).select_related("run", "owner")
+
+    def send_message(self, row: Session, sender: User, content: str, client_id: str) -> Sent:
+        return actions.send_message(row.pk, sender, content, client_id)
+
+    def perform_destroy(self, instance: Session) -> None:
+        delete_conversation(instance.pk)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def pause(self, request: Request, pk: str) -> Response:
+        """Start nothing new. Calls that have started finish, and their results are stored."""
+        actions.pause(self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def resume(self, request: Request, pk: str) -> Response:
+        """Go on after a pause."""
+        actions.pause(self.get_object(), paused=False)
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """End the session and all its runs."""
+        actions.cancel(self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(responses=NodeRunSerializer(many=True), filters=False)
+    @action(detail=True)
+    def nodes(self, request: Request, pk: str) -> Response:
+        """Each start of a graph's node in the session, nested graphs and map items included."""
+        node_runs = NodeRun.objects.filter(walk__run__home=self.get_object().pk).order_by("id")
+        return self.get_paginated_response(NodeRunSerializer(self.paginate_queryset(node_runs), many=True).data)
+
+
+router = Router()
+router.register("sessions", SessionViewSet)

@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+
+class SessionsConfig(AppConfig):
+    name = "sessions"
+    # Django's own sessions app has the label "sessions".
+    label = "agent_sessions"
+    verbose_name = "Agent sessions"
+
+    def ready(self) -> None:
+        from agents.runs import notices
+        from primer_site.core.definitions import users_of
+        from sessions import actions, status
+        from sessions.workspaces.models import Workspace
+
+        notices.on_run_status.append(status.follow_run)
+        users_of[Workspace].append(actions.live_sessions_in)

@@ -1,0 +1,193 @@
+from collections import defaultdict
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models, transaction
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.runs.models import Run
+from primer_site.core.definitions import Definition
+from primer_site.core.errors import Conflict
+from primer_site.core.fields import JSONText
+from primer_site.core.models import Role, User
+from sessions.graphs import limits
+from sessions.graphs.checking import Problem, problems_in
+from sessions.graphs.nodes import Edge, Node, innermost, read_node
+from sessions.graphs.plan import Plan
+
+SETTINGS = ("description", "min_role", "max_steps", "start", "nodes", "edges", "output")
+MOST_PROBLEMS_NAMED = 20
+
+
+class Settings(models.Model):
+    """What a graph and its versions both hold."""
+
+    description = models.TextField(blank=True, validators=[MaxLengthValidator(limits.MAX_DESCRIPTION_LENGTH)])
+    min_role = models.CharField("minimum role", max_length=10, choices=Role, default=Role.MEMBER)
+    max_steps = models.PositiveIntegerField(
+        default=limits.DEFAULT_STEPS,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_STEPS)],
+        help_text="How many times one run may start a node. A map counts as one.",
+    )
+    start = models.CharField(max_length=63)
+    nodes = JSONText(default=list, blank=True)
+    edges = JSONText(default=list, blank=True)
+    output = JSONText(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
+    def leaves(self) -> list[Node]:
+        """The nodes, with each map's own node in its place."""
+        return [innermost(read_node(node)) for node in self.nodes]
+
+
+class GraphQuerySet(models.QuerySet["Graph"]):
+    def usable_by(self, user: User) -> Self:
+        return self.filter(min_role__in=user.roles)
+
+    def visible_to(self, user: User) -> Self:
+        return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
+
+
+class Graph(Definition, Settings):  # noqa: DJ008  (Definition has __str__)
+    id_prefix = "graph"
+
+    # On an instance that is being edited, the version that the edit started from.
+    version = models.PositiveIntegerField(default=0, editable=False)
+    # The YAML that it was last saved from, with its comments. It may be out of date.
+    source = models.TextField(blank=True, editable=False)
+
+    objects = GraphQuerySet.as_manager()
+
+    class Meta(Definition.Meta):
+        pass
+
+    def get_absolute_url(self) -> str:
+        return reverse("graphs:detail", args=[self.id])
+
+    def version_at(self, moment: datetime | None) -> "GraphVersion":
+        """The version in force at `moment`, or now. For a moment before the graph existed, its first."""
+        return self.versions.filter(created_at__lte=moment or timezone.now()).first() or self.versions.earliest(
+            "number"
+        )
+
+    def problems(self) -> list[Problem]:
+        def graph_exists(graph_id: str) -> bool:
+            return graph_id == self.id or Graph.objects.filter(id=graph_id).exists()
+
+        return problems_in(self.start, self.nodes, self.edges, self.output, graph_exists)
+
+    def clean(self) -> None:
+        self.edges = [] if self.edges is None else self.edges
+        errors = defaultdict(list)
+        for problem in self.problems()[:MOST_PROBLEMS_NAMED]:
+            errors[str(problem.path[0])].append(ValidationError(str(problem), "invalid"))
+        if errors:
+            raise ValidationError(dict(errors))
+
+    @transaction.atomic
+    def commit(self, actor: User | None) -> None:
+        """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
+        before = None if self._state.adding else Graph.objects.select_for_update().filter(pk=self.pk).first()
+        if before and before.version != self.version:
+            detail = f"This edit started from version {self.version}, and {self.id} is now at version {before.version}."
+            raise Conflict(f"{detail} Read it again and repeat the edit.", "stale_version")
+        super().commit(actor)
+        if before is None or repr(before.settings()) != repr(self.settings()):
+            self.version += 1
+            author = actor.username if actor else ""
+            self.versions.create(graph_name=self.id, number=self.version, created_by=author, **self.settings())
+            self.save(update_fields=["version"])
+
+    def restore(self, version: "GraphVersion", actor: User | None) -> None:
+        for name, value in version.settings().items():
+            setattr(self, name, value)
+        self.commit(actor)
+
+
+class GraphVersion(Settings):
+    graph = models.ForeignKey(Graph, models.SET_NULL, null=True, related_name="versions")
+    graph_name = models.CharField(max_length=63, db_index=True)
+    number = models.PositiveIntegerField()
+    created_by = models.CharField(max_length=150, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["graph", "number"], name="one_graph_version_of_each_number")]
+
+    def __str__(self) -> str:
+        return f"{self.graph_name} v{self.number}"
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.start, map(read_node, self.nodes), [Edge.model_validate(edge) for edge in self.edges])
+
+
+class Walk(models.Model):
+    """Where a run of a graph, or of a map, has got to. It is changed only with the run's tree locked."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="walk")
+    # A graph has a version, and a map has its node.
+    version = models.ForeignKey(GraphVersion, models.PROTECT, null=True, blank=True, related_name="+")
+    map_node = JSONText(null=True, blank=True)
+    input = JSONText(null=True, blank=True)
+
+    # Each node's latest output.
+    outputs = JSONText(default=dict)
+    # Nodes that have ended and whose edges are still to be followed, edges followed into a join, and nodes to start.
+    unrouted = JSONText(default=list)
+    arrived = JSONText(default=list)
+    due = JSONText(default=list)
+    steps = models.PositiveIntegerField(default=0)
+    # The node runs begun or laid out, those of them begun, and those begun that have no output yet.
+    node_count = models.PositiveIntegerField(default=0)
+    begun_count = models.PositiveIntegerField(default=0)
+    open_count = models.PositiveIntegerField(default=0)
+    # Set from a failure until the work still under way has ended, when the run fails with it.
+    error_code = models.CharField(max_length=40, blank=True)
+    error_detail = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["error_code"], condition=Q(error_code__gt=""), name="failing_walks")]
+
+    def __str__(self) -> str:
+        return self.run_id
+
+
+class NodeRun(models.Model):
+    """One start of a node, or one item of a map."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        COMPLETED = "completed"
+        FAILED = "failed"
+
+    walk = models.ForeignKey(Walk, models.CASCADE, related_name="node_runs", db_index=False)
+    position = models.PositiveIntegerField()
+    # Empty for a map's item.
+    node = models.CharField(max_length=63, blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    input = JSONText(null=True, blank=True)
+    output = JSONText(null=True, blank=True)
+    error = models.TextField(blank=True)
+    # The latest child run that does its work, and how many answers have missed the output schema.
+    run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="node_run")
+    misses = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["walk", "position"], name="one_node_run_per_position")]
+
+    def __str__(self) -> str:
+        return self.node or f"item {self.position + 1}"

@@ -1,0 +1,192 @@
+"""Each node's work is a child run, so it parks, is cancelled and recovers as any run does."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from django.conf import settings
+
+from agents.models import Agent
+from agents.runs.gating import advance_calls
+from agents.runs.items import open_item
+from agents.runs.lifecycle import complete, fail, reopen, side_transcript, start_run, start_turn
+from agents.runs.limits import MAX_MESSAGE_LENGTH
+from agents.runs.models import (
+    CallStatus,
+    InboxItem,
+    ItemKind,
+    ItemStatus,
+    MessageRole,
+    Run,
+    RunStatus,
+    ToolCall,
+    Transcript,
+)
+from agents.runs.moves import Move
+from agents.runs.results import deliver
+from agents.runs.tree import Tree
+from primer_site.core import rows
+from primer_site.core.api_defaults import parse_json
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+from sessions.graphs import limits
+from sessions.graphs.models import Graph, NodeRun, Walk
+from sessions.graphs.nodes import AgentNode, ApprovalNode, GraphNode, MapNode, Node, ToolNode
+from toolsets import schemas
+
+GRAPH, MAP, TOOL, APPROVAL = "graph", "map", "tool", "approval"
+FENCED = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
+
+
+class NodeError(Exception):
+    def __init__(self, detail: str, code: str = "node_failed") -> None:
+        super().__init__(detail)
+        self.code = code
+
+
+def start_graph(
+    tree: Tree, transcript: Transcript, graph: Graph, given: Any, parent: Run | None = None, **fields: Any
+) -> Run:
+    run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
+    version = graph.version_at(tree.home.pinned_at)
+    rows.insert(Walk(run_id=run.id, version=version, input=given, due=[version.start]))
+    return run
+
+
+def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
+    """Raises NodeError before it has changed anything."""
+    root = tree.get(Run, parent.root_id)
+    if root.node_runs >= limits.MAX_NODE_RUNS_PER_TREE:
+        raise NodeError(f"One tree of runs may start {limits.MAX_NODE_RUNS_PER_TREE:,} nodes.", "too_many_nodes")
+    label, given = str(node_run), node_run.input
+    match node:
+        case AgentNode():
+            run = _start_agent(tree, parent, node, given, label)
+        case ToolNode():
+            run = _start_tool(tree, parent, node, given, label)
+        case ApprovalNode():
+            run = start_run(tree, APPROVAL, side_transcript(tree, "node"), parent, label=label)
+        case GraphNode():
+            run = _start_subgraph(tree, parent, node, given, label)
+        case MapNode():
+            run = start_run(tree, MAP, side_transcript(tree, "node"), parent, label=label)
+            rows.insert(Walk(run_id=run.id, map_node=node.model_dump(), node_count=len(given)))
+            items = (NodeRun(walk_id=run.id, position=position, input=item) for position, item in enumerate(given))
+            NodeRun.objects.bulk_create(items, batch_size=500)
+    root.node_runs += 1
+    node_run.run_id, node_run.status, node_run.error, node_run.misses = run.id, NodeRun.Status.RUNNING, "", 0
+
+
+def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
+    """For a retry. Work that has stored progress goes on from there, and the rest starts anew."""
+    run = tree.get(Run, node_run.run_id) if node_run.run_id else None
+    if run is None or isinstance(node, ToolNode | ApprovalNode):
+        start_node(tree, parent, node, node_run)
+        return
+    if run.status != RunStatus.COMPLETED:
+        reopen(tree, run)
+    elif isinstance(node, AgentNode):
+        _ask_again(tree, parent, node, node_run, node_run.error)
+    node_run.status, node_run.error, node_run.misses = NodeRun.Status.RUNNING, "", 0
+
+
+def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: Run) -> None:
+    """Complete the node with its child's output, or have the agent try again. Raises NodeError."""
+    if child.status != RunStatus.COMPLETED:
+        raise NodeError(child.error_detail or "It was cancelled.")
+    output = child.output
+    if isinstance(node, AgentNode) and node.output_schema is not None:
+        output, problem = _read_answer(child.output, node.output_schema)
+        if problem:
+            node_run.misses += 1
+            if node_run.misses >= limits.SCHEMA_ATTEMPTS:
+                raise NodeError(problem, "output_schema")
+            _ask_again(tree, parent, node, node_run, problem)
+            return
+    node_run.status, node_run.output = NodeRun.Status.COMPLETED, output
+
+
+def _user_of(run: Run) -> User:
+    (user,) = rows.find(User, pk=run.user_id)
+    return user
+
+
+def _usable_agent(parent: Run, agent_id: str) -> Agent:
+    if (agent := rows.get(Agent, agent_id)) is None:
+        raise NodeError(f"The agent {agent_id} has been deleted.")
+    if not _user_of(parent).has_role(agent.min_role):
+        raise NodeError(f"The agent {agent_id} needs the {agent.min_role} role.")
+    return agent
+
+
+def _start_agent(tree: Tree, parent: Run, node: AgentNode, text: str, label: str) -> Run:
+    agent = _usable_agent(parent, node.agent)
+    if not text.strip() or len(text) > MAX_MESSAGE_LENGTH:
+        raise NodeError(f"Its input has {len(text.strip()):,} characters, and must have 1 to {MAX_MESSAGE_LENGTH:,}.")
+    transcript = side_transcript(tree, "node", agent)
+    if node.output_schema is not None:
+        schema = json.dumps(node.output_schema, ensure_ascii=False)
+        transcript.system_suffix = f"Your final answer must be JSON alone, and must fit this JSON Schema:\n{schema}"
+    tree.append(transcript, MessageRole.USER, text)
+    return start_turn(tree, transcript, agent, parent, label=label)
+
+
+def _read_answer(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
+    fenced = FENCED.fullmatch(text.strip())
+    try:
+        value = parse_json(fenced[1] if fenced else text)
+    except ValueError as error:
+        return None, f"The answer is not JSON: {error}."
+    problem = schemas.mismatch(schema, value)
+    return value, problem and f"The answer does not fit the output schema: {problem}."
+
+
+def _ask_again(tree: Tree, parent: Run, node: AgentNode, node_run: NodeRun, problem: str) -> None:
+    agent = _usable_agent(parent, node.agent)
+    transcript = tree.transcript_of(tree.get(Run, str(node_run.run_id)))
+    tree.append(transcript, MessageRole.USER, f"{problem} Answer again, with JSON alone.")
+    node_run.run_id = start_turn(tree, transcript, agent, parent, label=str(node_run), start_seq=0).id
+
+
+def _start_subgraph(tree: Tree, parent: Run, node: GraphNode, given: Any, label: str) -> Run:
+    graph = Graph.objects.usable_by(_user_of(parent)).filter(id=node.graph).first()
+    if graph is None:
+        raise NodeError(f"There is no graph {node.graph} that this user's role may run.")
+    if parent.depth >= settings.PRIMER_MAX_INVOCATION_DEPTH:
+        raise NodeError(f"The depth limit of {settings.PRIMER_MAX_INVOCATION_DEPTH} nested invocations is reached.")
+    return start_graph(tree, side_transcript(tree, "node"), graph, given, parent, depth=parent.depth + 1, label=label)
+
+
+def _start_tool(tree: Tree, parent: Run, node: ToolNode, arguments: Any, label: str) -> Run:
+    if not isinstance(arguments, dict):
+        raise NodeError("Its arguments are not an object.")
+    run = start_run(tree, TOOL, side_transcript(tree, "node"), parent, label=label)
+    call = ToolCall(
+        id=new_id("call", 20), run_id=run.id, position=0, step_number=0, tool=node.tool, arguments=arguments
+    )
+    tree.add_calls(run, [call])
+    return run
+
+
+def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
+    """An operator wrote the node, so it is its own allowlist. The gate still decides."""
+    (call,) = tree.undelivered_calls(run)
+    dispatch = advance_calls(tree, run, {call.tool}, in_hand)
+    if not call.is_settled:
+        return dispatch
+    deliver(tree, run)
+    if call.status == CallStatus.SUCCEEDED:
+        complete(tree, run, call.result)
+    else:
+        fail(tree, run, f"call_{call.status}", call.result[:2000] or "The tool reported an error.")
+    return None
+
+
+def approval_move(tree: Tree, run: Run, in_hand: Collection[str]) -> None:
+    items = tree.find(InboxItem, run_id=run.id)
+    if not items:
+        (node_run,) = rows.find(NodeRun, run_id=run.id)
+        open_item(tree, run, ItemKind.APPROVAL, question=node_run.input)
+    elif not items[0].is_open:
+        complete(tree, run, items[0].status == ItemStatus.APPROVED)

@@ -1,0 +1,35 @@
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents.runs.lifecycle import side_transcript
+from agents.runs.models import Run
+from agents.runs.tools import count_invocation
+from agents.runs.tree import current_tree
+from sessions.graphs.models import Graph
+from sessions.graphs.starting import start_graph
+from toolsets.contract import CallContext, ToolError, Wait
+from toolsets.functions import FunctionToolset
+
+workspace_ext = FunctionToolset("workspace_ext")
+
+
+@workspace_ext.tool(safe_to_repeat=True)
+async def invoke_graph(
+    graph_id: str, input: Annotated[Any, Field(description="Any JSON value.")], context: CallContext
+) -> Wait:
+    """Run a graph in this session's workspace, and get its output."""
+    if not context.workspace_id:
+        raise ToolError("A graph can be invoked only in a workspace session, and this is not one.")
+
+    def begin() -> None:
+        tree = current_tree()
+        parent = tree.get(Run, context.run_id)
+        graph = Graph.objects.usable_by(parent.user).filter(id=graph_id).first()
+        if graph is None:
+            raise ToolError(f"There is no graph {graph_id} that this user's role may run.")
+        count_invocation(tree, parent)
+        place = {"parent_call_id": context.call_id, "depth": parent.depth + 1}
+        start_graph(tree, side_transcript(tree, "node"), graph, input, parent, **place)
+
+    return Wait(begin)

@@ -1,0 +1,72 @@
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.runs.models import Run, Transcript
+from primer_site.core.fields import JSONText
+from primer_site.core.models import Role, User
+from sessions.workspaces.models import Workspace
+
+SESSION = "session"
+
+
+class SessionStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    ENDED = "ended"
+
+
+class Outcome(models.TextChoices):
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class SessionQuerySet(models.QuerySet["Session"]):
+    def visible_to(self, user: User) -> Self:
+        own = Q(owner=user)
+        return self.filter(own | Q(trigger__gt="") if user.has_role(Role.OPERATOR) else own)
+
+
+class Session(models.Model):
+    """Its id is its transcript's. `status`, `outcome` and `run` follow its newest root run, in the same transaction."""
+
+    transcript = models.OneToOneField(Transcript, models.CASCADE, primary_key=True, related_name="session")
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    # Names, so that a session outlives them. It has an agent or a graph.
+    agent = models.CharField(max_length=63, blank=True, db_index=True)
+    graph = models.CharField(max_length=63, blank=True, db_index=True)
+    trigger = models.CharField(max_length=63, blank=True)
+    input = JSONText(null=True, blank=True)
+    client_id = models.CharField(max_length=200, blank=True)
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, related_name="sessions")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    status = models.CharField(max_length=10, choices=SessionStatus, default=SessionStatus.QUEUED, db_index=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    objects = SessionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["owner", "-created_at"]), models.Index(fields=["trigger", "-created_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "client_id"], condition=~Q(client_id=""), name="one_session_per_client_id"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.transcript_id
+
+    def get_absolute_url(self) -> str:
+        return reverse("agent_sessions:detail", args=[self.pk])
+
+    @property
+    def output(self) -> Any:
+        return self.run.output
