@@ -15,7 +15,8 @@ class TextOrNull(serializers.CharField):
     """Stored as "" and shown as null."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"read_only": True, "allow_null": True})
+        kwargs.update(read_only=True, allow_null=True)
+        super().__init__(**kwargs)
 
     def to_representation(self, value: str) -> Any:
         return value or None
@@ -80,7 +81,7 @@ class RunErrorSerializer(serializers.Serializer):
 class RunSummarySerializer(serializers.ModelSerializer):
     status = serializers.ChoiceField(RunStatus.choices, source="status_shown", read_only=True)
     agent = TextOrNull(source="agent_name")
-    parent = TextOrNull(source="parent_id")
+    parent = TextOrNull(source="parent_id")  # type: ignore[assignment]
     output = serializers.JSONField(read_only=True, allow_null=True)
     stop_reason = TextOrNull()
     error = serializers.SerializerMethodField()

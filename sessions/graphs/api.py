@@ -26,7 +26,7 @@ class GraphSerializer(ShapeFields, DefinitionSerializer):
         fields = ["id", *SETTINGS, "version", "managed_by", "created_at", "updated_at"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return attrs if self.partial else {name: Graph._meta.get_field(name).get_default() for name in SETTINGS} | attrs
+        return attrs if self.partial else Graph().settings() | attrs
 
 
 class GraphVersionSerializer(ShapeFields, serializers.ModelSerializer):
@@ -38,13 +38,13 @@ class GraphVersionSerializer(ShapeFields, serializers.ModelSerializer):
 
 
 class NodeRunSerializer(serializers.ModelSerializer):
-    parent = serializers.CharField(source="walk_id", help_text="The run of the graph or map that it belongs to.")
+    walk = serializers.CharField(source="walk_id", help_text="The run of the graph or map that it belongs to.")
     input = serializers.JSONField(allow_null=True)
     output = serializers.JSONField(allow_null=True)
 
     class Meta:
         model = NodeRun
-        fields = ["parent", "position", "node", "status", "input", "output", "error", "run"]
+        fields = ["walk", "position", "node", "status", "input", "output", "error", "run"]
 
 
 class GraphViewSet(DefinitionViewSet):

@@ -109,7 +109,7 @@ class _Checker:
             if not Agent.objects.filter(id=node.agent).exists():
                 yield Problem((*path, "agent"), f"There is no agent {node.agent}.")
             try:
-                Draft202012Validator.check_schema(node.output_schema or {}, format_checker=None)
+                Draft202012Validator.check_schema(node.output_schema or {})
             except SchemaError as error:
                 yield Problem((*path, "output_schema"), f"This is not a JSON Schema: {error.message[:200]}")
         elif isinstance(node, ToolNode):

@@ -58,7 +58,7 @@ class GraphQuerySet(models.QuerySet["Graph"]):
         return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
 
 
-class Graph(Definition, Settings):  # noqa: DJ008  (Definition has __str__)
+class Graph(Definition, Settings):
     id_prefix = "graph"
 
     # On an instance that is being edited, the version that the edit started from.
@@ -70,6 +70,9 @@ class Graph(Definition, Settings):  # noqa: DJ008  (Definition has __str__)
 
     class Meta(Definition.Meta):
         pass
+
+    def __str__(self) -> str:
+        return self.id
 
     def get_absolute_url(self) -> str:
         return reverse("graphs:detail", args=[self.id])
