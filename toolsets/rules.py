@@ -107,6 +107,8 @@ def rule_problem(rule: Any) -> str:
         return f"The reason must be text of at most {MAX_REASON_LENGTH} characters."
     if not isinstance(rule.get("when"), str) or not rule["when"].strip():
         return "Write a condition for when, such as args.amount > 100."
+    if "\0" in f"{rule['when']}{reason}":
+        return "A rule cannot hold a NUL character."
     try:
         cel.check(rule["when"], VARIABLES)
     except cel.CelError as error:

@@ -12,3 +12,15 @@ def start_call(tool_id, arguments, **context):
 
 def call(tool_id, /, **arguments):
     return start_call(tool_id, arguments).result(timeout=60)
+
+
+def tool_ids(person, toolset):
+    return [
+        tool["id"] for tool in person.api.get("tools/", params={"toolset": toolset, "limit": 500}).json()["results"]
+    ]
+
+
+def refusal(response):
+    """A 400's messages, by field."""
+    assert response.status_code == 400, response.text
+    return {error["attr"]: error["detail"] for error in response.json()["errors"]}

@@ -162,7 +162,7 @@ class Connection:
             return NoAnswer("The server closed its connection.")
         # A pydantic error quotes a shortened input, in which a secret would not be recognised.
         if isinstance(error, ValidationError) or (isinstance(error, MCPError) and error.code == types.PARSE_ERROR):
-            return NoAnswer("The server's answer is not valid MCP.")
+            return NoAnswer("The server's answer is not valid MCP, or holds broken Unicode.")
         return NoAnswer(self.server.scrub(f"The request to the server failed: {error}"))
 
     def _server_exited(self) -> None:

@@ -128,7 +128,7 @@ def _id_problem(toolset_id: str) -> str:
 
 def _clean_command(command: str) -> str:
     if not command.strip():
-        raise ValidationError("Give the program that runs the server, such as npx.", "required")
+        raise ValidationError("Give the program that runs the server, such as npx.")
     return command.strip()
 
 

@@ -1,4 +1,4 @@
-"""Starting the shop, a real MCP server, and reading what it was asked to do."""
+"""Starting MCP servers for tests, and reading what they were asked to do."""
 
 import json
 import os
@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
+
 SHOP = str(Path(__file__).with_name("shop.py"))
+ODD = str(Path(__file__).with_name("odd.py"))
 
 
 class Shop:
@@ -83,3 +86,41 @@ class HttpShop(Shop):
             stdin=subprocess.PIPE,
             pass_fds=[descriptor],
         )
+
+
+def listed(name, **fields):
+    return {"name": name, "inputSchema": {"type": "object"}} | fields
+
+
+class OddServer(Shop):
+    """A server that misbehaves as scripted, and starts at once. odd.py says what its tools do."""
+
+    TOOLS = ("announce", "cut_emoji", "die", "environment", "flood", "hang", "plain", "reply")
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.folder = folder
+        self.script()
+
+    @property
+    def toolset(self):
+        return {"id": "odd", "kind": "mcp_stdio", "command": sys.executable, "args": ["-S", ODD, str(self.folder)]}
+
+    def script(self, tools=None, **script):
+        tools = [listed(name) for name in self.TOOLS] if tools is None else tools
+        draft = self.folder / "draft.json"
+        draft.write_text(json.dumps({"pages": {"": {"tools": tools}}} | script))
+        draft.replace(self.folder / "script.json")
+        return self
+
+    def living(self):
+        """The ids of the processes that it has started and that still run."""
+        pids = {entry["arguments"].get("pid", entry["pid"]) for entry in self.entries()}
+        return {pid for pid in pids if _is_running(pid)}
+
+
+def _is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
