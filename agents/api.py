@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent, AgentVersion
-from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer
+from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import status_of
 from primer_site.core.api import DefinitionViewSet, Router, user_of
 from primer_site.core.models import Role
@@ -56,6 +56,15 @@ class AgentViewSet(DefinitionViewSet):
     def status(self, request: Request, pk: str) -> Response:
         """Whether the agent's model, toolsets and tools are all still there."""
         return Response(self.get_serializer(status_of(self.get_object())).data)
+
+    @extend_schema(request=KeptToolSerializer)
+    @action(detail=True, methods=["post"])
+    def deny(self, request: Request, pk: str) -> Response:
+        """Take one of `kept_tools` from the sessions in flight. To deny a ticked tool, edit `tools`."""
+        agent, asked = self.get_object(), KeptToolSerializer(data=request.data)
+        asked.is_valid(raise_exception=True)
+        agent.deny_kept_tool(asked.validated_data["tool"], user_of(request))
+        return Response(self.get_serializer(agent).data)
 
     @extend_schema(responses=AgentVersionSerializer(many=True))
     @action(detail=True, serializer_class=AgentVersionSerializer, read_role=Role.OPERATOR, filter_backends=[])

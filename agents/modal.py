@@ -9,7 +9,10 @@ from typing import Any, cast
 from django import forms
 
 from agents.forms import AgentForm
+from agents.models import Agent
 from agents.providers.models import Provider
+from agents.runs.models import LIVE, Run
+from primer_site.core.models import User
 from toolsets.catalog import all_tools, toolset_ids, toolset_problem
 from toolsets.contract import SEPARATOR
 
@@ -31,6 +34,10 @@ class ToolGroup:
 
 
 class AgentModalForm(AgentForm):
+    keep_removed_tools = forms.BooleanField(
+        required=False, label="Let sessions in flight finish with the tools that I untick"
+    )
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.providers = {provider.id: provider for provider in Provider.objects.all()}
@@ -45,6 +52,16 @@ class AgentModalForm(AgentForm):
         provider_field.widget.attrs["data-offers"] = json.dumps(offers)
         # Read when the page is drawn, since a merge may change the provider and model before that.
         self.fields["model"].widget = forms.Select(choices=self._model_choices)
+
+    def commit(self, actor: User) -> Agent:
+        self.instance.keep_removed_tools = self.cleaned_data["keep_removed_tools"]
+        return super().commit(actor)
+
+    @property
+    def has_sessions_in_flight(self) -> bool:
+        # A run with no agent walks a graph, which may yet come to this agent.
+        pinned = Run.objects.filter(status__in=LIVE, home__pinned_at__isnull=False, agent_name__in=[self.instance.id, ""])
+        return bool(self.instance.current_id) and pinned.exists()
 
     def _model_choices(self) -> list[tuple[str, str]]:
         provider, chosen = self.providers.get(self["provider"].value()), self["model"].value()

@@ -10,6 +10,7 @@ from django.utils.text import capfirst
 
 from agents import limits, rules
 from agents.providers.models import Provider
+from primer_site.core import audit
 from primer_site.core.definitions import Definition
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
@@ -115,7 +116,8 @@ class Agent(Definition, Settings):
         problems = self._provider_problems()
         if len(added) <= limits.MAX_TOOLS and (unlisted := rules.unlisted_tools(added)):
             problems["tools"] = f"No toolset lists {rules.named(unlisted)}."
-        if errors := {name: ValidationError(text, "invalid") for name, text in problems.items() if text}:
+        # Under the code "invalid", a form would put its own words in place of these.
+        if errors := {name: ValidationError(text, "not_offered") for name, text in problems.items() if text}:
             raise ValidationError(errors)
 
     def _provider_problems(self) -> dict[str, str]:
@@ -170,6 +172,15 @@ class Agent(Definition, Settings):
             **self.settings(),
         )
         self.save(update_fields=["version", "current", "kept_tools"])
+
+    @transaction.atomic
+    def deny_kept_tool(self, tool_id: str, actor: User | None) -> None:
+        """Take a removed tool from the sessions that were let finish with it."""
+        self.refresh_from_db(fields=["kept_tools"], from_queryset=Agent.objects.select_for_update())
+        if not self.kept_tools.pop(tool_id, None):
+            raise Conflict(f"{self.id} is not keeping that tool for any session.", "not_kept")
+        self.save(update_fields=["kept_tools"])
+        audit.record(actor, "deny", self.id_prefix, self.id, {"kept_tools": [tool_id, None]})
 
     def restore(self, version: "AgentVersion", actor: User | None) -> None:
         """Save an old version's settings as a new edit, under the same rules as any other."""

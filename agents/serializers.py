@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import SETTINGS, Agent, AgentVersion
-from primer_site.core.api import DefinitionSerializer
+from primer_site.core.api import DefinitionSerializer, StrictSerializer
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
 
@@ -83,6 +83,10 @@ class AgentSerializer(DefinitionSerializer):
             # A PUT replaces the agent, so a tool list that it leaves out does not stay allowed.
             return {name: Agent._meta.get_field(name).get_default() for name in SETTINGS} | attrs
         return attrs
+
+
+class KeptToolSerializer(StrictSerializer):
+    tool = serializers.CharField(trim_whitespace=False)
 
 
 class AgentVersionSerializer(serializers.ModelSerializer):

@@ -10,6 +10,7 @@ urlpatterns = [
     path("agents/<slug:pk>/", views.AgentOverview.as_view(), name="detail"),
     path("agents/<slug:pk>/config/", views.AgentConfig.as_view(), name="config"),
     path("agents/<slug:pk>/edit/", views.AgentEdit.as_view(), name="edit"),
+    path("agents/<slug:pk>/deny/", views.DenyKeptTool.as_view(), name="deny"),
     path("agents/<slug:pk>/delete/", views.AgentDelete.as_view(), name="delete"),
     path("agents/<slug:pk>/versions/", version_views.VersionList.as_view(), name="versions"),
     path("agents/<slug:pk>/versions/<int:number>/restore/", version_views.VersionRestore.as_view(), name="restore"),

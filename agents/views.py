@@ -1,7 +1,9 @@
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
@@ -12,6 +14,7 @@ from agents.providers.models import Provider
 from agents.runs.models import Run
 from agents.status import status_of
 from primer_site.core import views
+from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 from toolsets.catalog import find_tools
 
@@ -62,6 +65,20 @@ class AgentConfig(AgentPage, generic.TemplateView):
         listed = find_tools(self.agent.tools)
         tools = [(tool_id, listed.get(tool_id)) for tool_id in sorted(self.agent.tools)]
         return super().get_context_data(agent=self.agent, tools=tools)
+
+
+class DenyKeptTool(AgentPage):
+    role = Role.OPERATOR
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        tool_id = request.POST.get("tool", "")
+        try:
+            self.agent.deny_kept_tool(tool_id, self.user)
+        except Conflict as conflict:
+            messages.error(request, str(conflict.detail))
+        else:
+            messages.success(request, f"{tool_id} is now denied in every session.")
+        return redirect("agents:config", pk)
 
 
 class AgentCreate(views.CreateView):

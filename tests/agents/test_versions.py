@@ -77,7 +77,7 @@ def test_an_edit_from_an_old_version_is_a_409(operator, helper):
 def test_patches_at_the_same_time_all_count(operator):
     changes = {"tools": [], "model": "large", "description": "d", "temperature": 1, "max_output_tokens": 9}
 
-    with operator.api, ThreadPoolExecutor(len(changes)) as pool:
+    with ThreadPoolExecutor(len(changes)) as pool:
         answers = list(pool.map(lambda name: edit(operator, **{name: changes[name]}).json(), changes))
 
     assert sorted(answer["version"] for answer in answers) == [2, 3, 4, 5, 6]

@@ -24,7 +24,7 @@ def test_a_newcomer_creates_the_admin_and_signs_out(page):
     page.goto(setup_link())
     page.get_by_label("Username").fill("ada")
     choose_password(page)
-    expect(page.get_by_role("link", name="Add a provider")).to_be_visible()
+    expect(page.get_by_role("link", name="New provider")).to_be_visible()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
