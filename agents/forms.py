@@ -96,7 +96,9 @@ class AgentForm(DefinitionForm):
         for name, value in (merged.values | {"based_on": current.pk}).items():
             texts = value if isinstance(value, list) else ["" if value is None else str(value)]
             cast(QueryDict, self.data).setlist(name, texts)
-        notice = f"Not saved yet: {current.created_by or 'primer'} saved version {current.number} while you were editing."
+        notice = (
+            f"Not saved yet: {current.created_by or 'primer'} saved version {current.number} while you were editing."
+        )
         if merged.values:
             notice += f" Their changes to {_labels(merged.values)} are now filled in beside yours."
         if merged.clashes:

@@ -60,7 +60,9 @@ class AgentModalForm(AgentForm):
     @property
     def has_sessions_in_flight(self) -> bool:
         # A run with no agent walks a graph, which may yet come to this agent.
-        pinned = Run.objects.filter(status__in=LIVE, home__pinned_at__isnull=False, agent_name__in=[self.instance.id, ""])
+        pinned = Run.objects.filter(
+            status__in=LIVE, home__pinned_at__isnull=False, agent_name__in=[self.instance.id, ""]
+        )
         return bool(self.instance.current_id) and pinned.exists()
 
     def _model_choices(self) -> list[tuple[str, str]]:

@@ -140,7 +140,9 @@ class Agent(Definition, Settings):
     def require_unmanaged(self, actor: User | None) -> None:
         """People change a managed agent through its harness, which acts as primer itself."""
         if self.managed_by and actor:
-            raise Conflict(f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead.", "managed")
+            raise Conflict(
+                f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead.", "managed"
+            )
 
     def remove(self, actor: User | None) -> None:
         self.require_unmanaged(actor)

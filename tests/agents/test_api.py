@@ -174,7 +174,10 @@ def test_a_managed_agent_is_changed_only_by_its_harness(operator):
     add_agent(operator)
     Agent.objects.update(managed_by="support-pack")
 
-    for response in [operator.api.patch("agents/helper/", json={"model": "large"}), operator.api.delete("agents/helper/")]:
+    for response in [
+        operator.api.patch("agents/helper/", json={"model": "large"}),
+        operator.api.delete("agents/helper/"),
+    ]:
         assert response.status_code == 409
         assert "support-pack" in response.json()["errors"][0]["detail"]
 

@@ -108,7 +108,9 @@ def test_an_agent_is_deleted_from_its_config(operator, helper):
 
 
 def test_what_people_typed_stays_text(operator, helper):
-    operator.api.patch("agents/helper/", json=dict.fromkeys(["description", "system_prompt", "compaction_prompt"], MARKUP))
+    operator.api.patch(
+        "agents/helper/", json=dict.fromkeys(["description", "system_prompt", "compaction_prompt"], MARKUP)
+    )
 
     for path in ["", "helper/", "helper/config/", "helper/edit/", "helper/versions/", "helper/versions/1/restore/"]:
         html = html_of(operator.browser.get(f"/agents/{path}"))

@@ -76,7 +76,11 @@ def test_search_the_header_checkbox_and_the_counter(console):
     search, header = modal.get_by_label("Search tools"), modal.get_by_label("All tools in shop")
     in_sight, counter = modal.locator(".tool:visible code"), modal.locator("[data-tool-count]")
 
-    for words, names in [("PARCEL", ["order_status"]), ("shop", ["order_cancel", "order_status", "refund"]), ("zzz", [])]:
+    for words, names in [
+        ("PARCEL", ["order_status"]),
+        ("shop", ["order_cancel", "order_status", "refund"]),
+        ("zzz", []),
+    ]:
         search.fill(words)
         expect(in_sight).to_have_text(names)
     expect(modal.get_by_text("No tools match")).to_be_visible()

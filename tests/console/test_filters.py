@@ -8,7 +8,19 @@ from hypothesis import strategies as st
 
 from primer_site.core.templatetags.console import ago, duration, markdown
 
-PIECES = ["<script>", "<img src=x onerror=y>", "![a](", "[a](", "javascript:x", "http://a.test/", ")", "```", "\n", '"', "|"]
+PIECES = [
+    "<script>",
+    "<img src=x onerror=y>",
+    "![a](",
+    "[a](",
+    "javascript:x",
+    "http://a.test/",
+    ")",
+    "```",
+    "\n",
+    '"',
+    "|",
+]
 
 
 def rendered(text):
@@ -54,6 +66,8 @@ def test_durations_are_rounded_to_what_a_person_reads(value, text):
     assert duration(value) == text
 
 
-@pytest.mark.parametrize(("seconds", "text"), [(-5, "just now"), (-330, "5 min ago"), (-90000, "1 d ago"), (7500, "in 2 h")])
+@pytest.mark.parametrize(
+    ("seconds", "text"), [(-5, "just now"), (-330, "5 min ago"), (-90000, "1 d ago"), (7500, "in 2 h")]
+)
 def test_times_are_relative(seconds, text):
     assert f">{text}</time>" in ago(timezone.now() + timedelta(seconds=seconds))

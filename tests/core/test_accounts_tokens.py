@@ -13,7 +13,9 @@ def test_a_token_is_shown_once_and_stored_as_a_hash(member, nobody):
     [token] = texts(response, "#new-token pre")
     assert whoever(nobody, token) == "member"
     assert "no-store" in response.headers["Cache-Control"]
-    assert token not in member.browser.get("/tokens/").text + str([*ApiToken.objects.values(), *AuditEntry.objects.values()])
+    assert token not in member.browser.get("/tokens/").text + str(
+        [*ApiToken.objects.values(), *AuditEntry.objects.values()]
+    )
 
 
 def test_the_api_gives_a_token_only_on_creation(member, nobody):
