@@ -30,7 +30,7 @@ def changes_between(older: AgentVersion | None, newer: AgentVersion) -> list[Cha
     for name in SETTINGS:
         before, after = (_lines(older, name) if older else []), _lines(newer, name)
         if before != after:
-            lines = _tool_lines(before, after) if name == "tools" else list(_text_lines(before, after))
+            lines = _tool_lines(before, after) if name == "tools" else list(text_lines(before, after))
             changes.append(Change(label_of(name), lines))
     return changes
 
@@ -53,7 +53,7 @@ def _tool_lines(before: Sequence[str], after: Sequence[str]) -> list[Line]:
     return removed + added or [Line("same", "The same tools, in another order")]
 
 
-def _text_lines(before: Sequence[str], after: Sequence[str]) -> Iterator[Line]:
+def text_lines(before: Sequence[str], after: Sequence[str]) -> Iterator[Line]:
     if max(len(before), len(after)) > MAX_MATCHED_LINES:
         yield from (Line("removed", text) for text in before)
         yield from (Line("added", text) for text in after)

@@ -23,6 +23,7 @@ PRIMER_TOOLSETS = [path.strip() for path in env.list("PRIMER_TOOLSETS", default=
 PRIMER_MAX_INVOCATION_DEPTH = env.int("PRIMER_MAX_INVOCATION_DEPTH", 8)
 PRIMER_MAX_RUNS_PER_TREE = env.int("PRIMER_MAX_RUNS_PER_TREE", 200)
 PRIMER_WORKER_CAPACITY = env.int("PRIMER_WORKER_CAPACITY", 1200)
+PRIMER_EXEC_MEMORY_MB = env.int("PRIMER_EXEC_MEMORY_MB", 1024)
 PRIMER_DRAIN_SECONDS = env.int("PRIMER_DRAIN_SECONDS", 25)
 
 SECRET_KEY = env.str("PRIMER_SECRET_KEY", "") or kept_secret_key(PRIMER_DATA_DIR)
@@ -94,6 +95,7 @@ else:
 INSTALLED_APPS = [
     "primer_site.core",
     "toolsets",
+    "toolsets.web",
     "agents.providers",
     "agents",
     "agents.runs",

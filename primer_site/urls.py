@@ -10,11 +10,13 @@ from primer_site.core.sockets import NoSuchSocket
 
 APPS = [
     "toolsets",
+    "toolsets.web",
     "agents.providers",
     "agents",
     "agents.runs",
     "chats",
     "sessions.graphs",
+    "sessions.workspaces",
     "sessions",
     "primer_site.console",
 ]

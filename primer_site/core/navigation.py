@@ -38,6 +38,7 @@ ENTRIES = [
     Entry("Build", "Graphs", "graphs:list", "graph", Role.OPERATOR),
     Entry("Build", "Toolsets", "toolsets:list", "tool", Role.OPERATOR),
     Entry("Build", "Approvals", "toolsets:policies", role=Role.OPERATOR),
+    Entry("Build", "Allowed hosts", "web:hosts", role=Role.ADMIN),
     Entry("Build", "Providers", "providers:list", "plug", Role.ADMIN),
     Entry("Build", "LLM", "providers:list", role=Role.ADMIN),
     Entry("Manage", "Users", "accounts:users", "users", Role.ADMIN),

@@ -1,0 +1,50 @@
+from posixpath import join
+from typing import Any
+
+from django import forms
+
+from primer_site.core.forms import DefinitionForm
+from primer_site.core.models import Role, User
+from sessions.workspaces import writing
+from sessions.workspaces.models import Workspace
+
+
+class WorkspaceForm(DefinitionForm):
+    class Meta:
+        model = Workspace
+        fields = ["id", "network_allowed"]
+
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance._state.adding:
+            self.instance.owner = user
+        if not user.has_role(Role.ADMIN):
+            del self.fields["network_allowed"]
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(upload) for upload in data or [None]]
+
+
+class UploadForm(forms.Form):
+    uploads = FilesField(
+        label="Files",
+        allow_empty_file=True,
+        help_text=f"Up to {writing.MAX_FILE_BYTES // 2**20} MB each. A file of the same name is replaced.",
+    )
+    path = forms.CharField(label="Folder", required=False, help_text="Blank for the top. A missing folder is made.")
+
+    def store(self, workspace: Workspace, user: User) -> None:
+        uploads = self.cleaned_data["uploads"]
+        for upload in uploads:
+            writing.check_size(upload.name, upload.size)
+        for upload in uploads:
+            writing.write_file(workspace, join(self.cleaned_data["path"], upload.name), upload.read(), user)

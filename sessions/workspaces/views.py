@@ -1,0 +1,42 @@
+"""The list of workspaces, and the dialogs that create, change and delete one."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import reverse_lazy
+
+from primer_site.core import views
+from primer_site.core.models import Role
+from sessions.workspaces.forms import WorkspaceForm
+from sessions.workspaces.models import Workspace
+
+
+class Visible(views.RoleRequired):
+    def get_queryset(self) -> QuerySet[Workspace]:
+        return Workspace.objects.visible_to(self.user)
+
+
+class WorkspaceList(Visible, views.ListView):
+    template_name = "workspaces/list.html"
+    search_fields = ["id", "owner__username"]
+    filters = [views.Filter("network", "Network", [(True, "Allowed"), (False, "None")], "network_allowed")]
+
+
+class WorkspaceCreate(Visible, views.CreateView):
+    form_class = WorkspaceForm
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"user": self.user}
+
+
+class WorkspaceEdit(Visible, views.UpdateView):
+    role = Role.ADMIN
+    form_class = WorkspaceForm
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"user": self.user}
+
+
+class WorkspaceDelete(Visible, views.DeleteView):
+    template_name = "workspaces/confirm_delete.html"
+    success_url = reverse_lazy("workspaces:list")
