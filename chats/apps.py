@@ -5,7 +5,10 @@ class ChatsConfig(AppConfig):
     name = "chats"
 
     def ready(self) -> None:
+        from agents.runs.pages import places
         from chats import tools
+        from chats.models import CHAT
         from toolsets import registry
 
         registry.register(tools.system)
+        places.url_names[CHAT] = "chats:detail"

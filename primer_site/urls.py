@@ -20,7 +20,7 @@ APPS = [
     "sessions",
     "primer_site.console",
 ]
-APPS_WITH_SOCKETS = ["sessions", "chats"]
+APPS_WITH_SOCKETS = ["agents.runs.pages", "sessions", "chats"]
 
 api_routes = [route for app in APPS for route in import_module(f"{app}.api").router.urls]
 socket_routes = [

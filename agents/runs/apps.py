@@ -11,7 +11,7 @@ class RunsConfig(AppConfig):
         from agents.models import Agent
         from agents.providers.models import Provider
         from agents.runs import drafts, lease, moves, recovery, tools, turn, uses
-        from agents.runs.models import InboxItem
+        from agents.runs.pages.cards import inbox_count
         from primer_site.core import navigation, news, worker
         from primer_site.core.definitions import users_of
         from primer_site.core.models import User
@@ -34,4 +34,5 @@ class RunsConfig(AppConfig):
         users_of[Agent].append(uses.runs_of_agent)
         users_of[Provider].append(uses.runs_on_provider)
         post_save.connect(uses.stop_runs_if_deactivated, sender=User)
-        navigation.counters["runs:inbox"] = lambda user: InboxItem.objects.awaiting(user).count()
+        navigation.counters["runs:inbox"] = inbox_count
+        navigation.scripts.append("runs/inbox_count.js")

@@ -34,6 +34,7 @@ ENTRIES = [
     Entry("", "Chats", "chats:list", "chat"),
     Entry("", "Sessions", "agent_sessions:list", "terminal"),
     Entry("", "Workspaces", "workspaces:list"),
+    Entry("", "Runs", "runs:list", "play"),
     Entry("Build", "Agents", "agents:list", "agent"),
     Entry("Build", "Graphs", "graphs:list", "graph", Role.OPERATOR),
     Entry("Build", "Toolsets", "toolsets:list", "tool", Role.OPERATOR),

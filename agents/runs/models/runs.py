@@ -102,6 +102,7 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "queued_at"]),
             models.Index(fields=["agent_name", "-created_at"]),
+            models.Index(fields=["user", "parent", "-created_at"], name="runs_of_user"),
         ]
 
     def __str__(self) -> str:

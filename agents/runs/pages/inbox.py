@@ -1,0 +1,88 @@
+"""The Inbox, its history, and one item's card."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django_htmx.http import trigger_client_event
+
+from agents.runs.models import InboxItem, ItemKind, ItemStatus
+from agents.runs.pages.cards import items_for
+from agents.runs.pages.forms import AnswerForm, DecisionForm
+from primer_site.core.errors import Refusal
+from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
+
+KIND = Filter("kind", "Kind", ItemKind.choices)
+
+
+class Inbox(ListView):
+    template_name = "runs/inbox.html"
+    search_fields = ["tool", "question", "why", "run__agent_name", "owner__username"]
+    filters = [KIND]
+    page_size = 20
+
+    def get_queryset(self) -> QuerySet[InboxItem]:
+        return items_for(self.user).filter(status=ItemStatus.OPEN).order_by("created_at")
+
+
+class History(ListView):
+    template_name = "runs/history.html"
+    search_fields = [*Inbox.search_fields, "decided_by", "reason"]
+
+    def get_queryset(self) -> QuerySet[InboxItem]:
+        return items_for(self.user).exclude(status=ItemStatus.OPEN).order_by("-created_at")
+
+    def get_filters(self) -> list[Filter]:
+        return [
+            Filter("status", "Outcome", [pair for pair in ItemStatus.choices if pair[0] != ItemStatus.OPEN]),
+            KIND,
+            Filter("by", "Decided by", [(self.user.username, "Me")], lookup="decided_by"),
+            Filter("days", "Asked", [(1, "In the last day"), (7, "In the last week"), (30, "In the last 30 days")]),
+        ]
+
+    def narrow(self, rows: Any, dropdown: Filter, value: Any) -> Any:
+        if dropdown.name == "days":
+            return rows.filter(created_at__gte=timezone.now() - timedelta(days=value))
+        return super().narrow(rows, dropdown, value)
+
+
+class ItemCard(RoleRequired):
+    """The card alone for HTMX, and a page around it otherwise. Its forms post to the same address."""
+
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        return self.show(self.find(pk))
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        item = self.find(pk)
+        form = (AnswerForm if item.kind == ItemKind.QUESTION else DecisionForm)(request.POST)
+        try:
+            if form.is_valid():
+                form.settle(item, self.user)
+        except ValidationError as error:
+            form.add_error(None, error.messages)
+        except (Refusal, PermissionDenied) as refusal:
+            form.add_error(None, str(refusal))
+        item = self.find(pk)
+        if not form.errors:
+            return self.show(item) if is_htmx(request) else redirect(item)
+        problem = " ".join(str(text) for errors in form.errors.values() for text in errors)
+        return self.show(item, problem=problem, typed=request.POST) if item.is_open else self.too_late(item, problem)
+
+    def find(self, pk: str) -> InboxItem:
+        return get_object_or_404(items_for(self.user), pk=pk)
+
+    def show(self, item: InboxItem, **context: Any) -> HttpResponse:
+        template = "runs/item.html#card" if is_htmx(self.request) else "runs/item.html"
+        return render(self.request, template, {"item": item, **context})
+
+    def too_late(self, item: InboxItem, problem: str) -> HttpResponse:
+        if not is_htmx(self.request):
+            messages.error(self.request, problem)
+            return redirect(item)
+        # Aimed at the body, since news of the other decision may already have taken the card off the page.
+        return trigger_client_event(self.show(item), "toast", {"text": problem, "level": "error", "target": "body"})

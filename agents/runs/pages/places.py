@@ -1,0 +1,4 @@
+"""Where conversations are shown. Their apps lie above this one, so they say it in AppConfig.ready()."""
+
+# By kind of transcript: the name of a url that takes the transcript's id.
+url_names: dict[str, str] = {}

@@ -1,0 +1,66 @@
+"""`{% load runs %}`: transcripts and inbox cards, for any page."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from agents.runs import limits
+from agents.runs.models import InboxItem, Run, Transcript
+from agents.runs.pages import places, timeline
+from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
+from agents.runs.pages.transcripts import present_state
+
+register = template.Library()
+
+
+@register.inclusion_tag("runs/transcript.html", takes_context=True)
+def transcript(context: template.Context, shown: Transcript, socket: str = "", composer: bool = True) -> dict[str, Any]:
+    """With no socket it is read-only, and polls while its run is going."""
+    return present_state(shown, context["user"]) | {
+        "user": context["user"],
+        "stretch": entries_before(shown, shown.last_seq + 1),
+        "socket": socket,
+        "has_composer": bool(socket) and composer,
+        "max_length": limits.MAX_MESSAGE_LENGTH,
+    }
+
+
+@register.simple_tag(takes_context=True)
+def item_card(context: template.Context, item: InboxItem) -> SafeString:
+    """A kind without a template of its own is decided like an approval."""
+    card = {name: context.get(name) for name in ("user", "csrf_token", "problem", "typed")} | {
+        "item": item,
+        "may_settle": item.is_open and item.may_be_settled_by(context["user"]),
+        "max_reason_length": limits.MAX_REASON_LENGTH,
+    }
+    return render_to_string([f"runs/cards/{item.kind}.html", "runs/cards/approval.html"], card)
+
+
+@register.simple_tag
+def bar(top: Run, start: datetime, end: datetime | None) -> SafeString:
+    # An SVG, since the content security policy forbids a style attribute.
+    left, width = (f"{percent:.2f}%" for percent in timeline.bar(top, start, end))
+    shape = '<svg class="bar" aria-hidden="true"><rect x="{}" width="{}" height="100%" rx="2"/></svg>'
+    return format_html(shape, left, width)
+
+
+@register.filter
+def conversation_url(home: Transcript) -> str:
+    return reverse(places.url_names[home.kind], args=[home.id]) if home.kind in places.url_names else ""
+
+
+@register.filter
+def until(start: datetime | None, end: datetime | None) -> timedelta | None:
+    """With no end, until now."""
+    return (end or timezone.now()) - start if start else None
+
+
+@register.filter
+def preview(text: str) -> str:
+    return text[:PREVIEW_LENGTH]

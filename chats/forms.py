@@ -1,0 +1,7 @@
+from django import forms
+
+from chats.models import MAX_TITLE_LENGTH
+
+
+class RenameForm(forms.Form):
+    title = forms.CharField(max_length=MAX_TITLE_LENGTH, widget=forms.TextInput({"autocomplete": "off"}))

@@ -1,0 +1,33 @@
+// The chat's header follows its transcript: a hand-off or another tab may change the agent and the title.
+const transcript = document.querySelector("live-transcript");
+const dropdown = document.getElementById("chat-agent");
+let agent = dropdown.value;
+
+function showAgent() {
+  if (![...dropdown.options].some((option) => option.value === agent)) dropdown.add(new Option(agent), 1);
+  dropdown.value = agent;
+  document.getElementById("agent-deleted").hidden = Boolean(agent);
+}
+
+transcript.addEventListener("transcript:changed", ({ detail }) => {
+  if (detail.agent === agent) return;
+  agent = detail.agent;
+  showAgent();
+});
+
+transcript.addEventListener("transcript:frame", ({ detail: { type, title } }) => {
+  if (type !== "chat" || !title) return;
+  document.title = `${title} · primer`;
+  for (const element of document.querySelectorAll("[data-chat-title]")) element.textContent = title;
+});
+
+dropdown.addEventListener("change", () => {
+  if (dropdown.value) {
+    htmx.trigger(dropdown, "chosen");
+  } else {
+    showAgent();
+    document.getElementById("pick-agent").click();
+  }
+});
+
+dropdown.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful || showAgent());

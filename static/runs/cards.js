@@ -1,0 +1,34 @@
+// Approval and question cards, wherever they are shown.
+import { Gone, load, replace } from "./fragments.js";
+
+// Adds the new cards. One that was settled elsewhere stays in its place and says by whom, so that no other card's
+// Approve slides under the pointer.
+export async function syncCards(container, fresh) {
+  const keys = (parent) => new Set([...parent.children].map((card) => card.dataset.key));
+  const [shown, open] = [keys(container), keys(fresh)];
+  for (const card of [...fresh.children].filter((each) => !shown.has(each.dataset.key))) {
+    container.append(card);
+    htmx.process(card);
+  }
+  const unlisted = [...container.querySelectorAll('[data-status="open"]')].filter((card) => !open.has(card.dataset.key));
+  await Promise.all(unlisted.map(refreshCard));
+}
+
+export async function refreshCard(card) {
+  try {
+    const fresh = (await load(card.dataset.url)).firstElementChild;
+    if (card.isConnected && fresh.dataset.status !== card.dataset.status) replace(card, fresh);
+  } catch (error) {
+    if (!(error instanceof Gone)) throw error;
+    card.remove();
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest(".item-card [data-show]");
+  if (!button) return;
+  for (const panel of button.closest(".item-card").querySelectorAll("[data-panel]")) {
+    panel.hidden = panel.dataset.panel !== button.dataset.show;
+    if (!panel.hidden) panel.querySelector('textarea, input:not([type="hidden"]), [data-show]').focus();
+  }
+});
