@@ -1,4 +1,5 @@
 import os
+from typing import Any
 
 import django
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -8,5 +9,13 @@ django.setup(set_prefix=False)
 
 from primer_site.core.http import Handler  # noqa: E402  (needs the apps loaded)
 from primer_site.urls import socket_routes  # noqa: E402
+from sessions.mcp import endpoint as mcp  # noqa: E402
 
-application = ProtocolTypeRouter({"http": Handler(), "websocket": URLRouter(socket_routes)})
+pages_and_api = Handler()
+
+
+async def http(scope: Any, receive: Any, send: Any) -> None:
+    await (mcp.application if scope["path"] in mcp.PATHS else pages_and_api)(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": http, "websocket": URLRouter(socket_routes)})

@@ -34,6 +34,7 @@ urlpatterns = [
     path("api/v1/docs/", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include((api_routes, "api"))),
     re_path(r"^api/", NoSuchRoute.as_view()),
+    path("v1/", include("chats.completions.urls")),
     path("admin/", admin.site.urls),
     path("", include("primer_site.core.urls")),
     *(path("", include(f"{app}.urls")) for app in APPS),

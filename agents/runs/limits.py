@@ -11,3 +11,6 @@ MAX_RESULT_IN_FRAME = 4_000
 MAX_SLEEP_SECONDS = 366 * 24 * 3600
 MAX_LOSSES = 5
 MAX_WAIT_SECONDS = 60
+# How long an outside client waits for a person, and how many messages it may send at once.
+PARKED_REQUEST_SECONDS = 60
+MAX_REQUEST_MESSAGES = 2_000

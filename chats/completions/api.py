@@ -1,0 +1,101 @@
+"""Each agent as a model of an OpenAI-compatible server."""
+
+from typing import Any
+
+from django.http import HttpResponseBase, JsonResponse, StreamingHttpResponse
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from agents.models import Agent
+from agents.runs.requests import ended_or_left_parked, start_request
+from chats.completions import shapes, streaming
+from chats.completions.reading import CompletionSerializer
+from primer_site.core.api import user_of
+from primer_site.core.late import LateResponse
+from primer_site.core.models import Role
+
+
+def _responses(description: str) -> dict[int | str, OpenApiResponse]:
+    error = OpenApiResponse(dict, "An error as OpenAI gives it: {error: {message, type, param, code}}.")
+    return {200: OpenApiResponse(dict, description), "default": error}
+
+
+class OpenAIView(APIView):
+    read_role = write_role = Role.MEMBER
+    # The usual one would describe the errors of /api/v1/.
+    schema = AutoSchema()
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A client that streams may accept only text/event-stream.
+        return super().perform_content_negotiation(request, force=True)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        response = super().handle_exception(exc)
+        first = response.data["errors"][0]
+        param = None if first["attr"] == "non_field_errors" else first["attr"]
+        code = "invalid_api_key" if response.status_code == 401 else first["code"]
+        message = f"{param}: {first['detail']}" if param else first["detail"]
+        response.data = shapes.error(response.status_code, code, message, param)
+        return response
+
+
+class Models(OpenAIView):
+    @extend_schema(operation_id="openai_models_list", tags=["openai"], responses=_responses("A list of models."))
+    def get(self, request: Request) -> Response:
+        """The agents that the caller may run."""
+        agents = Agent.objects.usable_by(user_of(request)).only("created_at")
+        return Response({"object": "list", "data": [shapes.model(agent) for agent in agents]})
+
+
+class Model(OpenAIView):
+    @extend_schema(operation_id="openai_models_retrieve", tags=["openai"], responses=_responses("A model."))
+    def get(self, request: Request, id: str) -> Response:
+        return Response(shapes.model(_agent_among(Agent.objects.usable_by(user_of(request)), id)))
+
+
+class Completions(OpenAIView):
+    @extend_schema(
+        operation_id="openai_chat_completions_create",
+        tags=["openai"],
+        request=CompletionSerializer,
+        responses=_responses("A chat completion, or its chunks as server-sent events. Its id is the run's."),
+    )
+    def post(self, request: Request) -> HttpResponseBase:
+        """Run one turn of an agent on these messages, with its own prompt, tools and gate."""
+        asked = CompletionSerializer(data=request.data)
+        asked.is_valid(raise_exception=True)
+        agent = _agent_among(Agent.objects, asked.validated_data["model"])
+        origin = request.build_absolute_uri("/").removesuffix("/")
+        run = start_request(user_of(request), agent, asked.conversation, asked.system_text)
+        if asked.validated_data.get("stream"):
+            headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+            return StreamingHttpResponse(streaming.events(run, origin, asked.wants_usage), headers=headers)
+
+        async def produce() -> HttpResponseBase:
+            later = await ended_or_left_parked(run)
+            if later and shapes.is_answer(later):
+                return JsonResponse(shapes.completion(later, origin))
+            status, body = shapes.failure(later, origin)
+            return JsonResponse(body, status=status)
+
+        response = LateResponse(produce)
+        # OpenAI's clients would repeat a failed request by themselves, and with it the calls that its run made.
+        response["X-Should-Retry"] = "false"
+        return response
+
+
+@extend_schema(exclude=True)
+class NoSuchEndpoint(OpenAIView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        raise NotFound("primer offers only /v1/models and /v1/chat/completions.", "unknown_url")
+
+
+def _agent_among(agents: Any, agent_id: str) -> Agent:
+    if agent := agents.filter(id=agent_id).first():
+        return agent
+    raise NotFound(f"The model {agent_id[:100]} does not exist. /v1/models lists the agents.", "model_not_found")

@@ -1,0 +1,164 @@
+"""The official OpenAI client, against agents."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import openai
+import pytest
+
+from agents.runs import limits
+from agents.runs.models import Run
+from chats.completions.streaming import STARTED_AGAIN
+from primer_site.core.http import VIEW_THREADS
+from tests.support.lab import decide, ok, open_items, settled
+from tests.support.model_server import Reply, call, play
+from tests.support.waiting import eventually
+
+PAY = play(call("bank__pay", amount=5), {"echo": True})
+
+
+@pytest.fixture
+def client(lab, member, server):
+    lab.agent(system_prompt=["Be brief."])
+    transport = openai.DefaultHttpxClient(verify=False, trust_env=False)
+    with openai.OpenAI(base_url=f"{server}/v1", api_key=member.token, http_client=transport) as client:
+        yield client
+
+
+def ask(client, content, **fields):
+    return client.chat.completions.create(**{"model": "helper", "messages": [said("user", content)]} | fields)
+
+
+def said(role, content):
+    return {"role": role, "content": content}
+
+
+def text_of(chunks):
+    return "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
+
+
+def answer(client, content, stream):
+    return text_of(ask(client, content, stream=True)) if stream else ask(client, content).choices[0].message.content
+
+
+def inbox(person):
+    return ok(person.api.get("inbox/", params={"status": "open"}))["results"]
+
+
+def test_the_models_are_the_agents_that_the_role_may_run(client, lab):
+    lab.agent("payroll", min_role="admin")
+    assert [model.id for model in client.models.list()] == ["helper"]
+    assert client.models.retrieve("helper").object == "model"
+    with pytest.raises(openai.NotFoundError):
+        client.models.retrieve("payroll")
+    with pytest.raises(openai.PermissionDeniedError):
+        ask(client, "hi", model="payroll")
+    assert not Run.objects.exists()
+
+
+def test_the_model_gets_every_message_in_order_and_the_clients_system_text_last(client, lab, member):
+    history = [said("user", "One"), said("assistant", "Two"), said("user", [{"type": "text", "text": " Three\n"}])]
+    messages = [said("system", "In French."), *history, said("developer", "Politely.")]
+    completion = ask(client, "", messages=messages, temperature=1.5, tools=[])
+    (request,) = lab.model.requests
+    system = said("system", "Be brief.\n\nIn French.\n\nPolitely.")
+    assert request["messages"] == [system, *history[:2], said("user", " Three\n")]
+    assert "temperature" not in request
+    assert (completion.choices[0].message.content, completion.choices[0].finish_reason) == ("ok", "stop")
+    usage = settled(member, completion.id)["usage"]
+    assert (completion.usage.prompt_tokens, completion.usage.completion_tokens) == (usage["input_tokens"], 1)
+    assert ok(member.api.get("chats/"))["results"] == []
+
+
+def test_words_arrive_while_the_model_writes_and_usage_comes_last(client, lab):
+    lab.model.will(
+        Reply("Paying.", calls=[("bank__pay", {"amount": 5})]), Reply("It is paid 🎉", hold=threading.Event())
+    )
+    hold = lab.model.queue[1].hold
+    stream, chunks = ask(client, "Pay", stream=True, stream_options={"include_usage": True}), []
+    while not text_of(chunks).endswith("It "):
+        chunks.append(next(stream))
+    hold.set()
+    chunks += stream
+    assert text_of(chunks) == "Paying.\n\nIt is paid 🎉"
+    assert (chunks[-2].choices[0].finish_reason, chunks[-1].usage.completion_tokens) == ("stop", 2)
+    assert lab.bank.ran == [("pay", 5)]
+
+
+@pytest.mark.parametrize(
+    ("again", "whole"), [("One two three", "One two three"), ("Uno", f"One two{STARTED_AGAIN}Uno")]
+)
+def test_an_answer_that_starts_again_is_never_spliced(client, lab, again, whole):
+    lab.model.will(Reply("One two", cut=True, gap=0.3), again)
+    # Under load the client may join after the first try, or see only part of it.
+    assert answer(client, "Count", stream=True) in (whole, whole.replace("One two\n", "One \n"), again)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_request_waits_for_the_approval(client, lab, operator, stream):
+    lab.policy()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(answer, client, PAY, stream)
+        (item,) = eventually(lambda: inbox(operator))
+        assert lab.bank.ran == []
+        ok(decide(operator, item))
+        assert waiting.result() == "paid 5"
+    assert lab.bank.ran == [("pay", 5)]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_run_left_parked_is_linked_to_and_goes_on(client, lab, operator, member, server, monkeypatch, stream):
+    monkeypatch.setattr(limits, "PARKED_REQUEST_SECONDS", 0.05)
+    lab.policy()
+    text = answer(client, PAY, stream)
+    run = Run.objects.get()
+    assert "waiting for a person" in text
+    assert text.endswith(server + run.get_absolute_url())
+    assert member.browser.get(run.get_absolute_url()).status_code == 200
+    ok(decide(operator, open_items(operator, run.id)[0]))
+    assert settled(member, run.id)["output"] == "paid 5"
+
+
+def test_waiting_holds_no_thread_and_a_dropped_connection_stops_no_run(client, lab, operator, member):
+    lab.policy()
+    streams = [ask(client, PAY, stream=True) for _ in range(VIEW_THREADS + 1)]
+    eventually(lambda: len(inbox(operator)) == len(streams))
+    for stream in streams:
+        stream.close()
+    item = inbox(operator)[0]
+    ok(decide(operator, item))
+    assert settled(member, item["run"])["output"] == "paid 5"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_failed_run_is_an_error_that_the_client_does_not_repeat(client, lab, stream):
+    with pytest.raises(openai.APIError, match="The run failed"):
+        answer(client, play(call("bank__pay", amount=5), {"status": 401, "text": "No."}), stream)
+    assert lab.bank.ran == [("pay", 5)]
+
+
+def test_a_cut_answer_finishes_for_length(client):
+    assert ask(client, play({"text": "So", "finish": "length"})).choices[0].finish_reason == "length"
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "param"),
+    [
+        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, 400, "tools"),
+        ({"messages": [said("tool", "4"), said("user", "So?")]}, 400, "messages.0.role"),
+        ({"messages": [said("user", [{"type": "image_url"}])]}, 400, "messages.0.content"),
+        ({"messages": [said("user", "Hi"), said("assistant", "Hello")]}, 400, "messages"),
+        ({"messages": []}, 400, "messages"),
+        ({"n": 2}, 400, "n"),
+        ({"response_format": {"type": "json_object"}}, 400, "response_format"),
+        ({"messages": [said("user", "x" * (limits.MAX_MESSAGE_LENGTH + 1))]}, 413, None),
+        ({"model": "nobody"}, 404, None),
+        ({"extra_headers": {"Authorization": "Bearer wrong"}}, 401, None),
+    ],
+)
+def test_a_refusal_has_openais_shape_and_starts_nothing(client, fields, status, param):
+    with pytest.raises(openai.APIStatusError) as refusal:
+        ask(client, "Hi", **fields)
+    assert (refusal.value.status_code, refusal.value.param) == (status, param)
+    assert set(refusal.value.body) == {"message", "type", "param", "code"}
+    assert not Run.objects.exists()
