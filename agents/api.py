@@ -15,6 +15,7 @@ from agents.models import Agent, AgentVersion
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import status_of
 from primer_site.core.api import DefinitionViewSet, Router, user_of
+from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.models import Role
 
 ETAG = re.compile(r'(?:W/)?"?([0-9]{1,9})"?')
@@ -25,7 +26,26 @@ conditional = extend_schema(parameters=[IF_MATCH])
 
 
 @extend_schema_view(update=conditional, partial_update=conditional, destroy=conditional)
-class AgentViewSet(DefinitionViewSet):
+class VersionedViewSet(DefinitionViewSet):
+    """A definition's version is its ETag."""
+
+    def get_object(self) -> Any:
+        row = super().get_object()
+        expected = self.request.headers.get("If-Match", "*").strip()
+        if self.request.method not in SAFE_METHODS and expected != "*":
+            if not (match := ETAG.fullmatch(expected)):
+                raise ValidationError({"If-Match": 'Send the ETag that you read, such as "3".'})
+            row.require_version(int(match[1]))
+        return row
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        serializer = getattr(getattr(response, "data", None), "serializer", None)
+        if isinstance(row := getattr(serializer, "instance", None), VersionedDefinition):
+            response["ETag"] = f'"{row.version}"'
+        return super().finalize_response(request, response, *args, **kwargs)
+
+
+class AgentViewSet(VersionedViewSet):
     """Operators write agents. A member reads the ones that their role may run."""
 
     read_role = Role.MEMBER
@@ -36,21 +56,6 @@ class AgentViewSet(DefinitionViewSet):
 
     def get_queryset(self) -> QuerySet[Agent]:
         return Agent.objects.visible_to(user_of(self.request))
-
-    def get_object(self) -> Agent:
-        agent = super().get_object()
-        expected = self.request.headers.get("If-Match", "*").strip()
-        if self.request.method not in SAFE_METHODS and expected != "*":
-            if not (match := ETAG.fullmatch(expected)):
-                raise ValidationError({"If-Match": 'Send the ETag that you read, such as "3".'})
-            agent.require_version(int(match[1]))
-        return agent
-
-    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        serializer = getattr(getattr(response, "data", None), "serializer", None)
-        if isinstance(agent := getattr(serializer, "instance", None), Agent):
-            response["ETag"] = f'"{agent.version}"'
-        return super().finalize_response(request, response, *args, **kwargs)
 
     @action(detail=True, serializer_class=AgentStatusSerializer)
     def status(self, request: Request, pk: str) -> Response:

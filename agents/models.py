@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from agents import limits, rules
 from agents.providers.models import Provider
 from primer_site.core import audit
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 
@@ -71,12 +71,10 @@ class AgentQuerySet(models.QuerySet["Agent"]):
         return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
 
 
-class Agent(Definition, Settings):
+class Agent(VersionedDefinition, Settings):
     id_prefix = "agent"
 
     provider = models.ForeignKey(Provider, models.PROTECT, related_name="agents", verbose_name="LLM provider")
-    # On an instance that is being edited, the version that the edit started from.
-    version = models.PositiveIntegerField(default=0, editable=False)
     current = models.ForeignKey("AgentVersion", models.SET_NULL, null=True, editable=False, related_name="+")
     # Removed tools that sessions in flight may finish with, as {tool id: when it was removed}.
     kept_tools = models.JSONField(default=dict, editable=False)
@@ -86,8 +84,11 @@ class Agent(Definition, Settings):
 
     objects = AgentQuerySet.as_manager()
 
-    class Meta(Definition.Meta):
+    class Meta(VersionedDefinition.Meta):
         pass
+
+    def __str__(self) -> str:
+        return self.id
 
     def get_absolute_url(self) -> str:
         return reverse("agents:detail", args=[self.id])
@@ -128,25 +129,6 @@ class Agent(Definition, Settings):
             "model": rules.model_problem(provider, self.model) if self.model else "",
             "temperature": rules.temperature_problem(provider, self.temperature),
         }
-
-    def require_version(self, number: int) -> None:
-        if number != self.version:
-            raise Conflict(
-                f"This edit started from version {number}, and {self.id} is now at version {self.version}. "
-                "Read it again and repeat the edit.",
-                "stale_version",
-            )
-
-    def require_unmanaged(self, actor: User | None) -> None:
-        """People change a managed agent through its harness, which acts as primer itself."""
-        if self.managed_by and actor:
-            raise Conflict(
-                f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead.", "managed"
-            )
-
-    def remove(self, actor: User | None) -> None:
-        self.require_unmanaged(actor)
-        super().remove(actor)
 
     @transaction.atomic
     def commit(self, actor: User | None) -> None:

@@ -124,7 +124,7 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
     @action(detail=True)
     def nodes(self, request: Request, pk: str) -> Response:
         """Each start of a graph's node in the session, nested graphs and map items included."""
-        node_runs = NodeRun.objects.filter(walk__run__home=self.get_object().pk).order_by("id")
+        node_runs = NodeRun.objects.filter(walk__run__home=self.get_object().pk).select_related("run").order_by("id")
         return self.get_paginated_response(NodeRunSerializer(self.paginate_queryset(node_runs), many=True).data)
 
 

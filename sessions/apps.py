@@ -9,9 +9,12 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.runs import notices
+        from agents.runs.pages import places
         from primer_site.core.definitions import users_of
         from sessions import actions, status
+        from sessions.models import SESSION
         from sessions.workspaces.models import Workspace
 
         notices.on_run_status.append(status.follow_run)
+        places.url_names[SESSION] = "sessions:detail"
         users_of[Workspace].append(actions.live_sessions_in)

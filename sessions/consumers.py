@@ -1,10 +1,18 @@
+import asyncio
+from contextlib import AsyncExitStack
+
 from django.urls import path
 
 from agents.runs.consumers import TranscriptConsumer
 from agents.runs.messages import Sent
-from primer_site.core.models import User
+from primer_site.core import news
+from primer_site.core.models import Role, User
+from primer_site.core.sockets import LoggedInConsumer
 from sessions.actions import send_message
 from sessions.models import SESSION
+from sessions.status import OPERATORS_TOPIC, sessions_topic
+
+GATHER_SECONDS = 0.5
 
 
 class SessionConsumer(TranscriptConsumer):
@@ -14,4 +22,23 @@ class SessionConsumer(TranscriptConsumer):
         return send_message(self.transcript_id, sender, content, client_id)
 
 
-routes = [path("ws/v1/sessions/<slug:pk>/", SessionConsumer.as_asgi())]
+class SessionListConsumer(LoggedInConsumer):
+    """Says `changed` once it listens, and again after each change to a session that the person can see."""
+
+    async def open(self) -> None:
+        changed = asyncio.Event()
+        topics = [sessions_topic(self.user.pk), *([OPERATORS_TOPIC] if self.user.has_role(Role.OPERATOR) else [])]
+        async with AsyncExitStack() as stack:
+            for topic in topics:
+                await stack.enter_async_context(news.listening(topic, lambda event: changed.set()))
+            while True:
+                changed.clear()
+                await self.send_frame({"type": "changed"})
+                await asyncio.sleep(GATHER_SECONDS)
+                await changed.wait()
+
+
+routes = [
+    path("ws/v1/sessions/", SessionListConsumer.as_asgi()),
+    path("ws/v1/sessions/<slug:pk>/", SessionConsumer.as_asgi()),
+]

@@ -65,7 +65,15 @@ class Session(models.Model):
         return self.transcript_id
 
     def get_absolute_url(self) -> str:
-        return reverse("agent_sessions:detail", args=[self.pk])
+        return reverse("sessions:detail", args=[self.pk])
+
+    @property
+    def kind(self) -> str:
+        return "graph" if self.graph else "agent"
+
+    @property
+    def name(self) -> str:
+        return self.graph or self.agent
 
     @property
     def output(self) -> Any:

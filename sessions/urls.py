@@ -1,4 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
 
-app_name = "agent_sessions"
-urlpatterns: list[URLPattern] = []
+from sessions import node_views, views
+
+app_name = "sessions"
+urlpatterns = [
+    path("sessions/", views.SessionList.as_view(), name="list"),
+    path("sessions/new/", views.SessionStart.as_view(), name="create"),
+    path("sessions/<slug:pk>/", views.SessionDetail.as_view(), name="detail"),
+    path("sessions/<slug:pk>/delete/", views.SessionDelete.as_view(), name="delete"),
+    path("sessions/<slug:pk>/nodes/<slug:node>/", node_views.NodePanel.as_view(), name="node"),
+    path("sessions/<slug:pk>/starts/<int:start>/", node_views.NodePanel.as_view(), name="node_start"),
+    *(
+        path(f"sessions/<slug:pk>/{verb}/", views.SessionAction.as_view(verb=verb), name=verb)
+        for verb in ("pause", "resume", "cancel", "retry")
+    ),
+]

@@ -39,6 +39,12 @@ class Definition(models.Model):
         """The row as the database has it, or None for a new one."""
         return None if self._state.adding else type(self)._base_manager.filter(pk=self.pk).first()
 
+    def require_unmanaged(self, actor: User | None) -> None:
+        """People change a managed definition through its harness, which acts as primer itself."""
+        if self.managed_by and actor:
+            detail = f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead."
+            raise Conflict(detail, "managed")
+
     def commit(self, actor: User | None) -> None:
         """Validate, save and audit. Raises ValidationError or Conflict."""
         adding = self._state.adding
@@ -79,3 +85,25 @@ class Definition(models.Model):
 
     def used_by(self) -> list[str]:
         return [name for find in users_of[type(self)] for name in find(self)]
+
+
+class VersionedDefinition(Definition):
+    """An agent or a graph: each edit has a number, and a harness may manage it."""
+
+    # On an instance that is being edited, the version that the edit started from.
+    version = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta(Definition.Meta):
+        abstract = True
+
+    def require_version(self, number: int) -> None:
+        if number != self.version:
+            raise Conflict(
+                f"This edit started from version {number}, and {self.id} is now at version {self.version}. "
+                "Read it again and repeat the edit.",
+                "stale_version",
+            )
+
+    def remove(self, actor: User | None) -> None:
+        self.require_unmanaged(actor)
+        super().remove(actor)

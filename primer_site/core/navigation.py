@@ -32,7 +32,7 @@ ENTRIES = [
     Entry("", "Home", "console:home", "home"),
     Entry("", "Inbox", "runs:inbox", "inbox"),
     Entry("", "Chats", "chats:list", "chat"),
-    Entry("", "Sessions", "agent_sessions:list", "terminal"),
+    Entry("", "Sessions", "sessions:list", "terminal"),
     Entry("", "Workspaces", "workspaces:list"),
     Entry("", "Runs", "runs:list", "play"),
     Entry("Build", "Agents", "agents:list", "agent"),

@@ -1,13 +1,16 @@
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
+from agents.api import IF_MATCH, NUMBER, ONE_VERSION, VersionedViewSet
+from primer_site.core.api import DefinitionSerializer, Router, user_of
 from primer_site.core.models import Role
 from sessions.graphs.models import SETTINGS, Graph, GraphVersion, NodeRun
 
@@ -39,6 +42,9 @@ class GraphVersionSerializer(ShapeFields, serializers.ModelSerializer):
 
 class NodeRunSerializer(serializers.ModelSerializer):
     walk = serializers.CharField(source="walk_id", help_text="The run of the graph or map that it belongs to.")
+    status = serializers.CharField(
+        source="state", help_text="pending, running, parked, completed, failed or cancelled."
+    )
     input = serializers.JSONField(allow_null=True)
     output = serializers.JSONField(allow_null=True)
 
@@ -47,7 +53,7 @@ class NodeRunSerializer(serializers.ModelSerializer):
         fields = ["walk", "position", "node", "status", "input", "output", "error", "run"]
 
 
-class GraphViewSet(DefinitionViewSet):
+class GraphViewSet(VersionedViewSet):
     """Operators write graphs. A member reads the ones that their role may run."""
 
     read_role = Role.MEMBER
@@ -65,6 +71,21 @@ class GraphViewSet(DefinitionViewSet):
         """One for each edit, newest first."""
         page = self.paginate_queryset(self.get_object().versions.all())
         return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+    @extend_schema(parameters=[NUMBER])
+    @action(detail=True, url_path=ONE_VERSION, serializer_class=GraphVersionSerializer, read_role=Role.OPERATOR)
+    def one_version(self, request: Request, pk: str, number: str) -> Response:
+        """The graph as one edit left it."""
+        return Response(self.get_serializer(get_object_or_404(self.get_object().versions, number=number)).data)
+
+    @extend_schema(request=None, parameters=[NUMBER, IF_MATCH])
+    @action(detail=True, methods=["post"], url_path=f"{ONE_VERSION}/restore")
+    @transaction.atomic
+    def restore(self, request: Request, pk: str, number: str) -> Response:
+        """Save this version as a new edit."""
+        graph = self.get_object()
+        graph.restore(get_object_or_404(graph.versions, number=number), user_of(request))
+        return Response(self.get_serializer(graph).data)
 
 
 router = Router()

@@ -10,9 +10,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.runs.models import Run
-from primer_site.core.definitions import Definition
-from primer_site.core.errors import Conflict
+from agents.runs.models import Run, RunStatus
+from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.fields import JSONText
 from primer_site.core.models import Role, User
 from sessions.graphs import limits
@@ -58,17 +57,15 @@ class GraphQuerySet(models.QuerySet["Graph"]):
         return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
 
 
-class Graph(Definition, Settings):
+class Graph(VersionedDefinition, Settings):
     id_prefix = "graph"
 
-    # On an instance that is being edited, the version that the edit started from.
-    version = models.PositiveIntegerField(default=0, editable=False)
     # The YAML that it was last saved from, with its comments. It may be out of date.
     source = models.TextField(blank=True, editable=False)
 
     objects = GraphQuerySet.as_manager()
 
-    class Meta(Definition.Meta):
+    class Meta(VersionedDefinition.Meta):
         pass
 
     def __str__(self) -> str:
@@ -101,9 +98,9 @@ class Graph(Definition, Settings):
     def commit(self, actor: User | None) -> None:
         """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
         before = None if self._state.adding else Graph.objects.select_for_update().filter(pk=self.pk).first()
-        if before and before.version != self.version:
-            detail = f"This edit started from version {self.version}, and {self.id} is now at version {before.version}."
-            raise Conflict(f"{detail} Read it again and repeat the edit.", "stale_version")
+        if before:
+            before.require_unmanaged(actor)
+            before.require_version(self.version)
         super().commit(actor)
         if before is None or repr(before.settings()) != repr(self.settings()):
             self.version += 1
@@ -194,3 +191,12 @@ class NodeRun(models.Model):
 
     def __str__(self) -> str:
         return self.node or f"item {self.position + 1}"
+
+    @property
+    def state(self) -> str:
+        """Its status as people read it. A node that a retry could go on from stays `running` in its row."""
+        if self.status != self.Status.RUNNING or self.run is None:
+            return self.status
+        if not self.run.is_live:
+            return RunStatus.CANCELLED
+        return RunStatus.PARKED if self.run.open_items else self.status

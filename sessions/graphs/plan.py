@@ -42,6 +42,9 @@ class Plan:
                     frontier.append(target)
         return reached
 
+    def reachable_from(self, nodes: Collection[str]) -> set[str]:
+        return self._reach(nodes, lambda index: True)
+
     def may_start(self, node: str, arrived: Collection[int], active: Collection[str]) -> bool:
         """Whether no branch can still come in along an edge that is not in `arrived`."""
         missing = [index for index in self.into[node] if index not in arrived]

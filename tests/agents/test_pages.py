@@ -5,6 +5,8 @@ from tests.support.agents import ASK, TIME, add_agent, add_provider, drop_model,
 
 MARKUP = "</textarea><img src=x>"
 
+EDITS = 'main [data-dialog][href^="/agents/"]'
+
 
 @pytest.fixture
 def helper(operator):
@@ -41,7 +43,7 @@ def test_a_member_reads_and_starts_chats_but_does_not_edit(operator, member, hel
     assert listed(member) == ["helper"]
     for url in ["/agents/", "/agents/helper/", "/agents/helper/config/"]:
         html = html_of(member.browser.get(url))
-        assert texts(html, "main [data-dialog]") == []
+        assert texts(html, EDITS) == []
         assert texts(html, "button[name=agent][value=helper]") == ["Start chat"]
     assert member.browser.get("/agents/secret/config/").status_code == 404
     for path in ["_new", "helper/edit", "helper/delete", "helper/versions/1/restore"]:
@@ -58,13 +60,13 @@ def test_overview_names_a_problem(operator, helper):
 
 
 def test_a_managed_agent_has_a_notice_in_place_of_edit(operator, helper):
-    assert texts(html_of(operator.browser.get("/agents/helper/config/")), "main [data-dialog]") == ["Delete", "Edit"]
+    assert texts(html_of(operator.browser.get("/agents/helper/config/")), EDITS) == ["Delete", "Edit"]
     Agent.objects.update(managed_by="support-pack")
 
     html = html_of(operator.browser.get("/agents/helper/config/"))
 
     assert "managed by the harness support-pack" in texts(html, ".notice")[0]
-    assert texts(html, "main [data-dialog]") == []
+    assert texts(html, EDITS) == []
 
 
 def test_versions_show_who_changed_what(operator, admin, helper):

@@ -4,9 +4,10 @@ import django.contrib.auth.models
 import django.contrib.auth.validators
 import django.db.models.deletion
 import django.utils.timezone
-import primer_site.core.secrets
 from django.conf import settings
 from django.db import migrations, models
+
+import primer_site.core.secrets
 
 
 class Migration(migrations.Migration):

@@ -1,0 +1,80 @@
+"""The form that starts a session."""
+
+import hashlib
+import json
+import secrets
+from typing import Any, cast
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from agents.models import Agent
+from primer_site.core.api_defaults import parse_json
+from primer_site.core.models import User
+from sessions.actions import start_session
+from sessions.graphs.models import Graph
+from sessions.models import Session
+from sessions.workspaces.models import Workspace
+
+WORKSPACES_OFFERED = 200
+TARGETS: dict[str, type[Agent] | type[Graph]] = {"agent": Agent, "graph": Graph}
+
+
+class StartForm(forms.Form):
+    target = forms.ChoiceField(label="Agent or graph")
+    input = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 6, "autofocus": True}),
+        help_text="An agent gets this as its first message. A graph reads it as JSON if it is JSON, else as text.",
+    )
+    workspace = forms.ChoiceField(required=False, help_text="The folder that it works in, which outlives it.")
+    # Sending the same form twice starts one session.
+    token = forms.CharField(required=False, widget=forms.HiddenInput, initial=secrets.token_hex)
+
+    def __init__(self, user: User, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.workspaces = Workspace.objects.visible_to(user)
+        groups = [(f"{kind.title()}s", _choices(kind, user)) for kind in TARGETS]
+        self.offered = [group for group in groups if group[1]]
+        cast(forms.ChoiceField, self.fields["target"]).choices = self.offered
+        ids = self.workspaces.values_list("id", flat=True)
+        recent = dict.fromkeys([*ids.filter(id=self._asked_workspace()), *ids[:WORKSPACES_OFFERED]])
+        choices = [("", "A new workspace"), *((each, each) for each in recent)]
+        cast(forms.ChoiceField, self.fields["workspace"]).choices = choices
+
+    def _asked_workspace(self) -> str:
+        return (self.data or self.initial).get("workspace", "").replace("\0", "")
+
+    def clean_input(self) -> Any:
+        text = self.cleaned_data["input"].replace("\r\n", "\n")
+        if not self.cleaned_data.get("target", "").startswith("graph:"):
+            return text
+        try:
+            return parse_json(text)
+        except ValueError as error:
+            if text.lstrip().startswith(("{", "[")):
+                raise ValidationError(f"This is not JSON: {error}. To send it as text, put it in quotes.") from None
+            return text
+
+    def commit(self, actor: User) -> Session:
+        fields = self.cleaned_data
+        kind, _, target_id = fields["target"].partition(":")
+        if (target := TARGETS[kind].objects.filter(id=target_id).first()) is None:
+            raise ValidationError(f"The {kind} {target_id} has been deleted.")
+        workspace = self.workspaces.filter(id=fields["workspace"]).first()
+        client_id = hashlib.sha256(json.dumps(fields).encode()).hexdigest() if fields["token"] else ""
+        return start_session(actor, target, fields["input"], workspace, client_id)
+
+
+def _choices(kind: str, user: User) -> list[tuple[str, str]]:
+    rows = TARGETS[kind].objects.usable_by(user).values_list("id", "description")
+    return [(f"{kind}:{name}", f"{name} · {about[:60]}" if about else name) for name, about in rows]
+
+
+def initial_like(session: Session) -> dict[str, str]:
+    """The fields that would start the session again."""
+    given = session.input
+    is_plain = isinstance(given, str) and (session.agent or given.lstrip()[:1].isalpha())
+    text = given if is_plain else json.dumps(given, ensure_ascii=False)
+    return {"target": f"{session.kind}:{session.name}", "input": text, "workspace": session.workspace_id or ""}

@@ -1,0 +1,115 @@
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
+from django.urls import reverse_lazy
+from django.utils.functional import cached_property
+from django_htmx.http import trigger_client_event
+
+from primer_site.core import views
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Role
+from sessions.graphs import drawing
+from sessions.graphs.models import MOST_PROBLEMS_NAMED, Graph
+from sessions.graphs.source import Draft, fill_from, source_of
+
+
+class GraphList(views.ListView):
+    template_name = "graphs/list.html"
+    search_fields = ["id", "description"]
+    filters = [views.Filter("min_role", "Minimum role", Role.choices)]
+
+    def get_queryset(self) -> QuerySet[Graph]:
+        return Graph.objects.visible_to(self.user).defer("source", "edges", "output").order_by("-created_at")
+
+
+class GraphPage(views.RoleRequired):
+    """A page about one graph. It is a 404 for a member who may not run that graph."""
+
+    @cached_property
+    def graph(self) -> Graph:
+        return get_object_or_404(Graph.objects.visible_to(self.user), pk=self.kwargs["pk"])
+
+
+class GraphEditor(GraphPage):
+    """A POST saves the text, or with `check` only says what is wrong with it."""
+
+    def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        text = self.first_text()
+        return self.show(text, self.draft_of(text)[1], str(self.graph.version))
+
+    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not self.user.has_role(Role.OPERATOR):
+            raise PermissionDenied("Editing a graph needs the operator role.")
+        text, based_on = request.POST.get("source", ""), request.POST.get("version", "")
+        edited, draft = self.draft_of(text)
+        if "check" in request.POST:
+            return render(request, "graphs/report.html", _report(draft))
+        if draft.mistakes:
+            return self.show(text, draft, based_on, "Not saved. Mend what is listed under the editor first.")
+        if based_on not in ("", str(edited.version)):
+            refusal = (
+                f"Not saved yet: someone saved version {edited.version} while you were editing. "
+                "Versions shows what they changed. Saving again replaces it with your text."
+            )
+            return self.show(text, draft, str(edited.version), refusal)
+        try:
+            edited.commit(self.user)
+        except ValidationError as error:
+            return self.show(text, draft, based_on, " ".join(error.messages))
+        except Conflict as conflict:
+            return self.show(text, draft, based_on, conflict.detail)
+        return self.saved(edited, draft)
+
+    def first_text(self) -> str:
+        return source_of(self.graph)
+
+    def draft_of(self, text: str) -> tuple[Graph, Draft]:
+        """The page's header goes on showing the graph as it is stored."""
+        edited = self.graph.stored() or Graph()
+        return edited, fill_from(edited, text)
+
+    def saved(self, edited: Graph, draft: Draft) -> HttpResponse:
+        words = f"Graph “{edited}” was saved as version {edited.version}."
+        if self.graph._state.adding or not views.is_htmx(self.request):
+            messages.success(self.request, words)
+            return views.go_to(self.request, edited.get_absolute_url())
+        response = trigger_client_event(self.show(edited.source, draft, str(edited.version)), "graph:saved")
+        return trigger_client_event(response, "toast", {"text": words})
+
+    def show(self, text: str, draft: Draft, version: str, refusal: str = "") -> HttpResponse:
+        may_edit = self.user.has_role(Role.OPERATOR) and not self.graph.managed_by
+        context = {"graph": self.graph, "text": text, "version": version, "refusal": refusal, "may_edit": may_edit}
+        template = "graphs/saving.html" if views.is_htmx(self.request) else "graphs/editor.html"
+        return render(self.request, template, context | _report(draft))
+
+
+class GraphCreate(GraphEditor):
+    role = Role.OPERATOR
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph()
+
+    def first_text(self) -> str:
+        return render_to_string("graphs/first.yaml")
+
+
+class GraphDelete(views.DeleteView):
+    role = Role.OPERATOR
+    model = Graph
+    template_name = "graphs/confirm_delete.html"
+    success_url = reverse_lazy("graphs:list")
+
+
+def _report(draft: Draft) -> dict[str, Any]:
+    return {
+        "mistakes": draft.mistakes[:MOST_PROBLEMS_NAMED],
+        "more_mistakes": len(draft.mistakes[MOST_PROBLEMS_NAMED:]),
+        "drawing": json.dumps(drawing.of_draft(draft)),
+    }

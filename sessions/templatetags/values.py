@@ -1,0 +1,23 @@
+"""`{% load values %}`: the inputs and outputs of sessions and nodes, which may be any JSON and very long."""
+
+from typing import Any
+
+from django import template
+from django.utils.safestring import SafeString
+
+from primer_site.core.interpolation import as_text
+from primer_site.core.markdown import code_block
+from primer_site.core.templatetags.console import pretty_json
+
+LONGEST_SHOWN = 50_000
+
+register = template.Library()
+register.filter(as_text)
+
+
+@register.simple_tag
+def value_block(value: Any, label: str) -> SafeString:
+    text = value if isinstance(value, str) else pretty_json(value)
+    if len(text) > LONGEST_SHOWN:
+        label = f"{label}: the first {LONGEST_SHOWN:,} characters. The API has all of it."
+    return code_block(text[:LONGEST_SHOWN], label)

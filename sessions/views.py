@@ -1,0 +1,128 @@
+import json
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse_lazy
+from django.utils.functional import cached_property
+
+from agents.runs.lifecycle import delete_conversation, retry_run
+from agents.runs.models import Run
+from agents.runs.pages.actions import Action
+from primer_site.core import views
+from sessions import actions
+from sessions.forms import TARGETS, StartForm, initial_like
+from sessions.graphs import drawing
+from sessions.graphs.models import Walk
+from sessions.models import Outcome, Session, SessionStatus
+
+RUNS_SHOWN = 20
+
+
+class SessionList(views.ListView):
+    template_name = "sessions/list.html"
+    search_fields = ["transcript__id", "agent", "graph", "trigger", "workspace__id"]
+
+    def get_queryset(self) -> QuerySet[Session]:
+        return Session.objects.visible_to(self.user).select_related("run").defer("run__output")
+
+    def get_filters(self) -> list[views.Filter]:
+        filters = [
+            views.Filter("status", "Status", SessionStatus.choices),
+            views.Filter("outcome", "Outcome", Outcome.choices),
+        ]
+        for name in ("agent", "graph", "trigger"):
+            used = self.get_queryset().order_by().values_list(name, flat=True).distinct()
+            # A link may name one that has no session yet.
+            names = sorted({*used, self.request.GET.get(name, "").replace("\0", "")} - {""})
+            if names or name in TARGETS:
+                filters.append(views.Filter(name, name.title(), [(each, each) for each in names]))
+        return filters
+
+
+class SessionStart(views.FormView):
+    form_class = StartForm
+    template_name = "sessions/start.html"
+    title = "Start a session"
+    submit_label = "Start"
+
+    def get_initial(self) -> dict[str, Any]:
+        query = self.request.GET
+        if like := Session.objects.visible_to(self.user).filter(pk=query.get("like", "").replace("\0", "")).first():
+            return initial_like(like)
+        target = next((f"{kind}:{query[kind]}" for kind in TARGETS if kind in query), "")
+        return {"target": target, "workspace": query.get("workspace", "")}
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"user": self.user}
+
+    def saved(self) -> HttpResponse:
+        return views.go_to(self.request, self.object.get_absolute_url())
+
+
+class SessionPage(views.RoleRequired):
+    @cached_property
+    def session(self) -> Session:
+        sessions = Session.objects.visible_to(self.user).select_related("transcript", "run__version__agent", "owner")
+        return get_object_or_404(sessions, pk=self.kwargs["pk"])
+
+    @property
+    def walks(self) -> QuerySet[Walk]:
+        """The session's own graph, and those that were invoked or nested in it."""
+        return Walk.objects.filter(run__home=self.session.pk, version__isnull=False).select_related("run", "version")
+
+    @cached_property
+    def walk(self) -> Walk | None:
+        """The one that is drawn."""
+        walks = self.walks.defer("input", "outputs", "run__output")
+        if chosen := self.request.GET.get("walk", "").replace("\0", ""):
+            return get_object_or_404(walks, pk=chosen)
+        return walks.order_by("run__created_at" if self.session.graph else "-run__created_at").first()
+
+
+class SessionDetail(SessionPage):
+    """To a script it gives only the parts that change."""
+
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        session, walk = self.session, self.walk
+        roots = Run.objects.filter(transcript=pk).select_related("home").defer("output").order_by("created_at")
+        runs = list(roots)
+        context = {
+            "session": session,
+            "runs": runs[-RUNS_SHOWN:],
+            "tokens_in": sum(run.input_tokens for run in runs),
+            "tokens_out": sum(run.output_tokens for run in runs),
+            "is_estimate": any(run.usage_estimated for run in runs),
+            "version": self.walks.filter(pk=session.run_id).values_list("version__number", flat=True).first(),
+            "walk": walk,
+            "drawing": json.dumps(drawing.of_walk(walk, walk.version) if walk and walk.version else None),
+            "invoked": self.walks.exclude(run__parent_call_id="").values_list("run", "run__label")[:RUNS_SHOWN],
+            "socket": f"/ws/v1/sessions/{pk}/",
+        }
+        return render(request, "sessions/changing.html" if views.is_htmx(request) else "sessions/detail.html", context)
+
+
+class SessionAction(Action):
+    model = Session
+    verb = ""
+
+    def act(self, row: Session) -> None:
+        match self.verb:
+            case "pause" | "resume":
+                actions.pause(row, paused=self.verb == "pause")
+            case "cancel":
+                actions.cancel(row)
+            case "retry":
+                retry_run(row.run)
+
+
+class SessionDelete(views.DeleteView):
+    template_name = "sessions/confirm_delete.html"
+    success_url = reverse_lazy("sessions:list")
+
+    def get_queryset(self) -> QuerySet[Session]:
+        return Session.objects.visible_to(self.user)
+
+    def remove(self) -> None:
+        delete_conversation(self.object.pk)
