@@ -103,6 +103,7 @@ INSTALLED_APPS = [
     "sessions.workspaces",
     "sessions.graphs",
     "sessions",
+    "sessions.triggers",
     "primer_site.console",
     "django.contrib.admin",
     "django.contrib.auth",

@@ -17,6 +17,7 @@ APPS = [
     "chats",
     "sessions.graphs",
     "sessions.workspaces",
+    "sessions.triggers",
     "sessions",
     "primer_site.console",
 ]

@@ -12,6 +12,7 @@ from agents.models import Agent
 from agents.runs.models import InboxItem, Run, RunStatus
 from chats.models import Chat
 from primer_site.core.models import Role, User
+from sessions.triggers.models import Trigger
 from toolsets.models import McpToolset
 
 ROWS_SHOWN = 5
@@ -48,6 +49,10 @@ def unreachable_toolsets(user: User) -> QuerySet[McpToolset]:
     return McpToolset.objects.filter(health__problem__gt="").select_related("health")
 
 
+def failing_triggers(user: User) -> QuerySet[Trigger]:
+    return Trigger.objects.failing().defer("secret", "input")
+
+
 def recent_chats(user: User) -> QuerySet[Chat]:
     return Chat.objects.visible_to(user)
 
@@ -60,6 +65,7 @@ PANELS = [
     Panel("inbox", open_items, needs_attention=True),
     Panel("failed_runs", failed_runs, needs_attention=True),
     Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
+    Panel("triggers", failing_triggers, needs_attention=True, role=Role.OPERATOR),
     Panel("chats", recent_chats),
     Panel("agents", newest_agents),
 ]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
+from pydantic_core import to_jsonable_python
 
 from primer_site.core import audit
 from primer_site.core.errors import Conflict
@@ -69,7 +70,7 @@ class Definition(models.Model):
                 continue
             if field.name in self.secret_fields:
                 old, new = ("(secret)" if value else None for value in (old, new))
-            changes[field.name] = [old, new]
+            changes[field.name] = to_jsonable_python([old, new])
         return changes
 
     @transaction.atomic

@@ -1,0 +1,118 @@
+from datetime import datetime
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, StrictSerializer, user_of
+from sessions.triggers import webhooks
+from sessions.triggers.firing import fire_now
+from sessions.triggers.models import SETTINGS, Firing, Trigger
+
+
+class TimeField(serializers.DateTimeField):
+    """Leaves a time with no offset as it is, for the model to place in the trigger's zone."""
+
+    def enforce_timezone(self, value: datetime) -> datetime:
+        return super().enforce_timezone(value) if value.tzinfo else value
+
+
+class TriggerSerializer(DefinitionSerializer):
+    at = TimeField(required=False, allow_null=True, help_text="With no offset, it is in `timezone`.")
+    secret = serializers.CharField(
+        required=False, write_only=True, trim_whitespace=False, help_text="Never read back. Left out, it is kept."
+    )
+    input = serializers.JSONField(
+        required=False,
+        allow_null=True,
+        help_text="Any JSON. Its strings may hold {{ CEL }} over body, headers and time.",
+    )
+    run_as = serializers.CharField(source="run_as.username", read_only=True, allow_null=True)
+    next_times = serializers.ListField(child=serializers.DateTimeField(), read_only=True)
+
+    class Meta:
+        model = Trigger
+        fields = ["id", *SETTINGS, "secret", "run_as", "next_at", "next_times", "failures", "last_failure"]
+        fields += ["managed_by", "created_at", "updated_at"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not self.partial:
+            return {name: getattr(Trigger(), name) for name in SETTINGS} | attrs
+        # Naming an agent or a graph replaces the other.
+        return {"agent": None, "graph": None} | attrs if attrs.get("agent") or attrs.get("graph") else attrs
+
+
+class FiringSerializer(serializers.ModelSerializer):
+    session = serializers.CharField(source="session_id", allow_null=True)
+
+    class Meta:
+        model = Firing
+        fields = ["id", "cause", "status", "detail", "session", "due_at", "delivery", "idempotency_key", "created_at"]
+
+
+class FireSerializer(StrictSerializer):
+    body = serializers.JSONField(required=False, write_only=True, help_text="What the input's `body` is to be.")
+
+
+class StartedSerializer(serializers.Serializer):
+    session = serializers.CharField()
+
+
+def started(firing: Firing) -> Response:
+    if firing.session_id is None:
+        raise ValidationError(firing.detail, "firing_failed")
+    return Response({"session": firing.session_id}, status.HTTP_202_ACCEPTED)
+
+
+class TriggerViewSet(DefinitionViewSet):
+    """A schedule, a single time or a webhook that starts sessions, as the user who last saved it."""
+
+    queryset = Trigger.objects.select_related("run_as")
+    serializer_class = TriggerSerializer
+    search_fields = ["id", "description"]
+    filterset_fields = ["kind", "enabled", "agent", "graph", "managed_by"]
+
+    @extend_schema(responses={202: StartedSerializer})
+    @action(["POST"], detail=True, serializer_class=FireSerializer)
+    def fire(self, request: Request, pk: str) -> Response:
+        """Start a session now, even if the trigger is off."""
+        given = self.get_serializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        return started(fire_now(self.get_object().id, user_of(request), given.validated_data.get("body")))
+
+    @extend_schema(responses=FiringSerializer(many=True))
+    @action(detail=True, serializer_class=FiringSerializer, filter_backends=[])
+    def firings(self, request: Request, pk: str) -> Response:
+        """The history, newest first."""
+        page = self.paginate_queryset(self.get_object().firings.all())
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+
+class Hook(APIView):
+    authentication_classes = []
+    permission_classes = [AllowAny]
+
+    @extend_schema(
+        operation_id="hooks_deliver",
+        tags=["triggers"],
+        request={"application/json": OpenApiTypes.ANY, "application/x-www-form-urlencoded": OpenApiTypes.OBJECT},
+        responses={202: StartedSerializer},
+        parameters=[
+            OpenApiParameter(webhooks.SIGNATURE, str, "header", required=True),
+            *(OpenApiParameter(name, str, "header") for name in webhooks.KEY_HEADERS.values()),
+        ],
+    )
+    def post(self, request: Request, trigger_id: str) -> Response:
+        """Fire a webhook trigger. A repeated delivery id or key answers with the first session."""
+        return started(webhooks.receive(trigger_id, request._request))
+
+
+router = Router()
+router.register("triggers", TriggerViewSet)

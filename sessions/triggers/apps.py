@@ -1,0 +1,19 @@
+from django.apps import AppConfig
+
+
+class TriggersConfig(AppConfig):
+    name = "sessions.triggers"
+
+    def ready(self) -> None:
+        from agents.models import Agent
+        from primer_site.core import worker
+        from primer_site.core.definitions import users_of
+        from sessions import status
+        from sessions.graphs.models import Graph
+        from sessions.triggers import firing
+        from sessions.triggers.models import triggers_of
+
+        worker.sweeps.append(firing.fire_due)
+        status.on_session_ended.append(firing.note_outcome)
+        users_of[Agent].append(triggers_of)
+        users_of[Graph].append(triggers_of)

@@ -1,0 +1,49 @@
+"""What made a trigger fire, and the input that its template makes of that."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from primer_site.core import cel, interpolation
+from sessions.triggers import limits
+
+VARIABLES = ("body", "headers", "time", "event")
+_QUOTED_NAME = re.compile(r"""["']([\w-]+)["']""")
+
+
+@dataclass(frozen=True)
+class Event:
+    time: datetime
+    body: Any = field(default_factory=dict)
+    # By lower-case name.
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def fill(self, template: Any) -> Any:
+        """Raises CelError."""
+        return interpolation.fill(template, self._evaluate)
+
+    def _evaluate(self, expression: str) -> Any:
+        # A header's name has no case, so it is also there as the expression spells it.
+        spelt = {name: self.headers.get(name.lower()) for name in _QUOTED_NAME.findall(expression)}
+        headers = {**self.headers, **{name: value for name, value in spelt.items() if value is not None}}
+        variables = {"body": self.body, "headers": headers, "time": self.time}
+        try:
+            return cel.evaluate(expression, variables | {"event": variables})
+        except cel.CelError as error:
+            raise cel.CelError(f"{expression} could not be evaluated. {error}") from error
+
+
+def validate_input(template: Any) -> None:
+    if len(interpolation.as_text(template)) > limits.MAX_INPUT_LENGTH:
+        raise ValidationError(f"The input may have {limits.MAX_INPUT_LENGTH:,} characters.", "max_length")
+    try:
+        for _, text in interpolation.strings_in(template):
+            for part in interpolation.split(text):
+                if isinstance(part, interpolation.Expression):
+                    cel.check(part.source, VARIABLES)
+    except cel.CelError as error:
+        raise ValidationError(str(error), "invalid") from None

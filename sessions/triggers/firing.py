@@ -1,0 +1,102 @@
+"""Firing a trigger. A firing, its session and the next time are written in one transaction, with the trigger locked."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import DatabaseError, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from agents.runs.models import Run, RunStatus
+from primer_site.core import audit
+from primer_site.core.cel import CelError
+from primer_site.core.errors import Conflict, Refusal
+from primer_site.core.models import User
+from sessions.actions import start_session
+from sessions.models import Session, SessionStatus
+from sessions.triggers import limits
+from sessions.triggers.events import Event
+from sessions.triggers.models import Firing, Trigger
+
+logger = logging.getLogger(__name__)
+
+LIVE = [status for status in SessionStatus if status != SessionStatus.ENDED]
+
+
+def fire(trigger: Trigger, event: Event, cause: str, **fields: Any) -> Firing:
+    """Start a session, or record why none could start. The caller holds the trigger's lock."""
+    try:
+        with transaction.atomic():
+            session = start_session(_user_of(trigger), trigger.target, event.fill(trigger.input), trigger=trigger.id)
+    except ValidationError as error:
+        problem = f"The input was refused. {' '.join(error.messages)}"
+    except (CelError, Refusal, PermissionDenied) as error:
+        problem = str(error)
+    except DatabaseError:
+        raise
+    except Exception:
+        # Left due, it would be tried again each second, ahead of every other trigger.
+        logger.exception("The trigger %s could not start a session", trigger)
+        problem = "It failed unexpectedly. The server's log has the cause."
+    else:
+        return trigger.firings.create(cause=cause, status=Firing.Status.STARTED, session=session, **fields)
+    fields["detail"] = problem[: limits.MAX_DETAIL_LENGTH]
+    _count_failure(trigger.id, problem)
+    return trigger.firings.create(cause=cause, status=Firing.Status.FAILED, **fields)
+
+
+def _user_of(trigger: Trigger) -> User:
+    if trigger.run_as is None or not trigger.run_as.is_active:
+        raise Conflict("The user that it runs as is deactivated or deleted. Save it again to run it as yourself.")
+    return trigger.run_as
+
+
+@transaction.atomic
+def fire_now(trigger_id: str, actor: User, body: Any = None) -> Firing:
+    """Also when it is off, or its last session still runs. Its next time stays as it is."""
+    trigger = Trigger.objects.select_for_update().filter(pk=trigger_id).first()
+    if trigger is None:
+        raise Conflict(f"The trigger {trigger_id} has been deleted.")
+    if not actor.has_role(trigger.target.min_role):
+        raise PermissionDenied(f"{trigger.target} needs the {trigger.target.min_role} role.")
+    audit.record(actor, "fire", trigger.id_prefix, trigger.id)
+    event = Event(timezone.now(), {} if body is None else body)
+    return fire(trigger, event, Firing.Cause.MANUAL, detail=f"By {actor.username}.")
+
+
+def fire_due() -> None:
+    """A sweep. It takes a few at a time, so that the other sweeps get their turn."""
+    due = Trigger.objects.filter(next_at__lte=timezone.now()).order_by("next_at")
+    for trigger_id in list(due.values_list("id", flat=True)[: limits.MAX_FIRINGS_PER_SWEEP]):
+        with transaction.atomic():
+            if trigger := due.select_for_update(skip_locked=True).filter(pk=trigger_id).first():
+                _fire_on_time(trigger)
+
+
+def _fire_on_time(trigger: Trigger) -> None:
+    due_at, now = trigger.next_at, timezone.now()
+    assert due_at
+    Trigger.objects.filter(pk=trigger.pk).update(next_at=trigger.time_after(max(now, due_at)))
+    if trigger.firings.filter(due_at=due_at).exists():
+        return  # A process whose clock is behind saved the trigger, and named this time again.
+    running = Session.objects.filter(trigger=trigger.id, status__in=LIVE)
+    if trigger.cron and not trigger.allow_overlap and (session := running.first()):
+        detail = f"The session {session} had not ended."
+        trigger.firings.create(cause=Firing.Cause.CLOCK, status=Firing.Status.SKIPPED, due_at=due_at, detail=detail)
+        return
+    missed_more = (following := trigger.time_after(due_at)) and following <= now
+    detail = f"One for all the times missed since {due_at:%Y-%m-%d %H:%M} UTC." if missed_more else ""
+    fire(trigger, Event(now if missed_more else due_at), Firing.Cause.CLOCK, due_at=due_at, detail=detail)
+
+
+def note_outcome(session: Session, run: Run) -> None:
+    if session.trigger and run.status == RunStatus.FAILED:
+        _count_failure(session.trigger, run.error_detail)
+    elif session.trigger and run.status == RunStatus.COMPLETED:
+        Trigger.objects.filter(pk=session.trigger, failures__gt=0).update(failures=0, last_failure="")
+
+
+def _count_failure(trigger_id: str, problem: str) -> None:
+    changes = {"failures": F("failures") + 1, "last_failure": problem[: limits.MAX_DETAIL_LENGTH]}
+    Trigger.objects.filter(pk=trigger_id).update(**changes)

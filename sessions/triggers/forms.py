@@ -1,0 +1,106 @@
+"""The trigger form, as both the console and Django admin use it."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import forms
+
+from primer_site.core.api_defaults import parse_json
+from primer_site.core.forms import DefinitionForm
+from sessions.triggers import schedules
+from sessions.triggers.models import KIND_FIELD, Kind, Trigger
+
+PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}
+
+
+class WallClockField(forms.DateTimeField):
+    """A time with no zone, which the model places in the trigger's own."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        return moment and moment.replace(tzinfo=None)
+
+
+class TriggerForm(DefinitionForm):
+    kind = forms.ChoiceField(choices=Kind.choices, widget=forms.RadioSelect)
+    at = WallClockField(required=False, help_text="A time that has passed fires as soon as it is saved.")
+    secret = forms.CharField(
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="The sender signs each body with it. Make one with: openssl rand -hex 32",
+    )
+    input = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="What the session is given. {{ CEL }} can read body, headers and time: {{ body.issue.title }}.",
+    )
+    input_is_json = forms.BooleanField(required=False, label="The input is JSON")
+
+    class Meta:
+        model = Trigger
+        fields = ["id", "description", "kind", "cron", "at", "timezone", "secret", "agent", "graph", "input"]
+        fields += ["allow_overlap", "enabled"]
+        labels = {"allow_overlap": "Fire even while its last session still runs"}
+        help_texts = {"cron": "Minute, hour, day of month, month and day of week."}
+        widgets = {
+            "description": forms.TextInput({"autocomplete": "off"}),
+            "cron": forms.TextInput(PLAIN | {"placeholder": "0 9 * * MON-FRI", "class": "mono"}),
+            "timezone": forms.TextInput(PLAIN | {"list": "zones"}),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        trigger = self.instance
+        self.initial |= {"secret": "", "kind": trigger.kind or Kind.SCHEDULE}
+        if trigger.at:
+            self.initial["at"] = trigger.local_at.replace(tzinfo=None)
+        if not isinstance(trigger.input, str | None):
+            self.initial |= {"input": json.dumps(trigger.input, indent=2, ensure_ascii=False), "input_is_json": True}
+        if trigger.secret:
+            self.fields["secret"].help_text = "Leave it blank to keep the present one."
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        typed = self.cleaned_data
+        typed["secret"] = typed.get("secret") or self.instance.secret
+        for kind, name in KIND_FIELD.items():
+            if kind != typed.get("kind"):
+                # Hidden, so whatever it still holds is not meant.
+                self.errors.pop(name, None)
+                typed[name] = None if name == "at" else ""
+        if self.instance.at and typed.get("at") == self.initial["at"].replace(second=0, microsecond=0):
+            # The browser drops the seconds. That is no new time, which would fire again.
+            typed["at"] = self.initial["at"]
+        if typed.get("input_is_json"):
+            try:
+                typed["input"] = parse_json(typed.get("input", ""))
+            except ValueError as error:
+                self.add_error("input", f"This is not JSON: {error}. Put each {{{{ }}}} inside quotes.")
+        return typed
+
+
+class ScheduleForm(forms.Form):
+    """A schedule as it is being typed."""
+
+    cron = forms.CharField(required=False, max_length=200, validators=[schedules.validate_cron])
+    timezone = forms.CharField(required=False, max_length=64, validators=[schedules.validate_zone])
+
+    zones = staticmethod(schedules.zone_names)
+
+    def times(self) -> list[datetime]:
+        if not (self.is_valid() and self.cleaned_data["cron"]):
+            return []
+        return schedules.next_times(self.cleaned_data["cron"], self.cleaned_data["timezone"] or "UTC")
+
+    def in_words(self) -> str:
+        return schedules.in_words(self.cleaned_data["cron"])
+
+
+class FireForm(forms.Form):
+    body = forms.JSONField(
+        required=False, widget=forms.Textarea(PLAIN | {"rows": 6}), help_text="JSON, as a sender would post it."
+    )

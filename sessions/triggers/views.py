@@ -1,0 +1,124 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse, reverse_lazy
+from django.utils.functional import cached_property
+from django.views import generic
+
+from primer_site.core import views
+from primer_site.core.errors import Conflict
+from primer_site.core.interpolation import as_text
+from primer_site.core.models import Role
+from primer_site.core.text import storable
+from sessions.triggers import schedules
+from sessions.triggers.firing import fire_now
+from sessions.triggers.forms import FireForm, ScheduleForm, TriggerForm
+from sessions.triggers.models import Firing, Kind, Trigger
+
+
+class TriggerList(views.ListView):
+    role = Role.OPERATOR
+    queryset = Trigger.objects.defer("secret", "input")
+    template_name = "triggers/list.html"
+    search_fields = ["id", "description", "agent__id", "graph__id"]
+    filters = [views.Filter("kind", "Kind", Kind.choices), views.Filter("enabled", "State", [(1, "On"), (0, "Off")])]
+
+
+class TriggerPage(views.RoleRequired):
+    role: str = Role.OPERATOR
+
+    @cached_property
+    def trigger(self) -> Trigger:
+        return get_object_or_404(Trigger.objects.select_related("run_as"), pk=self.kwargs["pk"])
+
+
+class TriggerDetail(TriggerPage, views.ListView):
+    template_name = "triggers/detail.html"
+    search_fields = ["detail", "delivery", "idempotency_key", "session__pk"]
+    filters = [views.Filter("status", "Status", Firing.Status.choices)]
+
+    def get_queryset(self) -> QuerySet[Firing]:
+        return self.trigger.firings.select_related("session").defer("session__input")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        trigger, path = self.trigger, reverse("triggers:hook", args=[self.trigger.id])
+        public = settings.PRIMER_PUBLIC_URL
+        return super().get_context_data(
+            trigger=trigger,
+            input=as_text(trigger.input),
+            in_words=trigger.cron and schedules.in_words(trigger.cron),
+            hook_url=public + path if public else self.request.build_absolute_uri(path),
+        )
+
+
+class TriggerEditor(views.FormView):
+    role: str = Role.OPERATOR
+    model = Trigger
+    form_class = TriggerForm
+    template_name = "triggers/form.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        typed = {name: context["form"][name].value() for name in ("cron", "timezone")}
+        return context | {"schedule": ScheduleForm(typed)}
+
+
+class TriggerCreate(TriggerEditor, views.CreateView):
+    pass
+
+
+class TriggerEdit(TriggerEditor, views.UpdateView):
+    pass
+
+
+class TriggerDelete(views.DeleteView):
+    role = Role.OPERATOR
+    model = Trigger
+    success_url = reverse_lazy("triggers:list")
+
+
+class NextTimes(views.RoleRequired, generic.TemplateView):
+    role = Role.OPERATOR
+    template_name = "triggers/times.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return {"schedule": ScheduleForm(self.request.GET)}
+
+
+class Switch(TriggerPage):
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        try:
+            with transaction.atomic():
+                trigger = get_object_or_404(Trigger.objects.select_for_update(), pk=pk)
+                trigger.enabled = request.POST.get("enabled") == "true"
+                trigger.commit(self.user)
+        except (Conflict, ValidationError) as error:
+            messages.error(request, " ".join(getattr(error, "messages", [str(error)])))
+        return views.go_to(request, trigger.get_absolute_url())
+
+
+class FireNow(TriggerPage, views.FormView):
+    """A webhook's asks for a body first. The others are posted to at once."""
+
+    form_class = FireForm
+    title = submit_label = "Fire now"
+
+    def save(self, form: FireForm) -> Firing:
+        try:
+            body = storable(form.cleaned_data["body"])
+        except ValueError as error:
+            raise ValidationError({"body": f"This JSON cannot be used: {error}."}) from None
+        return fire_now(self.trigger.id, self.user, body)
+
+    def saved(self) -> HttpResponse:
+        if self.object.session_id:
+            messages.success(self.request, "A session was started.")
+        else:
+            messages.error(self.request, self.object.detail)
+        return views.go_to(self.request, self.trigger.get_absolute_url())
