@@ -7,7 +7,7 @@ from django import template
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from agents.runs import limits
@@ -17,6 +17,8 @@ from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
 
 register = template.Library()
+
+GIST_LENGTH = 120
 
 
 @register.inclusion_tag("runs/transcript.html", takes_context=True)
@@ -43,11 +45,13 @@ def item_card(context: template.Context, item: InboxItem) -> SafeString:
 
 
 @register.simple_tag
-def bar(top: Run, start: datetime, end: datetime | None) -> SafeString:
+def bar(top: Run, start: datetime, end: datetime | None, item: InboxItem | None = None) -> SafeString:
+    """The time that `item` waited for a person is drawn apart."""
+    spans = [("work", start, end), *([("wait", item.created_at, item.decided_at)] if item else [])]
+    shapes = ((name, *(f"{percent:.2f}%" for percent in timeline.bar(top, a, b))) for name, a, b in spans)
     # An SVG, since the content security policy forbids a style attribute.
-    left, width = (f"{percent:.2f}%" for percent in timeline.bar(top, start, end))
-    shape = '<svg class="bar" aria-hidden="true"><rect x="{}" width="{}" height="100%" rx="2"/></svg>'
-    return format_html(shape, left, width)
+    rectangles = format_html_join("", '<rect class="{}" x="{}" width="{}" height="100%" rx="2"/>', shapes)
+    return format_html('<svg class="bar" aria-hidden="true">{}</svg>', rectangles)
 
 
 @register.filter
@@ -64,3 +68,10 @@ def until(start: datetime | None, end: datetime | None) -> timedelta | None:
 @register.filter
 def preview(text: str) -> str:
     return text[:PREVIEW_LENGTH]
+
+
+@register.filter
+def gist(arguments: dict[str, Any]) -> str:
+    """Enough of a call's arguments to tell it from its neighbours while its card is folded."""
+    plain = (f"{name}: {value}"[:GIST_LENGTH] for name, value in arguments.items() if type(value) in (str, int, float))
+    return ", ".join(plain)[:GIST_LENGTH]
