@@ -99,6 +99,7 @@ INSTALLED_APPS = [
     "agents.providers",
     "agents",
     "agents.runs",
+    "agents.budgets",
     "chats",
     "sessions.workspaces",
     "sessions.graphs",

@@ -14,6 +14,7 @@ APPS = [
     "agents.providers",
     "agents",
     "agents.runs",
+    "agents.budgets",
     "chats",
     "sessions.graphs",
     "sessions.workspaces",

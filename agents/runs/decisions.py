@@ -39,6 +39,8 @@ def decide(
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
         if approve and item.call_id and arguments is not None:
             _edit(tree, item, tree.get(ToolCall, item.call_id), person, arguments)
+        elif approve and item.kind == ItemKind.BUDGET:
+            item.edited_arguments = arguments or None
         _apply(tree, item, person, approve, reason)
     return item
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.models import Agent, AgentVersion
 from agents.providers.events import Call, Finish, ModelError
 from agents.providers.models import Provider
-from agents.runs import history
+from agents.runs import history, hooks
 from agents.runs.gating import advance_calls
 from agents.runs.lifecycle import complete, fail
 from agents.runs.limits import MAX_CALLS_PER_STEP
@@ -88,6 +88,8 @@ def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str]) -> Ask
     except ModelError as error:
         fail(tree, run, error.code, error.detail)
         return None
+    if any(holds(tree, run, endpoint) for holds in hooks.hold_model_call):
+        return None
     transcript = tree.transcript_of(run)
     transcript.read_seq = transcript.last_seq
     tools = catalog.find_tools(allowed)
@@ -132,6 +134,8 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
 
 def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: int) -> None:
     ask, usage = reply.ask, reply.answer.usage
+    for listener in hooks.on_reply:
+        listener(tree, run, reply)
     run.losses = 0
     for above in tree.lineage(run):
         above.input_tokens += usage.input_tokens

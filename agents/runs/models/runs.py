@@ -162,7 +162,7 @@ class Step(models.Model):
     ended_at = models.DateTimeField()
 
     class Meta:
-        indexes = [models.Index(fields=["run", "number"])]
+        indexes = [models.Index(fields=["run", "number"]), models.Index(fields=["ended_at"])]
         constraints = [
             models.UniqueConstraint(fields=["run", "number"], condition=Q(number__gt=0), name="one_step_per_number")
         ]

@@ -36,6 +36,13 @@ class DecisionForm(forms.Form):
         decisions.decide(item, person, fields["decision"] != "reject", fields["arguments"], fields["reason"])
 
 
+class BudgetDecisionForm(DecisionForm):
+    """The amounts to add come as fields. Whoever follows the decision checks them."""
+
+    def clean_arguments(self) -> dict[str, Any]:
+        return {name: self.data[name] for name in ("tokens", "cost") if self.data.get(name)}
+
+
 class AnswerForm(forms.Form):
     answer = TypedText(strip=False, required=False)
 

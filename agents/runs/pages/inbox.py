@@ -13,11 +13,12 @@ from django_htmx.http import trigger_client_event
 
 from agents.runs.models import InboxItem, ItemKind, ItemStatus
 from agents.runs.pages.cards import items_for
-from agents.runs.pages.forms import AnswerForm, DecisionForm
+from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
 from primer_site.core.errors import Refusal
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
 KIND = Filter("kind", "Kind", ItemKind.choices)
+FORMS: dict[str, Any] = {ItemKind.QUESTION: AnswerForm, ItemKind.BUDGET: BudgetDecisionForm}
 
 
 class Inbox(ListView):
@@ -59,7 +60,7 @@ class ItemCard(RoleRequired):
 
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         item = self.find(pk)
-        form = (AnswerForm if item.kind == ItemKind.QUESTION else DecisionForm)(request.POST)
+        form = FORMS.get(item.kind, DecisionForm)(request.POST)
         try:
             if form.is_valid():
                 form.settle(item, self.user)

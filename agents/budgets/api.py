@@ -1,0 +1,80 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.budgets.meters import current_meters, up_to_date
+from agents.budgets.models import Budget, Meter, Price
+from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router
+from primer_site.core.models import Role, User
+
+
+class BudgetSerializer(DefinitionSerializer):
+    user = serializers.SlugRelatedField("username", queryset=User.objects.all(), required=False, allow_null=True)
+
+    class Meta:
+        model = Budget
+        fields = (
+            *("id", "description", "scope", "period", "agent", "user", "max_tokens", "max_cost"),
+            *("managed_by", "created_at", "updated_at"),
+        )
+        extra_kwargs = {"max_cost": {"coerce_to_string": False}}
+
+
+class MeterSerializer(serializers.ModelSerializer):
+    known_cost = serializers.FloatField(source="cost", help_text="It leaves out the unpriced calls.")
+    token_limit = serializers.IntegerField(allow_null=True, help_text="With what operators have added.")
+    cost_limit = serializers.FloatField(allow_null=True)
+    is_spent = serializers.BooleanField()
+
+    class Meta:
+        model = Meter
+        fields = (
+            "subject",
+            "starts",
+            "tokens",
+            "known_cost",
+            "unpriced_calls",
+            "token_limit",
+            "cost_limit",
+            "is_spent",
+        )
+
+
+class PriceSerializer(DefinitionSerializer):
+    class Meta:
+        model = Price
+        fields = ("id", "provider", "model", "input", "output", "created_at", "updated_at")
+        extra_kwargs = {"input": {"coerce_to_string": False}, "output": {"coerce_to_string": False}}
+
+
+class BudgetViewSet(DefinitionViewSet):
+    """Limits in tokens or US dollars. A run that reaches one parks, with an inbox item of the kind `budget`."""
+
+    queryset = Budget.objects.select_related("user")
+    serializer_class = BudgetSerializer
+    search_fields = ["id", "description"]
+    filterset_fields = ["scope", "period", "agent"]
+
+    @extend_schema(responses=MeterSerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def meters(self, request: Request, pk: str) -> Response:
+        """What each tree, agent or user has drawn on it in the present period."""
+        page = self.paginate_queryset(current_meters(self.get_object())) or []
+        return self.get_paginated_response(MeterSerializer(up_to_date(page), many=True).data)
+
+
+class PriceViewSet(DefinitionViewSet):
+    """Prices that override LiteLLM's table, in US dollars for a million tokens."""
+
+    write_role = Role.ADMIN
+    queryset = Price.objects.all()
+    serializer_class = PriceSerializer
+    search_fields = ["provider__id", "model"]
+    filterset_fields = ["provider", "model"]
+
+
+router = Router()
+router.register("budgets", BudgetViewSet)
+router.register("prices", PriceViewSet)

@@ -1,0 +1,24 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
+
+
+class BudgetsConfig(AppConfig):
+    name = "agents.budgets"
+
+    def ready(self) -> None:
+        from agents.budgets import holds, known, ledger, meters
+        from agents.budgets.models import Budget, Price
+        from agents.runs import decisions, hooks
+        from agents.runs.models import ItemKind, Run
+        from primer_site.core import news, worker
+
+        hooks.hold_model_call.append(holds.hold_if_spent)
+        hooks.on_reply.append(meters.charge)
+        decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
+        news.handlers[known.CHANGED] = known.on_changed
+        worker.sweeps += [known.look_again, holds.review_holds]
+        pre_save.connect(holds.forget_meters_if_recast, sender=Budget)
+        for signal in (post_save, post_delete):
+            signal.connect(holds.budget_changed, sender=Budget)
+            signal.connect(holds.price_changed, sender=Price)
+        pre_delete.connect(ledger.keep_usage_of_deleted, sender=Run)

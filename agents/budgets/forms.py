@@ -1,0 +1,46 @@
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from agents.budgets import limits
+from agents.budgets.models import LEAST_MONEY, Budget, Price
+from primer_site.core.forms import DefinitionForm
+
+
+class PlainAmounts(DefinitionForm):
+    """Shows 2.5, where the database gives 2.500000."""
+
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
+        value = super().get_initial_for_field(field, field_name)
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
+
+
+class BudgetForm(PlainAmounts):
+    class Meta:
+        model = Budget
+        fields = ["id", "description", "scope", "period", "max_tokens", "max_cost", "agent", "user"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        fields: dict[str, Any] = self.fields
+        fields["agent"].empty_label, fields["user"].empty_label = "Every agent", "Every user"
+
+
+class PriceForm(PlainAmounts):
+    class Meta:
+        model = Price
+        fields = ["provider", "model", "input", "output"]
+
+
+class MoreForm(forms.Form):
+    """What an operator adds to a budget that is spent."""
+
+    tokens = forms.IntegerField(required=False, min_value=1, max_value=limits.MAX_TOKENS)
+    cost = forms.DecimalField(
+        required=False, min_value=LEAST_MONEY, max_digits=limits.MONEY_DIGITS, decimal_places=limits.MONEY_PLACES
+    )
+
+    def amounts(self) -> dict[str, float]:
+        given = {name: amount for name, amount in self.cleaned_data.items() if amount is not None}
+        return {name: float(amount) if name == "cost" else amount for name, amount in given.items()}

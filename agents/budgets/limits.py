@@ -1,0 +1,4 @@
+MAX_TOKENS = 10**15
+MAX_DESCRIPTION_LENGTH = 300
+# Money is in US dollars, as in LiteLLM's table.
+MONEY_DIGITS, MONEY_PLACES = 15, 6

@@ -1,0 +1,207 @@
+from datetime import date, timedelta
+from decimal import Decimal
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from agents.budgets import limits
+from agents.models import Agent
+from agents.providers.models import Provider
+from agents.runs.models import InboxItem, Run
+from primer_site.core.definitions import Definition
+from primer_site.core.fields import JSONText
+from primer_site.core.models import User
+
+LEAST_MONEY = Decimal(10) ** -limits.MONEY_PLACES
+
+
+class Scope(models.TextChoices):
+    TREE = "tree", "Each tree of runs"
+    AGENT = "agent", "Each agent"
+    USER = "user", "Each user"
+
+
+class Period(models.TextChoices):
+    DAY = "day"
+    MONTH = "month"
+
+
+class Budget(Definition):
+    id_prefix = "budget"
+
+    description = models.CharField(max_length=limits.MAX_DESCRIPTION_LENGTH, blank=True)
+    scope = models.CharField(
+        "applies to",
+        max_length=5,
+        choices=Scope,
+        help_text="Each gets the whole limit. A tree is one turn or one walk of a graph, with all that it invokes.",
+    )
+    period = models.CharField(
+        max_length=5, choices=Period, blank=True, help_text="In UTC. For an agent or a user: a tree has no period."
+    )
+    agent = models.ForeignKey(
+        Agent,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Count only this agent, with the agents and graphs that it invokes.",
+    )
+    user = models.ForeignKey(
+        User, models.CASCADE, null=True, blank=True, related_name="+", help_text="Count only this user's runs."
+    )
+    max_tokens = models.PositiveBigIntegerField(
+        "token limit",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_TOKENS)],
+        help_text="Input and output together.",
+    )
+    max_cost = models.DecimalField(
+        "cost limit",
+        max_digits=limits.MONEY_DIGITS,
+        decimal_places=limits.MONEY_PLACES,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(LEAST_MONEY)],
+        help_text="In US dollars.",
+    )
+
+    class Meta(Definition.Meta):
+        pass
+
+    def get_absolute_url(self) -> str:
+        return reverse("budgets:detail", args=[self.id])
+
+    def clean(self) -> None:
+        problems = {}
+        if self.max_tokens is None and self.max_cost is None:
+            problems["max_tokens"] = "Give a token limit, a cost limit or both."
+        if self.scope == Scope.TREE and self.period:
+            problems["period"] = "A budget for a tree of runs lasts as long as the tree, so it takes no period."
+        elif self.scope in (Scope.AGENT, Scope.USER) and not self.period:
+            problems["period"] = "Choose day or month."
+        if problems:
+            raise ValidationError({name: ValidationError(text, "invalid") for name, text in problems.items()})
+
+    def period_around(self, day: date) -> tuple[date, date]:
+        """Its first day, and the first of the next."""
+        if self.period == Period.MONTH:
+            return day.replace(day=1), (day.replace(day=28) + timedelta(days=4)).replace(day=1)
+        return day, day + timedelta(days=1)
+
+
+class Price(Definition):
+    """Overrides LiteLLM's table for one model of one provider."""
+
+    id_prefix = "price"
+
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="+")
+    model = models.CharField(max_length=500)
+    input = models.DecimalField(
+        max_digits=limits.MONEY_DIGITS,
+        decimal_places=limits.MONEY_PLACES,
+        validators=[MinValueValidator(0)],
+        help_text="US dollars for a million input tokens.",
+    )
+    output = models.DecimalField(
+        max_digits=limits.MONEY_DIGITS,
+        decimal_places=limits.MONEY_PLACES,
+        validators=[MinValueValidator(0)],
+        help_text="US dollars for a million output tokens.",
+    )
+
+    class Meta(Definition.Meta):
+        constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_price_per_model")]
+
+    def clean(self) -> None:
+        provider, before = Provider.objects.filter(pk=self.provider_id).first(), self.stored()
+        unchanged = before and (before.provider_id, before.model) == (self.provider_id, self.model)
+        if provider and self.model and not unchanged and self.model not in provider.model_names:
+            raise ValidationError({"model": f"The provider {provider.id} does not list the model {self.model}."})
+
+
+class Meter(models.Model):
+    """What one tree, agent or user has drawn on a budget in one period."""
+
+    budget = models.ForeignKey(Budget, models.CASCADE, related_name="meters", db_index=False)
+    # A root run's id, an agent's id or a username.
+    subject = models.CharField(max_length=150)
+    root = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
+    starts = models.DateField()
+    tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(default=0)
+    unpriced_calls = models.PositiveIntegerField(default=0)
+    # False when the figures must be added up from the ledger again, as after a change of price.
+    counted = models.BooleanField(default=False)
+    # What operators have granted.
+    added_tokens = models.PositiveBigIntegerField(default=0)
+    added_cost = models.FloatField(default=0)
+    allows_unpriced = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["budget", "starts", "subject"], name="one_meter_per_subject")]
+
+    def __str__(self) -> str:
+        return f"{self.budget_id} for {self.subject} from {self.starts}"
+
+    @property
+    def token_limit(self) -> int | None:
+        return None if self.budget.max_tokens is None else self.budget.max_tokens + self.added_tokens
+
+    @property
+    def cost_limit(self) -> float | None:
+        return None if self.budget.max_cost is None else float(self.budget.max_cost) + self.added_cost
+
+    @property
+    def out_of_tokens(self) -> bool:
+        return self.token_limit is not None and self.tokens >= self.token_limit
+
+    @property
+    def out_of_money(self) -> bool:
+        # Rounded, since a sum of floats may fall just short of a limit that it meets.
+        return self.cost_limit is not None and round(self.cost - self.cost_limit, 12) >= 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.out_of_tokens or self.out_of_money
+
+
+class Hold(models.Model):
+    """What an open budget item is about: the call that was kept back, and the meter that kept it."""
+
+    item = models.OneToOneField(InboxItem, models.CASCADE, primary_key=True, related_name="+")
+    meter = models.ForeignKey(Meter, models.SET_NULL, null=True, related_name="holds")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    provider = models.CharField(max_length=63)
+    model = models.CharField(max_length=500)
+    # When to see whether there is room again.
+    review_at = models.DateTimeField(null=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.item_id
+
+
+class PastUsage(models.Model):
+    """A line of the ledger whose run was deleted. Deleting a chat must not give its budget back."""
+
+    day = models.DateField(db_index=True)
+    user = models.CharField(max_length=150)
+    chain = JSONText(default=list)
+    provider = models.CharField(max_length=63)
+    model = models.CharField(max_length=500)
+    band = models.PositiveIntegerField()
+    calls = models.PositiveIntegerField()
+    estimated_calls = models.PositiveIntegerField()
+    input_tokens = models.PositiveBigIntegerField()
+    output_tokens = models.PositiveBigIntegerField()
+    time = models.DurationField()
+    failures = models.PositiveIntegerField()
+
+    class Meta:
+        verbose_name_plural = "past usage"
+
+    def __str__(self) -> str:
+        return f"{self.day} {self.user} {self.model}"

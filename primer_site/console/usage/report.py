@@ -1,0 +1,83 @@
+"""Usage over some days, narrowed and grouped as one person asked."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from agents.budgets.ledger import Line, Total, lines_between, total_of
+from agents.budgets.prices import PriceList
+from primer_site.core.models import Role, User
+
+DIMENSIONS = ("agent", "model", "user", "day")
+USUAL_DAYS = 30
+MAX_DAYS = 366
+YEARS = range(2000, 3000)
+
+
+class UsageQuery(serializers.Serializer):
+    first = serializers.DateField(required=False, help_text=f"In UTC. By default, the span is {USUAL_DAYS} days.")
+    last = serializers.DateField(required=False, help_text="Included. Today by default.")
+    by = serializers.ChoiceField(DIMENSIONS, default="agent")
+    agent = serializers.CharField(required=False)
+    model = serializers.CharField(required=False, help_text="As provider/model.")
+    user = serializers.CharField(required=False)
+
+    def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
+        for name in ("first", "last"):
+            if name in asked and asked[name].year not in YEARS:
+                raise serializers.ValidationError({name: f"Give a year from {YEARS[0]} to {YEARS[-1]}."})
+        last = asked.setdefault("last", timezone.now().date())
+        first = asked.setdefault("first", last - timedelta(days=USUAL_DAYS - 1))
+        if not 0 <= (last - first).days < MAX_DAYS:
+            raise serializers.ValidationError({"first": f"Give a span of 1 to {MAX_DAYS} days, the earlier day first."})
+        return asked
+
+
+@dataclass(frozen=True)
+class Group:
+    key: str
+    total: Total
+
+
+def key_of(line: Line, dimension: str) -> str:
+    return f"{line.provider}/{line.model}" if dimension == "model" else str(getattr(line, dimension))
+
+
+class Report:
+    """Operators see everyone's figures, and members their own. `asked` has passed UsageQuery."""
+
+    def __init__(self, reader: User, asked: dict[str, Any]) -> None:
+        self.first, self.last, self.by = asked["first"], asked["last"], asked["by"]
+        username = "" if reader.has_role(Role.OPERATOR) else reader.username
+        self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username)
+        wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
+        self.lines = [line for line in self.unnarrowed if all(key_of(line, name) == wanted[name] for name in wanted)]
+        self.prices = PriceList()
+
+    def total(self) -> Total:
+        return total_of(self.lines, self.prices)
+
+    def groups(self) -> list[Group]:
+        """The largest first, or the latest."""
+        groups = [Group(*pair) for pair in sorted(self.totals_by(self.by).items())]
+        return groups[::-1] if self.by == "day" else sorted(groups, key=lambda group: -group.total.tokens)
+
+    def each_day(self) -> list[Group]:
+        totals = self.totals_by("day")
+        days = (str(self.first + timedelta(days=offset)) for offset in range((self.last - self.first).days + 1))
+        return [Group(day, totals.get(day, Total())) for day in days]
+
+    def totals_by(self, *dimensions: str) -> dict[Any, Total]:
+        """Keyed by a text for one dimension, and by a tuple for several."""
+        lines = defaultdict(list)
+        for line in self.lines:
+            key = tuple(key_of(line, dimension) for dimension in dimensions)
+            lines[key if len(key) > 1 else key[0]].append(line)
+        return {key: total_of(group, self.prices) for key, group in lines.items()}
+
+    def values_of(self, dimension: str) -> list[str]:
+        return sorted({key_of(line, dimension) for line in self.unnarrowed})
