@@ -55,7 +55,7 @@ DATABASES["default"]["OPTIONS"] = (
     {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"}
     if DATABASES["default"]["ENGINE"].endswith("sqlite3")
     # A worker that froze inside a transaction must not keep its locks from the sweep.
-    else {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=5000"}
+    else {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=5000", "prepare_threshold": 1}
 ) | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from primer_site.core import rows
 from toolsets.contract import Tool
 from toolsets.models import EVERY_TOOL, Policy
 from toolsets.rules import Action, Caller, Verdict, judge
@@ -19,5 +20,5 @@ def check(tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
 
 def policies_for(toolset: str, names: list[str]) -> dict[str, Policy | None]:
     """The policy that applies to each of these tools. An exact name wins over `*`."""
-    written = {each.tool: each for each in Policy.objects.filter(toolset=toolset, tool__in=[*names, EVERY_TOOL])}
+    written = {each.tool: each for each in rows.find(Policy, toolset=toolset, tool__in=[*names, EVERY_TOOL])}
     return {name: written.get(name) or written.get(EVERY_TOOL) for name in names}

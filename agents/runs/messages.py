@@ -4,7 +4,6 @@ from agents.runs import decisions
 from agents.runs.lifecycle import answering_agent, start_turn
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
 from agents.runs.tree import Tree, locked
-from primer_site.core import rows
 from primer_site.core.models import User
 
 
@@ -35,7 +34,10 @@ def send_message(transcript_id: str, sender: User, content: str, client_id: str 
 
 
 def sent_before(tree: Tree, client_id: str) -> Sent | None:
-    earlier = rows.find(Message, transcript_id=tree.home.id, client_id=client_id) if client_id else []
+    if not client_id:
+        return None
+    # The index leaves out messages with no client id, and serves only a query that says so too.
+    earlier = Message.objects.exclude(client_id="").filter(transcript_id=tree.home.id, client_id=client_id)
     return Sent(earlier[0], tree.get(Run, earlier[0].run_id)) if earlier else None
 
 

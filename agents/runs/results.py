@@ -9,6 +9,7 @@ from agents.providers.models import Provider
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
 from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall
 from agents.runs.tree import Tree
+from primer_site.core import rows
 from primer_site.core.text import estimate_tokens, storable
 from toolsets.contract import EndTurn, Outcome, Result, ToolError, Unknown, Wait
 
@@ -84,7 +85,7 @@ def deliver(tree: Tree, run: Run) -> None:
 
 
 def _window(run: Run) -> int:
-    provider = run.version and Provider.objects.filter(pk=run.version.provider).first()
+    provider = run.version and rows.get(Provider, run.version.provider)
     return (provider.context_window(run.version.model) if provider and run.version else None) or 8192
 
 

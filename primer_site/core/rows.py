@@ -1,29 +1,115 @@
-"""The reads and writes of the loop's write points."""
+"""The reads and writes of the loop's write points, as SQL that is written once for each shape.
 
-from collections.abc import Iterable
+The ORM takes several times as long to compile such a query as the database takes to run it. Values still pass through
+their fields, so a row is the same whichever way it came. No signal is sent, and no `save()` is called.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
-from django.db.models import Model
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Field, Model
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
 
+OPERATORS = {"": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "in": "IN"}
+
+
+class Table:
+    def __init__(self, model: type[Model]) -> None:
+        database, meta = connections[DEFAULT_DB_ALIAS], model._meta
+        self.name = f'"{meta.db_table}"'
+        self.fields: dict[str, Field] = {field.attname: field for field in meta.concrete_fields}
+        self.columns = {name: f'"{field.column}"' for name, field in self.fields.items()}
+        self.key: str = meta.pk.attname
+        self.has_serial_key = meta.auto_field is not None
+        self.select = f"SELECT {', '.join(self.columns.values())} FROM {self.name}"
+        self.converters = [
+            (name, convert, column)
+            for name, field in self.fields.items()
+            for column in [field.get_col(meta.db_table)]
+            for convert in database.ops.get_db_converters(column) + column.get_db_converters(database)
+        ]
+        self.inserted = [name for name in self.fields if name != self.key or not self.has_serial_key]
+        self.insert = (
+            f"INSERT INTO {self.name} ({', '.join(self.columns[name] for name in self.inserted)}) "
+            f"VALUES ({_marks(len(self.inserted))}) RETURNING {self.columns[self.key]}"
+        )
+
+
+_table = cache(Table)
+
 
 def find(model: type[M], **lookups: Any) -> list[M]:
-    """In no particular order."""
-    return list(model._base_manager.filter(**lookups).order_by())
+    """In no particular order. A lookup that is no plain comparison of a column goes to the ORM."""
+    database, table = connections[DEFAULT_DB_ALIAS], _table(model)
+    conditions, values = [], []
+    for lookup, value in lookups.items():
+        name, _, operator = lookup.partition("__")
+        if name not in table.fields or operator not in OPERATORS or value is None:
+            return list(model._base_manager.filter(**lookups).order_by())
+        wanted = list(value) if operator == "in" else [value]
+        if not wanted:
+            return []
+        conditions.append(f"{table.columns[name]} {OPERATORS[operator]} ({_marks(len(wanted))})")
+        values += [table.fields[name].get_db_prep_value(each, database) for each in wanted]
+    return _read(database, model, " AND ".join(conditions), values)
 
 
 def get(model: type[M], pk: Any) -> M | None:
-    return next(iter(find(model, pk=pk)), None)
+    return _one(model, pk, lock=False)
 
 
 def lock(model: type[M], pk: Any) -> M | None:
-    return next(iter(model._base_manager.select_for_update().filter(pk=pk)), None)
+    """Inside a transaction. On SQLite, the transaction is the lock."""
+    return _one(model, pk, lock=True)
 
 
 def insert(row: Model) -> None:
-    type(row)._base_manager.bulk_create([row])
+    database, table = connections[DEFAULT_DB_ALIAS], _table(type(row))
+    fields = (table.fields[name] for name in table.inserted)
+    values = [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]
+    [(row.pk,)] = _execute(database, table.insert, values)
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
 def update(row: Model, names: Iterable[str]) -> None:
-    type(row)._base_manager.filter(pk=row.pk).update(**{name: getattr(row, name) for name in names})
+    database, table, names = connections[DEFAULT_DB_ALIAS], _table(type(row)), list(names)
+    changes = ", ".join(f"{table.columns[name]} = %s" for name in names)
+    values = [table.fields[name].get_db_prep_save(getattr(row, name), database) for name in (*names, table.key)]
+    _execute(database, f"UPDATE {table.name} SET {changes} WHERE {table.columns[table.key]} = %s", values, reads=False)
+
+
+def _one(model: type[M], pk: Any, lock: bool) -> M | None:
+    database, table = connections[DEFAULT_DB_ALIAS], _table(model)
+    ending = " FOR UPDATE" if lock and database.features.has_select_for_update else ""
+    value = table.fields[table.key].get_db_prep_value(pk, database)
+    return next(iter(_read(database, model, f"{table.columns[table.key]} = %s{ending}", [value])), None)
+
+
+def _read(database: Any, model: type[M], condition: str, values: Sequence[Any]) -> list[M]:
+    table, found = _table(model), []
+    for record in _execute(database, f"{table.select} WHERE {condition}", values):
+        row = model.__new__(model)
+        row.__dict__ = attributes = dict(zip(table.fields, record, strict=True))
+        for name, convert, column in table.converters:
+            attributes[name] = convert(attributes[name], column, database)
+        row._state = ModelState()
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        found.append(row)
+    return found
+
+
+def _execute(database: Any, sql: str, values: Sequence[Any], reads: bool = True) -> list[Any]:
+    with database.cursor() as cursor, database.wrap_database_errors:
+        if database.vendor == "postgresql":
+            # Django's cursor writes the values into the text, so the server would plan each query anew.
+            cursor.cursor = database.Database.Cursor(database.connection)
+        cursor.execute(sql, values)
+        return cursor.cursor.fetchall() if reads else []
+
+
+def _marks(count: int) -> str:
+    return ", ".join(["%s"] * count)
