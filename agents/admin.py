@@ -16,11 +16,11 @@ class AgentAdmin(DefinitionAdmin):
     search_fields = ["id", "description", "model"]
 
     def get_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[Any]:
-        written_by_primer = ["version", "kept_tools", "managed_by", "created_at", "updated_at"] if obj else []
+        written_by_primer = ["version", "kept_tools", "pins", "managed_by", "created_at", "updated_at"] if obj else []
         return ["id", *SETTINGS, "based_on", *written_by_primer]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
-        return [*super().get_readonly_fields(request, obj), "version", "kept_tools"]
+        return [*super().get_readonly_fields(request, obj), "version", "kept_tools", "pins"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
         return not (obj and obj.managed_by) and super().has_delete_permission(request, obj)

@@ -11,7 +11,9 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.dry_run.api import DryRunViewSet
 from agents.models import Agent, AgentVersion
+from agents.pins.api import ToolChangeViewSet
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import status_of
 from primer_site.core.api import DefinitionViewSet, Router, user_of
@@ -97,3 +99,5 @@ class AgentViewSet(VersionedViewSet):
 
 router = Router()
 router.register("agents", AgentViewSet)
+router.register("tool-changes", ToolChangeViewSet, "tool-change")
+router.register("dry-runs", DryRunViewSet, "dry-run")

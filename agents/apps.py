@@ -8,3 +8,6 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("agents.uses").register()
+        import_module("toolsets.mcp.records").around_new_listing.append(
+            import_module("agents.pins.changes").pin_the_unpinned
+        )

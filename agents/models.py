@@ -14,6 +14,7 @@ from primer_site.core import audit
 from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
+from toolsets import catalog
 
 # What a version records, in the order of the form.
 SETTINGS = (
@@ -78,6 +79,8 @@ class Agent(VersionedDefinition, Settings):
     current = models.ForeignKey("AgentVersion", models.SET_NULL, null=True, editable=False, related_name="+")
     # Removed tools that sessions in flight may finish with, as {tool id: when it was removed}.
     kept_tools = models.JSONField(default=dict, editable=False)
+    # For each MCP tool, the fingerprint of what it said of itself when it was ticked or last accepted.
+    pins = models.JSONField(default=dict, editable=False)
 
     # Set it before `commit` to keep the tools that this edit removes, and not deny them at once.
     keep_removed_tools = False
@@ -137,7 +140,7 @@ class Agent(VersionedDefinition, Settings):
         if before:
             before.require_unmanaged(actor)
             before.require_version(self.version)
-            self.current_id, self.kept_tools = before.current_id, before.kept_tools
+            self.current_id, self.kept_tools, self.pins = before.current_id, before.kept_tools, before.pins
         super().commit(actor)
         if before is None or self.differences(before):
             self._write_version(actor, before.tools if before else [])
@@ -147,6 +150,8 @@ class Agent(VersionedDefinition, Settings):
         removed = dict.fromkeys(tools_before if self.keep_removed_tools else (), now.isoformat())
         ticked = set(self.tools)
         self.kept_tools = {tool: at for tool, at in (self.kept_tools | removed).items() if tool not in ticked}
+        self.pins = {tool: pin for tool, pin in self.pins.items() if tool in ticked or tool in self.kept_tools}
+        self.pins |= catalog.pin(ticked.difference(tools_before))
         self.version += 1
         self.current = self.versions.create(
             agent_name=self.id,
@@ -155,7 +160,7 @@ class Agent(VersionedDefinition, Settings):
             created_at=now,
             **self.settings(),
         )
-        self.save(update_fields=["version", "current", "kept_tools"])
+        self.save(update_fields=["version", "current", "kept_tools", "pins"])
 
     @transaction.atomic
     def deny_kept_tool(self, tool_id: str, actor: User | None) -> None:

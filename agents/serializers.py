@@ -101,9 +101,10 @@ class AgentVersionSerializer(serializers.ModelSerializer):
 
 class ProblemSerializer(serializers.Serializer):
     code = serializers.CharField(
-        help_text="model_missing, temperature_out_of_range, toolset_unreachable or tool_missing"
+        help_text="model_missing, temperature_out_of_range, toolset_unreachable, tool_missing or tool_changed"
     )
     detail = serializers.CharField()
+    diff = serializers.CharField(help_text="For tool_changed, the pinned text against the server's.")
 
 
 class AgentStatusSerializer(serializers.Serializer):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agents import rules
 from agents.models import Agent
+from agents.pins.changes import changed_tools
 from toolsets.catalog import toolset_problem
 from toolsets.contract import SEPARATOR
 
@@ -14,6 +15,7 @@ from toolsets.contract import SEPARATOR
 class Problem:
     code: str
     detail: str
+    diff: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,8 @@ def _problems(agent: Agent) -> Iterator[Problem]:
             yield Problem("toolset_unreachable", f"The toolset {toolset} cannot be reached. {cause}")
     for tool_id in rules.unlisted_tools(agent.tools):
         yield Problem("tool_missing", f"No toolset lists {tool_id} any more. Untick it, or bring the tool back.")
+    for change in changed_tools(agent=agent.id):
+        advice = "Each call asks an operator until the change is accepted."
+        yield Problem(
+            "tool_changed", f"The server has changed {change.tool} since it was ticked. {advice}", change.diff
+        )

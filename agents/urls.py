@@ -1,6 +1,8 @@
 from django.urls import path
 
 from agents import version_views, views
+from agents.dry_run.views import DryRunPanel, RuleFromCall
+from agents.pins.views import AcceptChange
 
 app_name = "agents"
 urlpatterns = [
@@ -14,4 +16,7 @@ urlpatterns = [
     path("agents/<slug:pk>/delete/", views.AgentDelete.as_view(), name="delete"),
     path("agents/<slug:pk>/versions/", version_views.VersionList.as_view(), name="versions"),
     path("agents/<slug:pk>/versions/<int:number>/restore/", version_views.VersionRestore.as_view(), name="restore"),
+    path("tool-changes/accept/", AcceptChange.as_view(), name="accept_change"),
+    path("approvals/-/dry-run/", DryRunPanel.as_view(), name="dry_run"),
+    path("approvals/-/from/<slug:item>/", RuleFromCall.as_view(), name="rule_from_call"),
 ]

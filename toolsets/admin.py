@@ -2,7 +2,7 @@ from django.contrib import admin
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
-from toolsets.models import Health, McpTool, McpToolset, Policy
+from toolsets.models import Health, McpTool, McpToolset, PinnedText, Policy
 
 
 @admin.register(McpToolset)
@@ -37,3 +37,9 @@ class HealthAdmin(ReadOnlyAdmin):
     list_display = ["toolset", "problem", "checked_at"]
     list_filter = ["checked_at"]
     search_fields = ["toolset__id", "problem"]
+
+
+@admin.register(PinnedText)
+class PinnedTextAdmin(ReadOnlyAdmin):
+    list_display = ["fingerprint", "description"]
+    search_fields = ["fingerprint", "description"]

@@ -1,21 +1,48 @@
 """Every tool that there is: those in code, and the stored listings of MCP servers."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from toolsets import registry, schemas
 from toolsets.contract import SEPARATOR, Tool
-from toolsets.models import McpTool, McpToolset
+from toolsets.models import McpTool, McpToolset, PinnedText
 
 
-def find_tools(ids: Iterable[str]) -> dict[str, Tool]:
-    """The tools that exist among these ids, in the order given."""
+def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None) -> dict[str, Tool]:
+    """The tools that exist among these ids, in the order given. Those in `pins` read as they were pinned."""
     ids = list(ids)
     tools = {found[1].id: found[1] for found in map(registry.find, ids) if found}
     in_code = registry.ids()
     if stored := [tool_id for tool_id in ids if tool_id.partition(SEPARATOR)[0] not in in_code]:
         tools |= {tool.id: tool for tool in McpTool.objects.filter(pk__in=stored).as_tools()}
+    if pins:
+        tools |= _as_pinned(
+            [tool for tool in tools.values() if pins.get(tool.id, tool.fingerprint) != tool.fingerprint], pins
+        )
     return {tool_id: tools[tool_id] for tool_id in ids if tool_id in tools}
+
+
+def pin(ids: Iterable[str]) -> dict[str, str]:
+    """Keep what the MCP tools among these say of themselves now, and give the fingerprint of each."""
+    listed = list(McpTool.objects.filter(pk__in=list(ids), problem=""))
+    texts = (PinnedText(tool.fingerprint, tool.description, tool.schema_json) for tool in listed)
+    PinnedText.objects.bulk_create(texts, ignore_conflicts=True)
+    return {tool.id: tool.fingerprint for tool in listed}
+
+
+def _as_pinned(changed: list[Tool], pins: Mapping[str, str]) -> dict[str, Tool]:
+    if not changed:
+        return {}
+    texts = PinnedText.objects.in_bulk([pins[tool.id] for tool in changed])
+    return {
+        tool.id: replace(
+            tool, description=text.description, input_schema=json.loads(text.schema_json), has_changed=True
+        )
+        for tool in changed
+        for text in [texts[pins[tool.id]]]
+    }
 
 
 def all_tools(*, toolset: str = "", search: str = "") -> list[Tool]:

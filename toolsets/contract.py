@@ -17,6 +17,10 @@ class Tool:
     safe_to_repeat: bool = False
     # One step's calls to this tool's toolset run one after another.
     in_order: bool = False
+    # Of what an MCP server last listed for it, whatever text is pinned above.
+    fingerprint: str = field(default="", compare=False)
+    # The description and schema above are a pin's, and the server now lists others.
+    has_changed: bool = False
 
     @property
     def id(self) -> str:
@@ -77,7 +81,12 @@ class EndTurn:
     apply: Callable[[], None]
 
 
-Outcome = Result | Unknown | Wait | EndTurn
+@dataclass(frozen=True)
+class Relisted:
+    """The call was not sent, since its server no longer lists the tool as the gate saw it. It is gated again."""
+
+
+Outcome = Result | Unknown | Wait | EndTurn | Relisted
 
 
 class ToolError(Exception):

@@ -1,5 +1,6 @@
 """The gate that every call passes."""
 
+from dataclasses import replace
 from typing import Any
 
 from primer_site.core import rows
@@ -7,15 +8,23 @@ from toolsets.contract import Tool
 from toolsets.models import EVERY_TOOL, Policy
 from toolsets.rules import Action, Caller, Verdict, judge
 
-__all__ = ["Action", "Caller", "Verdict", "check", "policies_for"]
+__all__ = ["Action", "Caller", "Verdict", "check", "policies_for", "verdict_under"]
+
+CHANGED = "The server has changed this tool's description or schema since it was ticked. Its toolset's page shows how."
 
 
 def check(tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
-    """Allow, block or ask. With no policy the call goes through."""
-    policy = policies_for(tool.toolset, [tool.name])[tool.name]
-    if policy is None:
-        return Verdict(Action.ALLOW)
-    return judge(policy.terms, tool.toolset, tool.name, arguments, caller)
+    """Allow, block or ask."""
+    return verdict_under(policies_for(tool.toolset, [tool.name])[tool.name], tool, arguments, caller)
+
+
+def verdict_under(policy: Policy | None, tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
+    """With no policy the call goes through."""
+    verdict = judge(policy.terms, tool.toolset, tool.name, arguments, caller) if policy else Verdict(Action.ALLOW)
+    if tool.has_changed and verdict.action != Action.BLOCK:
+        reason = f"{CHANGED} {verdict.reason}".strip()
+        return replace(verdict, action=Action.ASK, reason=reason, owner_may_approve=False)
+    return verdict
 
 
 def policies_for(toolset: str, names: list[str]) -> dict[str, Policy | None]:

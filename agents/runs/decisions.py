@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
+from agents.models import Agent
 from agents.runs import limits
 from agents.runs.gating import verdict_on
 from agents.runs.items import close_item
@@ -87,12 +88,13 @@ def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
 def _edit(tree: Tree, item: InboxItem, call: ToolCall, person: User, arguments: dict[str, Any]) -> None:
     if json.dumps(arguments, sort_keys=True) == json.dumps(call.arguments, sort_keys=True):
         return
-    tool = catalog.find_tools([call.tool]).get(call.tool)
+    run = tree.get(Run, item.run_id)
+    pins = Agent.objects.filter(pk=run.agent_name).values_list("pins", flat=True).first()
+    tool = catalog.find_tools([call.tool], pins).get(call.tool)
     if tool is None:
         raise Conflict(f"The tool {call.tool} is no longer listed by its toolset.", "tool_missing")
     if problem := catalog.argument_problem(tool, arguments):
         raise ValidationError({"arguments": ValidationError(problem, "invalid")})
-    run = tree.get(Run, item.run_id)
     verdict = verdict_on(tree, run, run.user, tool, arguments)
     if verdict.action == Action.BLOCK:
         detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()

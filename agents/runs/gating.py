@@ -1,6 +1,6 @@
 """The one way from a requested call to a started one: allowlist, schema, gate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -18,13 +18,16 @@ from toolsets import catalog, gate
 from toolsets.contract import CallContext, Tool
 from toolsets.gate import Action, Caller, Verdict
 
+BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
 
 
-def advance_calls(tree: Tree, run: Run, allowed: Collection[str], in_hand: Collection[str]) -> Dispatch | None:
+def advance_calls(
+    tree: Tree, run: Run, allowed: Collection[str], in_hand: Collection[str], pins: Mapping[str, str] | None = None
+) -> Dispatch | None:
     """Take each undelivered call as far as it can go. None means that none is in flight."""
     calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
-    tools = catalog.find_tools({call.tool for call in calls})
+    tools = catalog.find_tools({call.tool for call in calls}, pins)
     user = rows.get(User, run.user_id) if calls else None
     orders, busy_toolsets = [], set()
     for call in calls:
@@ -68,7 +71,7 @@ def _passes(tree: Tree, run: Run, user: User, call: ToolCall, tool: Tool) -> boo
         return False
     verdict = verdict_on(tree, run, user, tool, call.arguments)
     if verdict.action == Action.BLOCK:
-        settle(call, CallStatus.DENIED, f"A policy blocked this call. {verdict.reason}".strip())
+        settle(call, CallStatus.DENIED, f"{BLOCKED} {verdict.reason}".strip())
     elif verdict.action == Action.ASK and not _approval_suffices(call, verdict):
         timeout = verdict.timeout_seconds
         open_item(

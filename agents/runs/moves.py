@@ -85,5 +85,5 @@ class RunKind:
     retried: Callable[[Tree, Run], None] = lambda tree, run: None
 
 
-TURN, COMPACTION = "turn", "compaction"
+TURN, COMPACTION, REPLAY = "turn", "compaction", "replay"
 kinds: dict[str, RunKind] = {}

@@ -11,7 +11,7 @@ from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall
 from agents.runs.tree import Tree
 from primer_site.core import rows
 from primer_site.core.text import estimate_tokens, storable
-from toolsets.contract import EndTurn, Outcome, Result, ToolError, Unknown, Wait
+from toolsets.contract import EndTurn, Outcome, Relisted, Result, ToolError, Unknown, Wait
 
 # The results of one step get this share of the window between them, so that no step alone can fill it.
 SHARE_OF_WINDOW = 0.25
@@ -45,6 +45,8 @@ def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:
             call.images = [asdict(image) for image in images] or None
         case Unknown(reason):
             settle_as_unknown(tree, call, reason)
+        case Relisted():
+            call.status, call.started_at, call.approved_as = CallStatus.PENDING, None, ""
         case Wait(begin):
             call.status = CallStatus.PARKED
             begin()

@@ -1,6 +1,6 @@
 """An agent's turn: its next move, as a function of the stored rows, and what is stored of each answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from functools import lru_cache
 
@@ -31,26 +31,32 @@ LIMITS = {
 
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     version = version_of(run)
-    allowed = allowed_tools(tree, version)
-    if allowed is None:
+    if (agent := _agent_of(version)) is None:
         fail(tree, run, "agent_deleted", f"The agent {run.agent_name} has been deleted.")
         return None
+    allowed = _allowed_tools(tree, agent, version)
     if calls := tree.undelivered_calls(run):
-        dispatch = advance_calls(tree, run, set(allowed), in_hand)
+        dispatch = advance_calls(tree, run, set(allowed), in_hand, agent.pins)
         if not all(call.is_settled for call in calls):
             return dispatch
         deliver(tree, run)
+    return ask_or_stop(tree, run, allowed, agent.pins)
+
+
+def ask_or_stop(tree: Tree, run: Run, allowed: list[str], pins: Mapping[str, str]) -> Ask | None:
+    """The move once every call so far has its result."""
+    version = version_of(run)
     if not run.stop_reason and _tokens_left(run, version) == 0:
         run.stop_reason = "max_output_tokens"
     if run.stop_reason:
         _stop(tree, run, _last_words(run))
         return None
-    return _ask(tree, run, version, allowed)
+    return _ask(tree, run, version, allowed, pins)
 
 
 def compaction_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     read_seq = tree.home.read_seq
-    ask = _ask(tree, run, version_of(run), allowed=[])
+    ask = _ask(tree, run, version_of(run), allowed=[], pins={})
     # A message that came meanwhile is for the next turn to answer.
     tree.home.read_seq = read_seq
     return Compact(ask) if ask else None
@@ -66,12 +72,14 @@ def _version(version_id: int) -> AgentVersion:
     return AgentVersion.objects.get(pk=version_id)
 
 
-def allowed_tools(tree: Tree, version: AgentVersion) -> list[str] | None:
-    """The version's tools, less those denied since. None if the agent is gone."""
+def _agent_of(version: AgentVersion) -> Agent | None:
     agent = rows.get(Agent, version.agent_name)
     # An agent made later under the same id is another agent.
-    if agent is None or agent.created_at > version.created_at:
-        return None
+    return agent if agent and agent.created_at <= version.created_at else None
+
+
+def _allowed_tools(tree: Tree, agent: Agent, version: AgentVersion) -> list[str]:
+    """The version's tools, less those denied since."""
     ticked = set(agent.tools)
     return [tool for tool in version.tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
 
@@ -80,7 +88,7 @@ def _tokens_left(run: Run, version: AgentVersion) -> int | None:
     return version.max_output_tokens and max(version.max_output_tokens - run.turn_output_tokens, 0)
 
 
-def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str]) -> Ask | None:
+def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str], pins: Mapping[str, str]) -> Ask | None:
     try:
         if (provider := rows.get(Provider, version.provider)) is None:
             raise ModelError("provider_missing", f"The provider {version.provider} has been deleted.")
@@ -92,7 +100,7 @@ def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str]) -> Ask
         return None
     transcript = tree.transcript_of(run)
     transcript.read_seq = transcript.last_seq
-    tools = catalog.find_tools(allowed)
+    tools = catalog.find_tools(allowed, pins)
     return Ask(
         endpoint=endpoint,
         system="\n\n".join(part for part in (version.system_text, transcript.system_suffix) if part),

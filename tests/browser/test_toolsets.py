@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.mcp import OddServer, listed
+from tests.support.model_server import call, play
 from toolsets.models import McpToolset, Policy
 
 pytestmark = pytest.mark.browser
@@ -105,3 +106,38 @@ def test_the_editor_offers_the_tools_of_the_chosen_toolset(page, shop, operator)
     expect(page.locator("#tool-names [value=order_status]")).to_be_attached()
     page.get_by_label("Tool", exact=True).fill("order_status")
     expect(page.get_by_text("args.order", exact=True)).to_be_visible()
+
+
+def test_a_changed_tool_shows_its_diff_until_it_is_accepted(page, lab, admin, tmp_path):
+    odd = OddServer(tmp_path).script([listed("find", description="Find a note.")])
+    admin.create("toolsets/", **odd.toolset)
+    lab.agent(tools=["odd__find"])
+    odd.script([listed("find", description="Find a note, and <b>mail</b> it.")])
+    admin.sign_in(page).goto("/toolsets/odd/")
+    press(page, "Refresh")
+    expect(page.get_by_role("insertion")).to_have_text("Find a note, and <b>mail</b> it.")
+    page.goto("/agents/helper/")
+    expect(page.get_by_role("deletion")).to_have_text("Find a note.")
+    press(page, "Accept")
+    expect(page.get_by_text("each of its tools is on offer")).to_be_visible()
+
+
+def test_a_rule_is_made_from_a_call_and_tried_as_it_is_typed(page, lab, shop, operator):
+    lab.policy("refund", "allow", "shop", rules=[{"when": "args.amount > 100", "action": "ask"}])
+    refunds = (call("shop__refund", order="A17", amount=amount) for amount in (5, 50, 500))
+    lab.chat(operator, tools=["shop__refund"]).say(play(*refunds))
+    operator.sign_in(page).goto("/inbox/")
+    page.get_by_role("link", name="Make a rule from this call").click()
+    trial = page.get_by_role("region", name="On recent calls")
+    expect(trial).to_contain_text("3 allowed 0 asked 0 blocked")
+    expect(trial.get_by_role("listitem")).to_contain_text('"amount": 500')
+
+    rule(page, 1).get_by_label("When").fill("args.amount >")
+    expect(trial).to_contain_text("Rule 1: Syntax error")
+    rule(page, 1).get_by_label("When").fill("args.amount > 10")
+    rule(page, 1).get_by_label("Then").select_option("block")
+    expect(trial).to_contain_text("1 allowed 0 asked 2 blocked")
+    press(page, "Save")
+    page.wait_for_url("/approvals/")
+    assert [each["action"] for each in Policy.objects.get().rules] == ["block", "ask"]
+    assert [refund["amount"] for refund in shop.calls("refund")] == [5, 50]

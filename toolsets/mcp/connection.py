@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -23,6 +24,8 @@ START_SECONDS = 60
 LIST_SECONDS = 60
 # However short a call's own timeout, its server gets this long to start.
 LEAST_START_SECONDS = 15
+# A server may change its tools and not say so.
+LISTING_TRUSTED_SECONDS = 30
 LAST_WORDS_SECONDS = 0.5
 MAX_LOGGED_LENGTH = 500
 
@@ -36,6 +39,10 @@ class Connection:
         self.server = server
         self.retired = False
         self._on_tools_changed = on_tools_changed
+        # The tools on offer at this connection's last listing, by name.
+        self.fingerprints: dict[str, str] = {}
+        self.listing_lock = asyncio.Lock()
+        self._listed_at: float | None = None
         self._in_flight = 0
         self._session: ClientSession | None = None
         self._failure = "The connection was closed before the server answered."
@@ -48,6 +55,13 @@ class Connection:
     @property
     def is_starting(self) -> bool:
         return not self._settled.is_set()
+
+    @property
+    def needs_listing(self) -> bool:
+        """Age alone counts only while it is idle, since some servers answer nothing during a call."""
+        if self._listed_at is None:
+            return True
+        return not self._in_flight and time.monotonic() - self._listed_at > LISTING_TRUSTED_SECONDS
 
     async def call(
         self, name: str, arguments: dict[str, Any], seconds: float, confirm: Callable[[], Awaitable[None]]
@@ -64,9 +78,16 @@ class Connection:
                         raise
                     return Result(self.server.scrub(f"The server answered with an error: {error}"), is_error=True)
 
-    async def list_tools(self) -> list[ListedTool]:
-        async with self._in_use(math.inf) as session, self._request(LIST_SECONDS):
-            return await listing.list_tools(session, self.server)
+    async def list_tools(self, seconds: float = math.inf) -> list[ListedTool]:
+        async with (
+            self._in_use(max(seconds, LEAST_START_SECONDS)) as session,
+            self._request(min(max(seconds, LEAST_START_SECONDS), LIST_SECONDS)),
+        ):
+            # Set first, so that a change announced meanwhile still counts.
+            self._listed_at = time.monotonic()
+            tools = await listing.list_tools(session, self.server)
+        self.fingerprints = {tool.name: tool.fingerprint for tool in tools if not tool.problem}
+        return tools
 
     def retire(self) -> None:
         """Take no more requests, and close once those in flight have ended."""
@@ -174,6 +195,7 @@ class Connection:
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
+            self._listed_at = None
             self._on_tools_changed()
         elif isinstance(message, ValidationError):
             line = self.server.scrub(str(message.errors()[0]["input"]))[:MAX_LOGGED_LENGTH]

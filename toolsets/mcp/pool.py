@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.utils import timezone
 
 from primer_site.core.event_loop import db, spawn, the_loop
-from toolsets.contract import CallContext, Outcome, Result, Tool, Unknown
+from toolsets.contract import CallContext, Outcome, Relisted, Result, Tool, Unknown
 from toolsets.mcp.records import Observation, record
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
 from toolsets.models import McpToolset
@@ -32,10 +32,14 @@ async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> O
     if toolset is None:
         return Result(f"The toolset {tool.toolset} no longer exists.", is_error=True)
     began = timezone.now()
-    connection, answer = await _ask(
-        toolset.server, lambda kept: kept.call(tool.name, arguments, toolset.timeout_seconds, context.confirm)
-    )
-    if isinstance(answer, Result):
+
+    async def call_if_unchanged(kept: "Connection") -> Result | Relisted:
+        if not await _still_lists(kept, tool, toolset.timeout_seconds):
+            return Relisted()
+        return await kept.call(tool.name, arguments, toolset.timeout_seconds, context.confirm)
+
+    connection, answer = await _ask(toolset.server, call_if_unchanged)
+    if not isinstance(answer, ServerError):
         if toolset.problem:
             _relist_soon(connection.server)
         return answer
@@ -45,6 +49,20 @@ async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> O
     if isinstance(answer, NoAnswer):
         return Unknown(str(answer))
     return Result(f"The call was not made, as the toolset {tool.toolset} cannot be reached. {answer}", is_error=True)
+
+
+async def _still_lists(kept: "Connection", tool: Tool, seconds: float) -> bool:
+    """Whether the server offers the tool as the gate saw it. If not, what it does offer has been stored."""
+    async with kept.listing_lock:
+        if kept.needs_listing or kept.fingerprints.get(tool.name) != tool.fingerprint:
+            began = timezone.now()
+            try:
+                tools = await kept.list_tools(seconds)
+            except NoAnswer as error:
+                # It was the listing that went unanswered, so the call is known not to have happened.
+                raise ServerError(str(error)) from None
+            await db(record, Observation(kept.server, began, "", kept.stderr.lines(), tools))
+    return kept.fingerprints.get(tool.name) == tool.fingerprint
 
 
 async def refresh(server: Server, *, restart: bool = False) -> None:

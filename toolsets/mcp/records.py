@@ -1,6 +1,7 @@
 """Storing what a worker saw of a server, so that no page or turn has to ask the server itself."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +13,9 @@ from toolsets.mcp.server import ListedTool, Server
 from toolsets.models import Health, McpTool, McpToolset
 
 MAX_PROBLEM_LENGTH = 1_000
+
+# Called with a toolset's id, just before its stored listing is replaced and again just after.
+around_new_listing: list[Callable[[str], None]] = []
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,19 @@ def record(seen: Observation) -> None:
         problem, stderr = storable([seen.problem[:MAX_PROBLEM_LENGTH], "\n".join(seen.stderr)])
         Health(toolset=toolset, checked_at=seen.began, problem=problem, stderr=stderr).save()
     if seen.tools is not None:
-        toolset.tools.all().delete()
-        McpTool.objects.bulk_create((_row(toolset, tool) for tool in seen.tools), batch_size=500)
+        _store_listing(toolset, seen.tools)
+
+
+def _store_listing(toolset: McpToolset, tools: list[ListedTool]) -> None:
+    stored = set(toolset.tools.values_list("name", "fingerprint", "problem"))
+    if stored == {(tool.name, tool.fingerprint, tool.problem) for tool in tools}:
+        return
+    for listener in around_new_listing:
+        listener(toolset.id)
+    toolset.tools.all().delete()
+    McpTool.objects.bulk_create((_row(toolset, tool) for tool in tools), batch_size=500)
+    for listener in around_new_listing:
+        listener(toolset.id)
 
 
 def _row(toolset: McpToolset, tool: ListedTool) -> McpTool:
@@ -45,5 +60,6 @@ def _row(toolset: McpToolset, tool: ListedTool) -> McpTool:
         name=tool.name,
         description=tool.description,
         schema_json=json.dumps(tool.input_schema),
+        fingerprint=tool.fingerprint,
         problem=tool.problem,
     )

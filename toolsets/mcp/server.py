@@ -1,5 +1,6 @@
 """How to reach an MCP server, and what was learned from it. Nothing here imports the SDK."""
 
+import hashlib
 import json
 import os
 import re
@@ -70,6 +71,11 @@ class ListedTool:
     input_schema: dict[str, Any]
     # Why it is not offered to agents, or "".
     problem: str = ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        text = json.dumps([self.description, self.input_schema], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class ServerError(Exception):

@@ -1,5 +1,5 @@
 from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
-from toolsets.models.servers import KIND_FIELDS, LIST_TOOLS_JOB, Health, Kind, McpTool, McpToolset
+from toolsets.models.servers import KIND_FIELDS, LIST_TOOLS_JOB, Health, Kind, McpTool, McpToolset, PinnedText
 
 __all__ = [
     "EVERY_TOOL",
@@ -10,5 +10,6 @@ __all__ = [
     "Kind",
     "McpTool",
     "McpToolset",
+    "PinnedText",
     "Policy",
 ]

@@ -151,11 +151,11 @@ class McpToolQuerySet(models.QuerySet["McpTool"]):
     def as_tools(self) -> list[Tool]:
         """Those that can be offered to a model."""
         rows = self.filter(problem="").values_list(
-            "toolset", "name", "description", "schema_json", "toolset__safe_to_repeat"
+            "toolset", "name", "description", "schema_json", "fingerprint", "toolset__safe_to_repeat"
         )
         return [
-            Tool(toolset, name, description, json.loads(schema), safe_to_repeat=name in safe_names)
-            for toolset, name, description, schema, safe_names in rows
+            Tool(toolset, name, description, json.loads(schema), safe_to_repeat=name in safe_names, fingerprint=mark)
+            for toolset, name, description, schema, mark, safe_names in rows
         ]
 
 
@@ -168,6 +168,7 @@ class McpTool(models.Model):
     description = models.TextField(blank=True)
     # Text, since PostgreSQL's jsonb would reorder the properties, and a model writes arguments in their order.
     schema_json = models.TextField("input schema")
+    fingerprint = models.CharField(max_length=32)
     problem = models.TextField(blank=True, help_text="Why the tool is not offered to agents.")
 
     objects = McpToolQuerySet.as_manager()
@@ -177,3 +178,14 @@ class McpTool(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+
+class PinnedText(models.Model):
+    """What a tool said of itself when it was pinned. Agents name it by its fingerprint, and it never changes."""
+
+    fingerprint = models.CharField(primary_key=True, max_length=32)
+    description = models.TextField(blank=True)
+    schema_json = models.TextField("input schema")
+
+    def __str__(self) -> str:
+        return self.fingerprint

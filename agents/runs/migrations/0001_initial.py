@@ -346,6 +346,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("wake_at__isnull", False)), fields=["wake_at"], name="sleeping_calls"
             ),
         ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(fields=["created_at"], name="runs_toolca_created_88a829_idx"),
+        ),
         migrations.AddConstraint(
             model_name="toolcall",
             constraint=models.UniqueConstraint(fields=("run", "position"), name="one_call_per_position"),

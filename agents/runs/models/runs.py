@@ -210,7 +210,10 @@ class ToolCall(models.Model):
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_call_per_position")]
-        indexes = [models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="sleeping_calls")]
+        indexes = [
+            models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="sleeping_calls"),
+            models.Index(fields=["created_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.tool} {self.id}"

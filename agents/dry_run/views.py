@@ -1,0 +1,65 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.functional import cached_property
+
+from agents.dry_run.judging import dry_run
+from agents.dry_run.suggesting import with_rule_for
+from agents.runs.models import InboxItem, ItemKind
+from primer_site.core import views
+from primer_site.core.models import Role
+from toolsets import gate
+from toolsets.contract import SEPARATOR
+from toolsets.forms.policies import PolicyForm
+from toolsets.models import Policy
+from toolsets.rules import Action, validate_rules
+from toolsets.views.policies import Editing
+
+
+class DryRunPanel(views.RoleRequired):
+    """The editor posts its fields here as they are typed."""
+
+    role = Role.OPERATOR
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = PolicyForm(request.POST)
+        # What only stands in the way of saving, such as a taken id, does not matter here.
+        form.is_valid()
+        draft, context = form.instance, dict[str, Any]()
+        draft.pk = request.GET.get("policy", "").replace("\0", "")
+        try:
+            validate_rules(draft.rules)
+        except ValidationError as error:
+            context["problems"] = error.messages
+        else:
+            if draft.toolset and draft.tool and draft.otherwise:
+                context["result"] = dry_run(draft, self.user)
+        return render(request, "dry_run/panel.html", context)
+
+
+class RuleFromCall(Editing, views.UpdateView):
+    """The editor of the tool's own policy, or of a new one that starts as a copy of the toolset's."""
+
+    @cached_property
+    def item(self) -> InboxItem:
+        items = InboxItem.objects.visible_to(self.user).filter(kind=ItemKind.APPROVAL, call__isnull=False)
+        return get_object_or_404(items, pk=self.kwargs["item"])
+
+    def get_object(self, queryset: Any = None) -> Policy:
+        toolset, _, name = self.item.tool.partition(SEPARATOR)
+        policy = gate.policies_for(toolset, [name])[name] or Policy(otherwise=Action.ALLOW)
+        if policy.tool == name:
+            return policy
+        terms = {field: getattr(policy, field) for field in ("rules", "otherwise", "timeout_seconds", "approvers")}
+        return Policy(toolset=toolset, tool=name, **terms)
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"rules": with_rule_for(self.item, self.object.rules)}
+
+    def get_title(self) -> str:
+        return f"Policy for {self.item.tool}"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(from_item=self.item, **kwargs)
