@@ -1,3 +1,4 @@
+import json
 from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
@@ -43,6 +44,10 @@ class Settings(models.Model):
 
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SETTINGS}
+
+    def has_settings(self, settings: dict[str, Any]) -> bool:
+        # Compared as JSON, since to Python 1 equals true.
+        return json.dumps(self.settings()) == json.dumps(settings)
 
     def leaves(self) -> list[Node]:
         """The nodes, with each map's own node in its place."""
@@ -102,7 +107,7 @@ class Graph(VersionedDefinition, Settings):
             before.require_unmanaged(actor)
             before.require_version(self.version)
         super().commit(actor)
-        if before is None or repr(before.settings()) != repr(self.settings()):
+        if before is None or not before.has_settings(self.settings()):
             self.version += 1
             author = actor.username if actor else ""
             self.versions.create(graph_name=self.id, number=self.version, created_by=author, **self.settings())

@@ -31,7 +31,7 @@ def source_of(graph: Graph) -> str:
     """The text that it was saved from, comments and all, unless it has since been changed some other way."""
     with suppress(YamlError):
         saved = read_yaml(graph.source).value
-        if isinstance(saved, dict) and repr(_settings_in(saved)) == repr(graph.settings()):
+        if isinstance(saved, dict) and graph.has_settings(_settings_in(saved)):
             return graph.source
     defaults = Graph().settings()
     chosen = {name: value for name, value in graph.settings().items() if name in REQUIRED or value != defaults[name]}

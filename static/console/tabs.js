@@ -13,7 +13,7 @@ export function selectTab(chosen) {
 function prepare(root) {
   for (const list of root.querySelectorAll('[role="tablist"]')) {
     const tabs = tabsOf(list);
-    const failing = tabs.filter((tab) => panelOf(tab).querySelector('.field-error, [aria-invalid="true"]'));
+    const failing = tabs.filter((tab) => panelOf(tab).querySelector('.field-error:not([hidden]), [aria-invalid="true"]'));
     for (const tab of failing) tab.classList.add("has-error");
     selectTab(failing[0] ?? list.querySelector('[aria-selected="true"]') ?? tabs[0]);
   }
