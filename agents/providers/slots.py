@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from agents.providers.endpoint import Endpoint
 from agents.providers.models import Slot
 from primer_site.core import worker
-from primer_site.core.event_loop import db, spawn
+from primer_site.core.event_loop import db, spawn, working_for
 from primer_site.core.ids import new_id
 
 # A slot freed in this process is noticed at once. One freed in another is found by looking again.
@@ -19,9 +19,10 @@ LOOK_AGAIN_SECONDS = 0.1
 
 @dataclass
 class Line:
-    """This process's requests for one provider, in order of arrival. Only the first one asks the database."""
+    """This process's requests for one provider, whose users take turns. Only the first asks the database."""
 
     front: asyncio.Lock = field(default_factory=asyncio.Lock)
+    of_user: defaultdict[int | None, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     freed: asyncio.Event = field(default_factory=asyncio.Event)
     length: int = 0
 
@@ -49,7 +50,7 @@ class Claim:
     async def take(self) -> None:
         self.line.length += 1
         try:
-            async with self.line.front:
+            async with self.line.of_user[working_for.get()], self.line.front:
                 while not await self._try():
                     with suppress(TimeoutError):
                         async with asyncio.timeout(LOOK_AGAIN_SECONDS):

@@ -10,7 +10,7 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from agents.models import Agent
         from agents.providers.models import Provider
-        from agents.runs import drafts, lease, moves, recovery, tools, turn, uses
+        from agents.runs import drafts, lease, moves, recovery, retention, tools, turn, uses
         from agents.runs.pages.cards import inbox_count
         from primer_site.core import navigation, news, worker
         from primer_site.core.definitions import users_of
@@ -29,6 +29,7 @@ class RunsConfig(AppConfig):
             recovery.match_leases_to_rows,
             recovery.take_runs_without_task,
             recovery.meet_deadlines,
+            retention.prune,
         ]
         worker.on_drain.append(recovery.drain)
         users_of[Agent].append(uses.runs_of_agent)

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
-from agents.runs import waking
+from agents.runs import shares, waking
 from agents.runs.lifecycle import fail
 from agents.runs.models import Run, RunStatus
 from agents.runs.moves import Dispatch, Move, kinds
@@ -43,8 +43,14 @@ class Lease:
         self.calls: dict[str, asyncio.Task[Outcome]] = {}
         self.stirred = asyncio.Event()
         self.summary_failed = False
+        self.share = ExitStack()
 
     async def claim(self) -> Move | None:
+        run = await db(rows.get, Run, self.run_id)
+        if run is None or run.status != RunStatus.QUEUED or run.user_id in shares.crowded_out():
+            return None
+        self.share.enter_context(shares.share_of(run.user_id))
+        self.home_id, self.is_root = run.home_id, run.parent_id is None
         move = await db(self._claim)
         self.claimed = True
         return move
@@ -83,16 +89,14 @@ class Lease:
             self.task.cancel()
 
     def close(self) -> None:
+        self.share.close()
         for call in self.calls.values():
             call.cancel()
         if held.get(self.run_id) is self:
             del held[self.run_id]
 
     def _claim(self) -> Move | None:
-        run = rows.get(Run, self.run_id)
-        if run is None or run.status != RunStatus.QUEUED:
-            return None
-        self.home_id, self.is_root, self.checked_at = run.home_id, run.parent_id is None, time.monotonic()
+        self.checked_at = time.monotonic()
         with locked(self.home_id) as tree:
             run = tree.get(Run, self.run_id)
             if run.status != RunStatus.QUEUED:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.utils import timezone
 
-from agents.runs import decisions, waking
+from agents.runs import decisions, shares, waking
 from agents.runs.lease import held
 from agents.runs.lifecycle import fail
 from agents.runs.limits import MAX_LOSSES
@@ -28,11 +28,12 @@ _taken_by_sweep: dict[str, Future[None]] = {}
 
 
 def take_runs_without_task() -> None:
-    """The broker may have lost their tasks, or be away."""
+    """The broker may have lost their tasks or be away, or a worker had no room for more of their user's runs."""
     for run_id in [run_id for run_id, future in _taken_by_sweep.items() if future.done()]:
         del _taken_by_sweep[run_id]
     overdue = Run.objects.filter(status=RunStatus.QUEUED, queued_at__lt=timezone.now() - worker.TASK_LOST_AFTER)
-    for run_id in overdue.order_by("queued_at").values_list("id", flat=True)[: min(worker.room(), BATCH)]:
+    overdue = overdue.exclude(user__in=shares.crowded_out()).order_by("queued_at")
+    for run_id in overdue.values_list("id", flat=True)[: min(worker.room(), BATCH)]:
         if run_id not in _taken_by_sweep:
             _taken_by_sweep[run_id] = worker.take_on(drive(run_id))
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from django.utils import timezone
 
 from agents.providers.models import Provider
+from agents.runs import meters
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
 from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall
 from agents.runs.tree import Tree
@@ -36,6 +37,7 @@ def store_outcomes(tree: Tree, run: Run, outcomes: dict[str, Outcome]) -> None:
                 _store(tree, run, call, outcomes[call.id])
             except ToolError as error:
                 settle(call, CallStatus.FAILED, str(error))
+            meters.count_call(call)
 
 
 def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.models import Agent, AgentVersion
 from agents.providers.events import Call, Finish, ModelError
 from agents.providers.models import Provider
-from agents.runs import history, hooks
+from agents.runs import history, hooks, meters
 from agents.runs.gating import advance_calls
 from agents.runs.lifecycle import complete, fail
 from agents.runs.limits import MAX_CALLS_PER_STEP
@@ -168,6 +168,7 @@ def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: in
         ended_at=timezone.now(),
     )
     rows.insert(step)
+    meters.count_step(step)
 
 
 def _stop_reason(run: Run, reply: Reply) -> str:

@@ -1,12 +1,15 @@
 from django.urls import path
 
+from primer_site.console.metrics import metrics
 from primer_site.console.setup import Setup
 from primer_site.console.usage.views import UsageExport, UsagePage
-from primer_site.console.views import Home
+from primer_site.console.views import Home, Workers
 
 app_name = "console"
 urlpatterns = [
     path("", Home.as_view(), name="home"),
+    path("metrics", metrics, name="metrics"),
+    path("workers/", Workers.as_view(), name="workers"),
     path("setup/<slug:key>/", Setup.as_view(), name="setup"),
     path("usage/", UsagePage.as_view(), name="usage"),
     path("usage/export/", UsageExport.as_view(), name="usage_export"),

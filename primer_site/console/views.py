@@ -5,9 +5,10 @@ from django.views import generic
 
 from agents.models import Agent
 from agents.providers.models import Provider
+from agents.runs.load import present_load
 from agents.runs.models import Transcript
 from primer_site.console.panels import panels_for
-from primer_site.core.models import User
+from primer_site.core.models import Role, User
 from primer_site.core.views import RoleRequired
 
 
@@ -34,3 +35,11 @@ class Home(RoleRequired, generic.TemplateView):
             alerts=[panel for panel in panels if panel.needs_attention],
             shortcuts=[panel for panel in panels if not panel.needs_attention],
         )
+
+
+class Workers(RoleRequired, generic.TemplateView):
+    role = Role.ADMIN
+    template_name = "console/workers.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(load=present_load())

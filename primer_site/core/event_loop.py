@@ -5,8 +5,10 @@ import contextvars
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
@@ -24,7 +26,11 @@ _starting = threading.Lock()
 _tasks: set[asyncio.Task[Any]] = set()
 _thread = threading.local()
 # SQLite has one writer, and a second thread would only sleep on its lock.
-_executor = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 4, thread_name_prefix="db")
+_THREADS = 1 if connection.vendor == "sqlite" else 4
+_executor = ThreadPoolExecutor(_THREADS, thread_name_prefix="db")
+# The user whose run the present task drives. Few of one user's hops queue for the threads, so others get their turn.
+working_for: contextvars.ContextVar[int | None] = contextvars.ContextVar("working_for", default=None)
+_turnstiles: defaultdict[int, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS + 2))
 
 
 def adopt(loop: asyncio.AbstractEventLoop) -> None:
@@ -74,4 +80,5 @@ def with_connection(function: Callable[[], T]) -> T:
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run ORM work off the loop."""
     work = partial(with_connection, partial(function, *args, **kwargs))
-    return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)
+    async with _turnstiles[user_id] if (user_id := working_for.get()) else nullcontext():
+        return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)

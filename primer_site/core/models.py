@@ -77,6 +77,8 @@ class Worker(models.Model):
     pid = models.PositiveIntegerField()
     started_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField()
+    # In Prometheus's text format.
+    readings = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return self.id

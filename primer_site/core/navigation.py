@@ -49,6 +49,7 @@ ENTRIES = [
     Entry("Manage", "Usage", "console:usage", "chart"),
     Entry("Manage", "Budgets", "budgets:list", role=Role.OPERATOR),
     Entry("Manage", "Prices", "budgets:prices", role=Role.OPERATOR),
+    Entry("Manage", "Workers", "console:workers", "gauge", Role.ADMIN),
     Entry("Manage", "Users", "accounts:users", "users", Role.ADMIN),
     Entry("Manage", "Audit log", "accounts:audit", "history", Role.ADMIN),
     Entry("Manage", "API tokens", "accounts:tokens", "key"),

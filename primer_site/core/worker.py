@@ -16,7 +16,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from primer_site.core import news
+from primer_site.core import meters, news
 from primer_site.core.event_loop import db, submit, with_connection
 from primer_site.core.models import Worker
 
@@ -78,7 +78,7 @@ def take_on(work: Coroutine[Any, Any, None]) -> Future[None]:
 
 def beat() -> None:
     global _last_beat, _steady_from
-    if not Worker.objects.filter(id=id).update(heartbeat_at=Now()):
+    if not Worker.objects.filter(id=id).update(heartbeat_at=Now(), readings=meters.readings()):
         Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
         Worker.objects.create(id=id, host=socket.gethostname(), pid=os.getpid(), heartbeat_at=Now())
     now = time.monotonic()

@@ -1,0 +1,53 @@
+"""`/metrics`, for Prometheus."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
+from knox.auth import TokenAuthentication
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from rest_framework.exceptions import AuthenticationFailed
+
+from agents.runs.load import present_load
+from primer_site.core import meters
+from primer_site.core.api_errors import error_response
+from primer_site.core.models import Role
+
+
+class Install(Collector):
+    def collect(self) -> Iterator[Metric]:
+        load = present_load()
+        runs = GaugeMetricFamily("primer_runs", "Stored runs.", labels=["status"])
+        for status, count in load.runs.items():
+            runs.add_metric([status], count)
+        yield runs
+        yield GaugeMetricFamily(
+            "primer_queue_age_seconds", "The wait of the oldest queued run.", load.queue_age_seconds
+        )
+        yield GaugeMetricFamily("primer_open_inbox_items", "Items that wait for a person.", load.open_items)
+        yield GaugeMetricFamily("primer_live_workers", "Workers with a recent heartbeat.", len(load.live_workers))
+        yield from meters.readings_of(load.live_workers)
+
+
+_registry = CollectorRegistry()
+_registry.register(Install())
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    token = token.strip() if scheme.lower() == "bearer" else ""
+    if not (settings.PRIMER_METRICS_TOKEN and constant_time_compare(token, settings.PRIMER_METRICS_TOKEN)):
+        try:
+            user, _ = TokenAuthentication().authenticate_credentials(token.encode())
+        except AuthenticationFailed:
+            refusal = error_response(401, "not_authenticated", "Send PRIMER_METRICS_TOKEN or an admin's API token.")
+            refusal["WWW-Authenticate"] = "Bearer"
+            return refusal
+        if not user.has_role(Role.ADMIN):
+            return error_response(403, "permission_denied", "This needs the admin role.")
+    return HttpResponse(generate_latest(_registry), CONTENT_TYPE_PLAIN_0_0_4)
