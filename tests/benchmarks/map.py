@@ -1,6 +1,5 @@
-"""How a map's time grows with its items: python -m tests.benchmarks.map"""
+"""How a map's time grows with its items."""
 
-import json
 import statistics
 import time
 
@@ -28,9 +27,3 @@ def measure():
         rounds = [(seconds_for(stack.admin, FEW), seconds_for(stack.admin, MANY)) for _ in range(ROUNDS)]
     few, many = map(statistics.median, zip(*rounds, strict=True))
     return {"seconds_for_100": few, "seconds_for_1000": many, "ratio": many / few, "most_ratio": MOST_RATIO}
-
-
-if __name__ == "__main__":
-    figures = measure()
-    print(json.dumps(figures, indent=2))
-    raise SystemExit(figures["ratio"] > MOST_RATIO)

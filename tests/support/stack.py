@@ -27,6 +27,7 @@ from tests.support.waiting import eventually
 
 PRIMER = [sys.executable, "-m", "primer_site"]
 START_SECONDS = 90
+PASSWORD = "correct horse battery"
 
 
 def free_port():
@@ -230,7 +231,7 @@ class Stack:
 
     def primer(self, *arguments):
         """Run a command, and return what it printed."""
-        env = self.env | {"PRIMER_PASSWORD": "correct horse battery"}
+        env = self.env | {"PRIMER_PASSWORD": PASSWORD}
         return subprocess.run([*PRIMER, *arguments], env=env, check=True, text=True, stdout=subprocess.PIPE).stdout
 
     def client(self, name, role):

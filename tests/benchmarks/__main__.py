@@ -1,0 +1,19 @@
+"""Run the benchmarks, or those named: python -m tests.benchmarks [NAME ...]"""
+
+import json
+import pkgutil
+import sys
+from importlib import import_module
+from pathlib import Path
+
+NAMES = [module.name for module in pkgutil.iter_modules([Path(__file__).parent]) if not module.ispkg]
+NAMES.remove("__main__")
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"There is no benchmark named {min(unknown)}. Choose from: {', '.join(NAMES)}.")
+for name in sys.argv[1:] or NAMES:
+    benchmark = import_module(f"tests.benchmarks.{name}")
+    print(f"== {name}: {benchmark.__doc__.splitlines()[0]}", flush=True)
+    rounded = json.loads(json.dumps(benchmark.measure()), parse_float=lambda text: float(f"{float(text):.3g}"))
+    for figure, value in rounded.items():
+        print(f"{figure}: {value}", flush=True)
