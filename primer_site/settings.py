@@ -102,6 +102,7 @@ INSTALLED_APPS = [
     "agents",
     "agents.runs",
     "agents.budgets",
+    "agents.replays",
     "chats",
     "sessions.workspaces",
     "sessions.graphs",

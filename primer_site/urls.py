@@ -15,6 +15,7 @@ APPS = [
     "agents",
     "agents.runs",
     "agents.budgets",
+    "agents.replays",
     "chats",
     "sessions.graphs",
     "sessions.workspaces",

@@ -1,0 +1,103 @@
+from typing import Any, Self
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.urls import reverse
+
+from agents import rules
+from agents.models import Agent
+from agents.replays import formats
+from agents.runs.models import Run, Transcript
+from agents.runs.models.transcripts import seen_by
+from primer_site.core.definitions import Definition
+from primer_site.core.errors import Conflict
+from primer_site.core.fields import JSONText
+from primer_site.core.models import User
+
+TOOL_LISTS = ("must_call", "must_not_call")
+EXPECTATIONS = (*TOOL_LISTS, "conditions")
+
+
+class Check(Definition):
+    """A turn to replay, and what must hold of it. It needs no stored run."""
+
+    id_prefix = "check"
+    # A conversation is too long for the audit log, and may come from a private chat.
+    secret_fields = ("messages", "system_suffix", "recording")
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="checks")
+    description = models.CharField(max_length=300, blank=True)
+    messages = JSONText(default=list, validators=[formats.validate_messages])
+    system_suffix = models.TextField(blank=True, help_text="What a session or a client added to the system prompt.")
+    recording = JSONText(default=list, blank=True, validators=[formats.validate_recording])
+    must_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
+    must_not_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
+    conditions = JSONText(default=list, blank=True, validators=[formats.validate_conditions])
+
+    class Meta(Definition.Meta):
+        pass
+
+    def get_absolute_url(self) -> str:
+        return reverse("replays:checks", args=[self.agent_id])
+
+    @property
+    def expectations(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in EXPECTATIONS}
+
+    def clean(self) -> None:
+        for name in ("recording", *EXPECTATIONS):
+            setattr(self, name, getattr(self, name) or [])
+        before = self.stored()
+        for name in TOOL_LISTS:
+            try:
+                formats.validate_texts(getattr(self, name))
+            except ValidationError:
+                return  # The field's own validator has said so.
+            # A misspelt tool is never called, so the check could never fail.
+            added = [tool for tool in getattr(self, name) if not before or tool not in getattr(before, name)]
+            if unlisted := rules.unlisted_tools(added):
+                raise ValidationError({name: f"No toolset lists {rules.named(unlisted)}."})
+        if both := sorted(set(self.must_call) & set(self.must_not_call)):
+            raise ValidationError({"must_not_call": f"{rules.named(both)} cannot be both required and forbidden."})
+
+    def commit(self, actor: User | None) -> None:
+        self._require_unmanaged(actor)
+        super().commit(actor)
+
+    def remove(self, actor: User | None) -> None:
+        self._require_unmanaged(actor)
+        super().remove(actor)
+
+    def _require_unmanaged(self, actor: User | None) -> None:
+        if self.managed_by and actor:
+            raise Conflict(f"{self.id} is managed by the harness {self.managed_by}. Edit that instead.", "managed")
+
+
+class ReplayQuerySet(models.QuerySet["Replay"]):
+    def visible_to(self, user: User) -> Self:
+        """To see a replay of a turn, one must still be allowed to see that turn."""
+        sees_original = models.Q(original=None) | seen_by(user, "original__home__")
+        return self.filter(seen_by(user, "transcript__"), sees_original).select_related("run__home", "run__version")
+
+
+class Replay(models.Model):
+    """A run whose calls are answered from a recording. It plays either a past turn or a check."""
+
+    transcript = models.OneToOneField(Transcript, models.CASCADE, primary_key=True, related_name="+")
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    original = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
+    of_check = models.ForeignKey(Check, models.CASCADE, null=True, blank=True, related_name="replays")
+    recording = JSONText(default=list)
+    expectations = JSONText(default=dict)
+    # The places in the recording that have answered a call. Each answers once.
+    used = JSONText(default=list)
+    # The first call that the recording could not answer.
+    parted_at = models.CharField(max_length=40, blank=True)
+
+    objects = ReplayQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.pk
+
+    def get_absolute_url(self) -> str:
+        return reverse("replays:detail", args=[self.pk])

@@ -1,0 +1,75 @@
+"""A stored turn, as what a replay needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Max
+
+from agents.models import Agent
+from agents.runs import history
+from agents.runs.models import CallStatus, Message, MessageRole, Run, Step
+from agents.runs.moves import TURN
+from agents.runs.results import HANDED_OFF
+from primer_site.core.errors import Conflict
+
+
+@dataclass(frozen=True)
+class Script:
+    """In the formats of a check."""
+
+    messages: list[dict[str, Any]]
+    system_suffix: str
+    recording: list[dict[str, Any]]
+
+
+def agent_of_turn(run: Run) -> Agent:
+    """Raises Conflict unless the run can be replayed."""
+    if run.kind != TURN or run.version is None:
+        raise Conflict(f"Only an agent's turn can be replayed, and this run is a {run.kind}.", "not_a_turn")
+    if run.is_live:
+        raise Conflict("The turn has not ended yet.", "run_live")
+    if run.version.agent is None:
+        raise Conflict(f"The agent {run.agent_name} has been deleted.", "agent_deleted")
+    return run.version.agent
+
+
+def script_of(run: Run) -> Script:
+    return Script(_opening(run), run.transcript.system_suffix, _recording(run))
+
+
+def _opening(run: Run) -> list[dict[str, Any]]:
+    """The history of the turn's first request."""
+    first = run.steps.filter(number=1).first()
+    if first is None:
+        before_end = Message.objects.filter(transcript=run.transcript_id, created_at__lte=run.ended_at)
+        first = Step(run=run, saw_seq=before_end.aggregate(last=Max("seq", default=0))["last"])
+    sent = history.as_sent(first).messages
+    results = {message.call_id: message for message in sent if message.role == "tool"}
+    messages: list[dict[str, Any]] = []
+    for message in sent:
+        if message.role != "tool":
+            calls = [
+                _entry(call.tool, call.arguments, results[call.id].content, results[call.id].is_error)
+                for call in message.calls
+            ]
+            messages.append({"role": message.role, "content": message.content} | ({"calls": calls} if calls else {}))
+    # What was shown of an answer that was then cancelled.
+    while messages and messages[-1]["role"] != "user":
+        messages.pop()
+    return messages
+
+
+def _recording(run: Run) -> list[dict[str, Any]]:
+    results = Message.objects.filter(transcript=run.transcript_id, run_id=run.id, role=MessageRole.TOOL)
+    as_given = dict(results.values_list("tool_call_id", "content"))
+    recording = []
+    for call in run.calls.exclude(status=CallStatus.CANCELLED).defer("result", "images"):
+        asked = call.arguments if call.asked_arguments is None else call.asked_arguments
+        entry = _entry(call.tool, asked, as_given[call.id], call.status != CallStatus.SUCCEEDED)
+        is_last = run.stop_reason == HANDED_OFF and call.step_number == run.step_count
+        recording.append(entry | {"ends_turn": True} if is_last else entry)
+    return recording
+
+
+def _entry(tool: str, arguments: dict[str, Any], result: str, is_error: bool) -> dict[str, Any]:
+    return {"tool": tool, "arguments": arguments, "result": result} | ({"is_error": True} if is_error else {})

@@ -1,0 +1,102 @@
+"""Starting a replay of a past turn, or of each check of an agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from agents import rules
+from agents.models import Agent, AgentVersion
+from agents.providers.models import Provider
+from agents.replays.models import Replay
+from agents.replays.recordings import Script, agent_of_turn, script_of
+from agents.runs.lifecycle import require_role_for, start_run
+from agents.runs.models import MessageRole, Run, Transcript
+from agents.runs.moves import REPLAY
+from agents.runs.tree import Tree, locked
+from primer_site.core.errors import Conflict
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What to replay on. Left out, these are the newest version, and that version's provider and model."""
+
+    version: int | None = None
+    provider: str = ""
+    model: str = ""
+
+
+@transaction.atomic
+def replay_turn(original: Run, user: User, trial: Trial) -> Replay:
+    """`original` is one that the user may see. The replay is theirs alone."""
+    version = _version_for(agent_of_turn(original), user, trial)
+    return _start(script_of(original), version, user, original=original)
+
+
+@transaction.atomic
+def run_checks(agent: Agent, user: User, trial: Trial) -> list[Replay]:
+    """Every operator sees the results."""
+    if not (checks := list(agent.checks.all())):
+        raise Conflict(f"The agent {agent.id} has no checks. Save one from the page of a run.", "no_checks")
+    version = _version_for(agent, user, trial)
+    return [
+        _start(
+            Script(each.messages, each.system_suffix, each.recording),
+            version,
+            user,
+            of_check=each,
+            expectations=each.expectations,
+        )
+        for each in checks
+    ]
+
+
+def _version_for(agent: Agent, user: User, trial: Trial) -> AgentVersion:
+    require_role_for(agent, user)
+    version = agent.versions.filter(number=trial.version or agent.version).first()
+    if version is None:
+        raise ValidationError({"version": f"The versions of {agent.id} are 1 to {agent.version}."})
+    provider_id, model = trial.provider or version.provider, trial.model or version.model
+    if (provider := Provider.objects.filter(pk=provider_id).first()) is None:
+        raise ValidationError({"provider": f"There is no provider {provider_id}."})
+    if problem := rules.model_problem(provider, model) or rules.temperature_problem(provider, version.temperature):
+        raise ValidationError({"model": problem})
+    if (provider_id, model) == (version.provider, version.model):
+        return version
+    # It belongs to no agent, so it is in no history and cannot be restored.
+    settings = version.settings() | {"provider": provider_id, "model": model}
+    return AgentVersion.objects.create(agent_name=agent.id, number=version.number, created_by=user.username, **settings)
+
+
+def _start(script: Script, version: AgentVersion, user: User, **fields: Any) -> Replay:
+    home = Transcript.objects.create(
+        id=new_id(REPLAY, 20),
+        kind=REPLAY,
+        owner=user,
+        shared="of_check" in fields,
+        system_suffix=script.system_suffix,
+        pinned_at=timezone.now(),
+    )
+    with locked(home.id) as tree:
+        for message in script.messages:
+            _append(tree, message)
+        agent = version.agent_name
+        run = start_run(tree, REPLAY, tree.home, version=version, agent_name=agent, chain=[agent])
+    return Replay.objects.create(transcript=home, run=run, recording=script.recording, **fields)
+
+
+def _append(tree: Tree, message: dict[str, Any]) -> None:
+    home = tree.home
+    if message["role"] == MessageRole.USER:
+        tree.append(home, MessageRole.USER, message["content"])
+        return
+    calls = {new_id("call", 20): call for call in message.get("calls", ())}
+    asked = [{"id": id, "tool": call["tool"], "arguments": call.get("arguments", {})} for id, call in calls.items()]
+    tree.append(home, MessageRole.ASSISTANT, message["content"], saw_seq=home.last_seq, tool_calls=asked or None)
+    for call_id, call in calls.items():
+        tree.append(home, MessageRole.TOOL, call["result"], tool_call_id=call_id, is_error=call.get("is_error", False))
+    home.read_seq = home.last_seq
