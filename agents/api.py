@@ -11,6 +11,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents import denials
 from agents.dry_run.api import DryRunViewSet
 from agents.models import Agent, AgentVersion
 from agents.pins.api import ToolChangeViewSet
@@ -71,6 +72,15 @@ class AgentViewSet(VersionedViewSet):
         agent, asked = self.get_object(), KeptToolSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
         agent.deny_kept_tool(asked.validated_data["tool"], user_of(request))
+        return Response(self.get_serializer(agent).data)
+
+    @extend_schema(request=KeptToolSerializer)
+    @action(detail=True, methods=["post"])
+    def lift(self, request: Request, pk: str) -> Response:
+        """Give one of `denied_tools` back to a managed agent."""
+        agent, asked = self.get_object(), KeptToolSerializer(data=request.data)
+        asked.is_valid(raise_exception=True)
+        denials.lift(agent, asked.validated_data["tool"], user_of(request))
         return Response(self.get_serializer(agent).data)
 
     @extend_schema(responses=AgentVersionSerializer(many=True))

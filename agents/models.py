@@ -81,6 +81,8 @@ class Agent(VersionedDefinition, Settings):
     kept_tools = models.JSONField(default=dict, editable=False)
     # For each MCP tool, the fingerprint of what it said of itself when it was ticked or last accepted.
     pins = models.JSONField(default=dict, editable=False)
+    # Tools that an operator took from a managed agent, as {tool id: whether its harness still gives it}.
+    denied_tools = models.JSONField(default=dict, editable=False)
 
     # Set it before `commit` to keep the tools that this edit removes, and not deny them at once.
     keep_removed_tools = False
@@ -133,14 +135,20 @@ class Agent(VersionedDefinition, Settings):
             "temperature": rules.temperature_problem(provider, self.temperature),
         }
 
+    def only_denies(self, before: Self) -> bool:
+        is_subset = limits.is_list_of_texts(self.tools) and set(self.tools) <= set(before.tools)
+        return is_subset and self.differences(before) in ([], ["tools"])
+
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
         before = None if self._state.adding else Agent.objects.select_for_update().filter(pk=self.pk).first()
         if before:
-            before.require_unmanaged(actor)
             before.require_version(self.version)
             self.current_id, self.kept_tools, self.pins = before.current_id, before.kept_tools, before.pins
+            if self.managed_by and not self.changed_with and self.only_denies(before):
+                removed = [tool for tool in before.tools if tool not in self.tools]
+                self.denied_tools = before.denied_tools | dict.fromkeys(removed, True)
         super().commit(actor)
         if before is None or self.differences(before):
             self._write_version(actor, before.tools if before else [])

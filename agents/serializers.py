@@ -64,6 +64,9 @@ class AgentSerializer(DefinitionSerializer):
     keep_removed_tools = serializers.BooleanField(
         write_only=True, required=False, help_text="Let sessions in flight finish with the tools that this removes."
     )
+    denied_tools = serializers.ListField(
+        child=serializers.CharField(), read_only=True, help_text="Taken from a managed agent. A sync leaves them out."
+    )
     version = serializers.IntegerField(
         required=False,
         allow_null=True,
@@ -72,7 +75,7 @@ class AgentSerializer(DefinitionSerializer):
 
     class Meta:
         model = Agent
-        fields = ["id", *SETTINGS, "keep_removed_tools", "kept_tools", "version", "managed_by"]
+        fields = ["id", *SETTINGS, "keep_removed_tools", "kept_tools", "denied_tools", "version", "managed_by"]
         fields += ["created_at", "updated_at"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

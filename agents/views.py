@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -8,6 +9,7 @@ from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
 
+from agents import denials
 from agents.modal import AgentModalForm
 from agents.models import Agent
 from agents.providers.models import Provider
@@ -67,18 +69,29 @@ class AgentConfig(AgentPage, generic.TemplateView):
         return super().get_context_data(agent=self.agent, tools=tools)
 
 
-class DenyKeptTool(AgentPage):
+class DenyTool(AgentPage):
     role = Role.OPERATOR
 
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         tool_id = request.POST.get("tool", "")
         try:
-            self.agent.deny_kept_tool(tool_id, self.user)
-        except Conflict as conflict:
-            messages.error(request, str(conflict.detail))
-        else:
-            messages.success(request, f"{tool_id} is now denied in every session.")
+            messages.success(request, self.change(tool_id))
+        except (Conflict, ValidationError) as error:
+            messages.error(request, " ".join(getattr(error, "messages", [str(error)])))
         return redirect("agents:config", pk)
+
+    def change(self, tool_id: str) -> str:
+        if self.agent.managed_by and tool_id in self.agent.tools:
+            denials.deny(self.agent, tool_id, self.user)
+        else:
+            self.agent.deny_kept_tool(tool_id, self.user)
+        return f"{tool_id} is now denied in every session."
+
+
+class LiftDenial(DenyTool):
+    def change(self, tool_id: str) -> str:
+        denials.lift(self.agent, tool_id, self.user)
+        return f"The deny of {tool_id} was lifted."
 
 
 class AgentCreate(views.CreateView):

@@ -123,3 +123,13 @@ def token(name: str, label: str) -> None:
     if user is None:
         raise click.ClickException(f"There is no active user named {name}. Make one with `primer createuser`.")
     click.echo(issue_token(user, label, actor=None))
+
+
+@main.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def harness(arguments: tuple[str, ...]) -> None:
+    """Check, install and export folders of definitions."""
+    prepare()
+    from primer_site.harnesses import commands
+
+    commands.harness.main(arguments, prog_name="primer harness")

@@ -108,6 +108,7 @@ INSTALLED_APPS = [
     "sessions.graphs",
     "sessions",
     "sessions.triggers",
+    "primer_site.harnesses",
     "primer_site.console",
     "django.contrib.admin",
     "django.contrib.auth",

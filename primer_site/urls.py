@@ -21,6 +21,7 @@ APPS = [
     "sessions.workspaces",
     "sessions.triggers",
     "sessions",
+    "primer_site.harnesses",
     "primer_site.console",
 ]
 APPS_WITH_SOCKETS = ["agents.runs.pages", "sessions", "chats"]

@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
                 ),
                 ("kept_tools", models.JSONField(default=dict, editable=False)),
                 ("pins", models.JSONField(default=dict, editable=False)),
+                ("denied_tools", models.JSONField(default=dict, editable=False)),
                 (
                     "provider",
                     models.ForeignKey(

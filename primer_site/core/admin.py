@@ -27,12 +27,13 @@ class DefinitionAdmin(admin.ModelAdmin):
         try:
             return super().changeform_view(request, *args, **kwargs)
         except (Conflict, ValidationError) as error:
-            # The form has passed the same rules, so only a change made in the same instant comes here.
+            # The form has passed the same rules, so this is a managed row, or a change made in the same instant.
             self.message_user(request, " ".join(getattr(error, "messages", [str(error)])), messages.ERROR)
             return HttpResponseRedirect(request.path)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         users = [name for obj in objs for name in obj.used_by()]
+        users += [f"the harness {obj.managed_by}" for obj in objs if obj.managed_by]
         return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), users
 
     def delete_model(self, request: HttpRequest, obj: Definition) -> None:

@@ -1,7 +1,7 @@
 """What providers, toolsets, policies and agents share: one way to be saved, audited and deleted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, ClassVar, Self
 
 from django.core.exceptions import ValidationError
@@ -29,6 +29,9 @@ class Definition(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
+    # A harness sets it on each row that it saves or deletes: the `mention` of all that it does the same to.
+    changed_with: Collection[str] = ()
+
     class Meta:
         abstract = True
         ordering = ["id"]
@@ -36,15 +39,24 @@ class Definition(models.Model):
     def __str__(self) -> str:
         return self.id
 
+    @property
+    def mention(self) -> str:
+        """As `used_by` names it."""
+        return f"the {self._meta.verbose_name} {self.id}"
+
     def stored(self) -> Self | None:
         """The row as the database has it, or None for a new one."""
         return None if self._state.adding else type(self)._base_manager.filter(pk=self.pk).first()
 
     def require_unmanaged(self, actor: User | None) -> None:
-        """People change a managed definition through its harness, which acts as primer itself."""
-        if self.managed_by and actor:
+        """People change a managed definition through its harness."""
+        if self.managed_by and actor and not self.changed_with:
             detail = f"{self.id} is managed by the harness {self.managed_by}. Edit the harness instead."
             raise Conflict(detail, "managed")
+
+    def only_denies(self, before: Self) -> bool:
+        """Whether this edit only takes tools away, which no harness may stand in the way of."""
+        return False
 
     def commit(self, actor: User | None) -> None:
         """Validate, save and audit. Raises ValidationError or Conflict."""
@@ -53,6 +65,8 @@ class Definition(models.Model):
             before = None if adding else type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
             if before is None and not adding:
                 raise Conflict(f"The {self._meta.verbose_name} {self.pk} has been deleted.")
+            if before and not self.only_denies(before):
+                self.require_unmanaged(actor)
             self.full_clean()
             self.id = self.id or new_id(self.id_prefix)
             try:
@@ -77,7 +91,8 @@ class Definition(models.Model):
     def remove(self, actor: User | None) -> None:
         """Delete and audit. Raises Conflict while something uses it."""
         type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
-        if users := self.used_by():
+        self.require_unmanaged(actor)
+        if users := [user for user in self.used_by() if user not in self.changed_with]:
             more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
             named = ", ".join(users[:MOST_USERS_NAMED])
             raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")

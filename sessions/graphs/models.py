@@ -87,7 +87,8 @@ class Graph(VersionedDefinition, Settings):
 
     def problems(self) -> list[Problem]:
         def graph_exists(graph_id: str) -> bool:
-            return graph_id == self.id or Graph.objects.filter(id=graph_id).exists()
+            is_coming = graph_id == self.id or Graph(id=graph_id).mention in self.changed_with
+            return is_coming or Graph.objects.filter(id=graph_id).exists()
 
         return problems_in(self.start, self.nodes, self.edges, self.output, graph_exists)
 
@@ -104,7 +105,6 @@ class Graph(VersionedDefinition, Settings):
         """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
         before = None if self._state.adding else Graph.objects.select_for_update().filter(pk=self.pk).first()
         if before:
-            before.require_unmanaged(actor)
             before.require_version(self.version)
         super().commit(actor)
         if before is None or not before.has_settings(self.settings()):

@@ -76,6 +76,19 @@ async def refresh(server: Server, *, restart: bool = False) -> None:
     await db(record, Observation(server, began, problem, connection.stderr.lines(), tools))
 
 
+async def try_out(server: Server) -> Observation:
+    """List the tools of a server that no saved toolset names yet, and close it again."""
+    began = timezone.now()
+    connection = (await _connection_class())(server, on_tools_changed=lambda: None)
+    try:
+        return Observation(server, began, "", [], await connection.list_tools())
+    except ServerError as error:
+        return Observation(server, began, str(error), connection.stderr.lines())
+    finally:
+        connection.close()
+        await connection.owner
+
+
 def retire_outdated() -> None:
     """A sweep: let go of the servers whose toolset was edited or deleted, in this process or another."""
     if kept := [connection for connection in list(_connections) if not connection.retired]:
@@ -105,12 +118,16 @@ async def _ask(server: Server, request: Callable[["Connection"], Awaitable[T]]) 
     return connection, refusal
 
 
+async def _connection_class() -> type["Connection"]:
+    # The SDK takes a second and tens of megabytes to import, which only a team that uses it should pay.
+    return (await asyncio.to_thread(importlib.import_module, "toolsets.mcp.connection")).Connection
+
+
 async def _connection(server: Server) -> "Connection":
     if not _find(server):
-        # The SDK takes a second and tens of megabytes to import, which only a team that uses it should pay.
-        module = await asyncio.to_thread(importlib.import_module, "toolsets.mcp.connection")
+        connect = await _connection_class()
     if not (connection := _find(server)):
-        connection = module.Connection(server, on_tools_changed=partial(_relist_soon, server))
+        connection = connect(server, on_tools_changed=partial(_relist_soon, server))
         _connections.append(connection)
         connection.owner.add_done_callback(lambda _: _connections.remove(connection))
     return connection

@@ -1,0 +1,3 @@
+toolset: notes
+tool: write_file
+otherwise: ask

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from primer_site.core.admin import DefinitionAdmin
+from primer_site.harnesses.models import Harness
+
+
+@admin.register(Harness)
+class HarnessAdmin(DefinitionAdmin):
+    """Deleting uninstalls. Installing and syncing need a preview, which the console has."""
+
+    fields = ["id", "description", "source", "ref", "path", "revision", "parameters", "created_at", "updated_at"]
+    list_display = ["id", "source", "ref", "updated_at"]
+    list_filter = ["updated_at"]
+    search_fields = ["id", "description", "source"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

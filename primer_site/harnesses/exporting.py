@@ -1,0 +1,75 @@
+"""Turning definitions, with all that they need and no secret, into the files of a harness."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from primer_site.core.definitions import Definition
+from primer_site.core.yaml_files import write_yaml
+from primer_site.harnesses.kinds import kind_of
+from primer_site.harnesses.parameters import escape, reference_to
+from primer_site.harnesses.sources import MANIFESTS
+
+
+def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str]:
+    """Each file's text, by its path."""
+    parameters = _Parameters()
+    files = {
+        f"{kind_of(row).folder}/{row.id}.yaml": write_yaml(_values(row, parameters)) for row in _with_needs(chosen)
+    }
+    return {MANIFESTS[0]: write_yaml({"id": harness_id, "parameters": parameters.declared})} | files
+
+
+def zipped(folder: str, files: dict[str, str]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, text in files.items():
+            archive.writestr(f"{folder}/{path}", text)
+    return content.getvalue()
+
+
+def _with_needs(chosen: Iterable[Definition]) -> list[Definition]:
+    found: dict[str, Definition] = {}
+    waiting = list(chosen)
+    while waiting:
+        if (row := waiting.pop()).mention not in found:
+            found[row.mention] = row
+            waiting += kind_of(row).needs(row)
+    return [found[mention] for mention in sorted(found)]
+
+
+class _Parameters:
+    def __init__(self) -> None:
+        self.declared: dict[str, dict[str, str]] = {}
+
+    def declare(self, wanted_name: str, **fields: str) -> str:
+        """The name of a parameter with these fields. Definitions that need the same one share it."""
+        stem = re.sub("[^a-z0-9]+", "_", wanted_name.lower())[:150]
+        stem = stem if stem[0].isalpha() else f"secret_{stem}"
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        return next(name for name in names if self.declared.setdefault(name, fields) == fields)
+
+    def secret(self, row: Definition, name: str) -> str:
+        return reference_to(self.declare(f"{row.id}_{name}", kind="secret", description=f"{name} of {row.mention}"))
+
+
+def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
+    kind = kind_of(row)
+    serializer = kind.serializer(row)
+    values: dict[str, Any] = {"id": row.id}
+    for name in kind.fields:
+        if name not in row.secret_fields:
+            if serializer.data[name] != kind.default(name) or serializer.fields[name].required:
+                values[name] = escape(serializer.data[name])
+        elif isinstance(secret := getattr(row, name), dict) and secret:
+            values[name] = {key: parameters.secret(row, key) for key in secret}
+        elif secret:
+            values[name] = parameters.secret(row, name)
+    if "provider" in values:
+        provider = parameters.declare("provider", kind="provider", default=serializer.data["provider"])
+        model = parameters.declare("model", kind="model", provider=provider, default=serializer.data["model"])
+        values |= {"provider": reference_to(provider), "model": reference_to(model)}
+    return values

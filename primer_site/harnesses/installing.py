@@ -1,0 +1,203 @@
+"""Check, preview, install and sync. They are one piece of work, which a worker or the `primer` command does."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpResponseBase
+from pydantic import TypeAdapter
+
+from agents.providers.models import Provider
+from primer_site.core.event_loop import db
+from primer_site.core.jobs import finished_job, job, start_job
+from primer_site.core.late import LateResponse
+from primer_site.core.models import Job, User
+from primer_site.harnesses import limits, parameters, sources
+from primer_site.harnesses.applying import Applier, Change
+from primer_site.harnesses.bundles import Bundle, read_bundle
+from primer_site.harnesses.models import Harness
+from primer_site.harnesses.parameters import STAND_IN, Answer
+from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
+from toolsets.mcp import pool
+from toolsets.mcp.records import Observation
+from toolsets.mcp.server import Server
+
+JOB = "harness"
+
+
+class Goal(StrEnum):
+    # Is it sound, whatever is or is not installed here?
+    CHECK = "check"
+    PREVIEW = "preview"
+    APPLY = "apply"
+
+
+@dataclass(frozen=True)
+class Order:
+    goal: Goal
+    source: str
+    ref: str = ""
+    path: str = ""
+    # Blank is the manifest's own.
+    id: str = ""
+    is_sync: bool = False
+    parameters: dict[str, str] = field(default_factory=dict, repr=False)
+    user_id: int | None = None
+    # A preview's. If the harness or its parameters are no longer the same, nothing is applied.
+    digest: str = ""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """What a toolset would run or reach."""
+
+    toolset: str
+    command: str
+    url: str
+    # Of its environment or headers.
+    names: list[str]
+
+
+@dataclass
+class Plan:
+    id: str = ""
+    description: str = ""
+    revision: str = ""
+    # Set once the changes are known.
+    digest: str = ""
+    parameters: list[Answer] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    connections: list[Connection] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    applied: bool = False
+
+
+async def carry_out(order: Order) -> Plan:
+    plan = Plan()
+    try:
+        snapshot = await asyncio.to_thread(sources.fetch, order.source, order.ref, order.path)
+        bundle = await asyncio.to_thread(read_bundle, snapshot.files)
+        work = _Work(order, snapshot, bundle, plan)
+        servers = await db(work.rehearse)
+        if order.goal == Goal.APPLY and order.digest in ("", plan.digest):
+            refuse_if_any(_unanswered(answer) for answer in plan.parameters if not answer.is_set)
+            # Only now, with consent, does any of its commands run.
+            await db(work.apply, await _listings(servers))
+            plan.applied = True
+    except HarnessError as error:
+        plan.problems = error.problems
+    return plan
+
+
+@job(JOB)
+async def _carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
+    return asdict(await carry_out(Order(**payload)))
+
+
+def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> LateResponse:
+    """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
+    started = start_job(JOB, asdict(order), User.objects.filter(pk=order.user_id).first())
+
+    async def produce() -> HttpResponseBase:
+        done = await finished_job(started.id, limits.WAIT_SECONDS)
+        if done.status == Job.Status.SUCCEEDED:
+            return await db(respond, TypeAdapter(Plan).validate_python(done.result))
+        late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
+        return await db(respond, Plan(problems=[Problem(done.error or late)]))
+
+    return LateResponse(produce)
+
+
+async def _listings(servers: list[Server]) -> dict[str, Observation]:
+    room = asyncio.Semaphore(limits.SERVERS_STARTED_AT_ONCE)
+
+    async def listing(server: Server) -> tuple[str, Observation]:
+        async with room:
+            return server.toolset_id, await pool.try_out(server)
+
+    return dict(await asyncio.gather(*map(listing, servers)))
+
+
+def _unanswered(answer: Answer) -> Problem:
+    return Problem(answer.request, f"parameters.{answer.name}")
+
+
+class _Work:
+    def __init__(self, order: Order, snapshot: sources.Snapshot, bundle: Bundle, plan: Plan) -> None:
+        self.order, self.snapshot, self.bundle, self.plan = order, snapshot, bundle, plan
+        self.declared = bundle.manifest.parameters
+        self.values: dict[str, str] = {}
+        plan.id, plan.description = order.id or bundle.manifest.id, bundle.manifest.description
+        plan.revision = snapshot.commit
+
+    @transaction.atomic
+    def rehearse(self) -> list[Server]:
+        """Fill the plan in, and change nothing."""
+        harness = self._harness()
+        self._resolve(harness)
+        toolsets = self._apply(harness, None).toolsets
+        self.plan.connections = [
+            Connection(row.id, row.command and row.address, row.url, [*row.env, *row.headers]) for row in toolsets
+        ]
+        shown = [answer.value for answer in self.plan.parameters]
+        self.plan.digest = hashlib.sha256(repr([self.snapshot.files, shown]).encode()).hexdigest()
+        transaction.set_rollback(True)
+        return [row.server for row in toolsets]
+
+    @transaction.atomic
+    def apply(self, listings: Mapping[str, Observation]) -> None:
+        self._apply(self._harness(), listings)
+
+    def _harness(self) -> Harness:
+        stored = Harness.objects.select_for_update().filter(pk=self.plan.id).first()
+        if self.order.is_sync and not stored:
+            raise HarnessError(Problem(f"The harness {self.plan.id} has been uninstalled."))
+        if stored and not self.order.is_sync and self.order.goal != Goal.CHECK:
+            raise HarnessError(Problem(f"The harness {stored} is installed already. Sync it instead.", "id"))
+        return stored or Harness(id=self.plan.id)
+
+    def _resolve(self, harness: Harness) -> None:
+        kept = {
+            name: stored[name]
+            for name, parameter in self.declared.items()
+            if name in (stored := harness.secrets if parameter.kind == "secret" else harness.parameters)
+        }
+        given = kept | self.order.parameters
+        if self.order.goal == Goal.CHECK:
+            given = self._stand_in_provider() | self.order.parameters
+        self.values, answers = parameters.resolve(self.declared, given)
+        self.plan.parameters = answers
+        problems = [_unanswered(answer) for answer in answers if not answer.is_set and answer.kind != "secret"]
+        unknown = self.order.parameters.keys() - self.declared.keys()
+        problems += [Problem("The harness has no such parameter.", f"parameters.{name}") for name in sorted(unknown)]
+        refuse_if_any(problems)
+        # A preview needs no secret.
+        self.values = dict.fromkeys(self.declared, STAND_IN) | self.values
+
+    def _stand_in_provider(self) -> dict[str, str]:
+        models = [{"name": STAND_IN, "context_window": 8192}]
+        Provider.objects.update_or_create(id=STAND_IN, defaults={"kind": "openai_compatible", "models": models})
+        return {name: STAND_IN for name, each in self.declared.items() if each.kind in ("provider", "model")}
+
+    def _apply(self, harness: Harness, listings: Mapping[str, Observation] | None) -> Applier:
+        order, actor = self.order, User.objects.filter(pk=self.order.user_id).first()
+        harness.source, harness.ref, harness.path = self.snapshot.source, order.ref, order.path
+        harness.description, harness.revision = self.plan.description, self.plan.revision
+        harness.parameters, harness.secrets = {}, {}
+        for name, parameter in self.declared.items():
+            # Text that was left at its default follows the default at the next sync.
+            if parameter.kind != "text" or self.values[name] != parameter.default:
+                (harness.secrets if parameter.kind == "secret" else harness.parameters)[name] = self.values[name]
+        try:
+            harness.commit(actor)
+        except ValidationError as error:
+            raise HarnessError(*map(Problem, error.messages)) from None
+        applier = Applier(harness, self.bundle, self.values, actor, listings, takes_over=order.goal == Goal.CHECK)
+        applier.apply()
+        self.plan.changes = applier.changes
+        return applier

@@ -1,0 +1,90 @@
+"""The kinds of definition that a harness holds. Reading, installing, exporting and the pages all follow this table."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agents import denials
+from agents import models as agents
+from agents.serializers import AgentSerializer
+from primer_site.core.api import DefinitionSerializer
+from primer_site.core.definitions import Definition
+from sessions.graphs import models as graphs
+from sessions.graphs.api import GraphSerializer
+from sessions.graphs.nodes import AgentNode, GraphNode, ToolNode
+from sessions.triggers import models as triggers
+from sessions.triggers.api import TriggerSerializer
+from toolsets.api import PolicySerializer, ToolsetSerializer
+from toolsets.contract import SEPARATOR
+from toolsets.models import EVERY_TOOL, McpToolset, Policy
+
+
+@dataclass(frozen=True)
+class Kind:
+    folder: str
+    # The API's own, so that a file has the same fields and rules as a request.
+    serializer: type[DefinitionSerializer]
+    fields: tuple[str, ...]
+    page: str
+    # What an export takes along with a row.
+    needs: Callable[[Any], Iterable[Definition]] = lambda row: ()
+    # Called on a row that holds the file's values, before it is saved.
+    adjust: Callable[[Any], None] = lambda row: None
+
+    @property
+    def model(self) -> type[Definition]:
+        return self.serializer.Meta.model  # type: ignore[return-value]
+
+    @property
+    def name(self) -> str:
+        return self.model.id_prefix
+
+    @property
+    def rows(self) -> QuerySet[Any]:
+        return self.model._default_manager.all()
+
+    def default(self, field: str) -> Any:
+        return self.model._meta.get_field(field).get_default()  # type: ignore[union-attr]
+
+
+def _behind_tools(tool_ids: Iterable[str]) -> Iterator[Definition]:
+    for tool_id in tool_ids:
+        toolset, _, tool = tool_id.partition(SEPARATOR)
+        yield from McpToolset.objects.filter(pk=toolset)
+        yield from Policy.objects.filter(toolset=toolset, tool__in=[tool, EVERY_TOOL])
+
+
+def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
+    for node in graph.leaves():
+        if isinstance(node, AgentNode):
+            yield from agents.Agent.objects.filter(pk=node.agent)
+        elif isinstance(node, GraphNode):
+            yield from graphs.Graph.objects.filter(pk=node.graph)
+        elif isinstance(node, ToolNode):
+            yield from _behind_tools([node.tool])
+
+
+TOOLSET_FIELDS = ("kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat")
+POLICY_FIELDS = ("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers")
+
+# Each may refer to those above it.
+KINDS = [
+    Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
+    Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
+    Kind(
+        "agents",
+        AgentSerializer,
+        agents.SETTINGS,
+        "agents:config",
+        needs=lambda agent: _behind_tools(agent.tools),
+        adjust=denials.leave_out_denied,
+    ),
+    Kind("graphs", GraphSerializer, graphs.SETTINGS, "graphs:detail", needs=_behind_nodes),
+    Kind("triggers", TriggerSerializer, (*triggers.SETTINGS, "secret"), "triggers:detail", lambda row: [row.target]),
+]
+
+
+def kind_of(row: Definition) -> Kind:
+    return next(kind for kind in KINDS if isinstance(row, kind.model))

@@ -1,0 +1,93 @@
+"""What a harness asks for at install, and how `${{ params.NAME }}` is filled in."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agents.providers.models import Provider
+from agents.rules import named
+from primer_site.harnesses import limits
+
+# Each pair of dollar signs stands for one, so an even number of them is no reference.
+REFERENCE = re.compile(r"(?<!\$)(\$+)(\{\{\s*params\.(\w+)\s*\}\})")
+STAND_IN = "stand-in"
+
+
+class Parameter(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    kind: Literal["text", "secret", "provider", "model"] = "text"
+    description: str = Field("", max_length=limits.MAX_DESCRIPTION_LENGTH)
+    default: str | None = Field(None, max_length=limits.MAX_PARAMETER_LENGTH)
+    # For a model: the parameter that names its provider.
+    provider: str = "provider"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A parameter as a person is shown it. A secret's `value` is always empty."""
+
+    name: str
+    kind: str
+    description: str
+    value: str
+    is_set: bool
+    choices: list[str]
+
+    @property
+    def request(self) -> str:
+        if self.kind == "provider" and not self.choices:
+            return "There is no provider yet. Add one first."
+        return f"Choose from {named(self.choices)}." if self.choices else "This parameter needs a value."
+
+
+def references(text: str) -> list[str]:
+    return [name for dollars, _, name in REFERENCE.findall(text) if len(dollars) % 2]
+
+
+def reference_to(name: str) -> str:
+    return f"${{{{ params.{name} }}}}"
+
+
+def fill(value: Any, values: Mapping[str, str]) -> Any:
+    def replacement(found: re.Match[str]) -> str:
+        pairs, is_reference = divmod(len(found[1]), 2)
+        return "$" * pairs + (values[found[3]] if is_reference else found[2])
+
+    return _replace(value, replacement)
+
+
+def escape(value: Any) -> Any:
+    """What `fill` turns back into `value`."""
+    return _replace(value, lambda found: found[1] + found[0])
+
+
+def _replace(value: Any, replacement: Callable[[re.Match[str]], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _replace(item, replacement) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace(item, replacement) for item in value]
+    return REFERENCE.sub(replacement, value) if isinstance(value, str) else value
+
+
+def resolve(declared: Mapping[str, Parameter], given: Mapping[str, str]) -> tuple[dict[str, str], list[Answer]]:
+    """The values that can be had: given, else the default, else the only choice. And an Answer for each parameter."""
+    offers = {provider.id: provider.model_names for provider in Provider.objects.defer("api_key")}
+    values: dict[str, str] = {}
+    answers = {}
+    for name, parameter in sorted(declared.items(), key=lambda pair: pair[1].kind == "model"):
+        value, choices = given.get(name, parameter.default), []
+        if parameter.kind in ("provider", "model"):
+            choices = list(
+                offers if parameter.kind == "provider" else offers.get(values.get(parameter.provider, ""), [])
+            )
+            if value not in choices:
+                value = choices[0] if len(choices) == 1 and name not in given else None
+        if value is not None:
+            values[name] = value
+        shown = "" if parameter.kind == "secret" else value or ""
+        answers[name] = Answer(name, parameter.kind, parameter.description, shown, value is not None, choices)
+    return values, [answers[name] for name in declared]

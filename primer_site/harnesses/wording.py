@@ -1,0 +1,21 @@
+"""A plan's changes as lines of text, for the console and the shell alike."""
+
+from typing import Any
+
+from agents.diffs import Change as FieldChange
+from agents.diffs import text_lines
+from primer_site.core.yaml_files import write_yaml
+from primer_site.harnesses.applying import Change
+
+
+def field_changes(change: Change) -> list[FieldChange]:
+    return [
+        FieldChange(name, list(text_lines(_lines(before), _lines(after if after != before else "(a new secret)"))))
+        for name, (before, after) in change.fields.items()
+    ]
+
+
+def _lines(value: Any) -> list[str]:
+    if value in (None, "", []):
+        return []
+    return (value if isinstance(value, str) else write_yaml(value).removesuffix("...\n")).splitlines()
