@@ -24,6 +24,7 @@ MOST_ATTEMPTS = 3
 KEPT_FOR = timedelta(days=1)
 
 _handlers: dict[str, Callable[[Any], Awaitable[Any]]] = {}
+_in_hand: list[str] = []
 
 
 class JobError(Exception):
@@ -59,6 +60,14 @@ def run_job(job_id: str) -> None:
 
 
 async def perform(job_id: str) -> None:
+    _in_hand.append(job_id)
+    try:
+        await _perform(job_id)
+    finally:
+        _in_hand.remove(job_id)
+
+
+async def _perform(job_id: str) -> None:
     row = await db(claim, job_id)
     if row is None:
         return
@@ -87,6 +96,13 @@ def finish(row: Job, status: str, result: Any = None, error: str = "") -> None:
     news.publish(row.id, {"type": "job"})
 
 
+def _is_abandoned(row: Job) -> bool:
+    if row.worker == worker.id:
+        # The database was away when it ended.
+        return row.id not in _in_hand
+    return worker.may_judge_others() and not worker.live_workers().filter(id=row.worker).exists()
+
+
 def recover_jobs() -> None:
     now = timezone.now()
     unfinished = Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]).defer("payload")
@@ -94,7 +110,7 @@ def recover_jobs() -> None:
         if row.status == Job.Status.QUEUED:
             if worker.room():
                 worker.take_on(perform(row.id))
-        elif worker.may_judge_others() and not worker.live_workers().filter(id=row.worker).exists():
+        elif _is_abandoned(row):
             if row.attempt >= MOST_ATTEMPTS:
                 finish(row, Job.Status.FAILED, error=f"It lost its worker {MOST_ATTEMPTS} times.")
             else:

@@ -24,6 +24,7 @@ Listener = Callable[[Event], None]
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 1
+JOIN_SECONDS = 2
 OUTBOX_LIMIT = 50_000
 # Every listener gets this after the layer was away. It should read the database again.
 MISSED: Event = {"type": "missed"}
@@ -108,8 +109,10 @@ class Hub:
     async def join(self, topic: str, listener: Listener) -> None:
         self.listeners.setdefault(topic, set()).add(listener)
         try:
-            await asyncio.shield(self.connected)
-            await self.layer.group_add(topic, self.channel)
+            # A layer that hangs must not keep a socket from what the database has.
+            async with asyncio.timeout(JOIN_SECONDS):
+                await asyncio.shield(self.connected)
+                await self.layer.group_add(topic, self.channel)
         except Exception:
             self.unjoined.add(topic)
 

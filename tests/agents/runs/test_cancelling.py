@@ -1,5 +1,10 @@
 import threading
 
+import pytest
+
+from agents.runs import recovery
+from agents.runs.models import Run, ToolCall
+from primer_site.core import news
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
@@ -66,3 +71,33 @@ def test_an_agent_is_in_use_while_it_runs_and_no_longer(lab, member, operator):
     assert operator.api.delete("agents/helper/").status_code == 204
     assert chat.messages("assistant")[0]["agent"] == "helper"
     assert member.api.post(f"{chat.path}messages/", json={"content": "hi"}).status_code == 409
+
+
+def test_cancel_ends_a_sleep_in_a_subagent(lab, member):
+    chat = lab.chat(member, tools=["system__invoke_agent", "system__sleep"])
+    nap = play(call("system__sleep", seconds=86_400))
+    run_id = chat.send(play(call("system__invoke_agent", agent_id="helper", prompt=nap)))
+    sleeping = ToolCall.objects.filter(wake_at__isnull=False)
+    eventually(sleeping.exists)
+
+    cancel(member, run_id)
+    assert list(Run.objects.values_list("status", flat=True)) == ["cancelled", "cancelled"]
+    assert not sleeping.exists()
+
+
+@pytest.mark.parametrize("left", ["the news", "the sweep"])
+def test_either_the_news_or_the_next_sweep_is_enough_to_stop_a_stream_and_a_tool(lab, member, monkeypatch, left):
+    lab.model.will(Reply("never ends", hold=threading.Event()))
+    streaming = lab.chat(member).send("hi")
+    eventually(lambda: lab.model.streams)
+    calling = lab.chat(member).send(play(call("bank__hold", tag="a")))
+    eventually(lambda: lab.bank.ran)
+    if left == "the news":
+        monkeypatch.setattr(recovery, "held", {})
+        monkeypatch.setattr(recovery, "release", lambda run, lost: None)
+    else:
+        monkeypatch.delitem(news.handlers, "revoke")
+
+    cancel(member, streaming)
+    cancel(member, calling)
+    eventually(lambda: lab.bank.interrupted and not lab.model.streams)

@@ -1,0 +1,57 @@
+import asyncio
+import threading
+
+from agents.runs import feed
+from agents.runs.feed import Feed
+from primer_site.core import event_loop
+from tests.support.lab import streamed_text
+from tests.support.model_server import Reply
+from tests.support.waiting import eventually
+
+
+def test_a_client_that_stops_reading_holds_few_events_and_loses_no_text(lab, member, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_QUEUED_EVENTS", 5)
+    chat, frames, reading = lab.chat(member), [], asyncio.Event()
+
+    async def send(frame):
+        frames.append(frame)
+        if frame["type"] == "delta":
+            await reading.wait()
+
+    slow = Feed(chat.id, None, send)
+    running = event_loop.submit(slow.run())
+    eventually(lambda: frames)
+    answers = [f"answer {number} " * 500 for number in range(4)]
+    lab.model.will(*answers, Reply("still going", hold=(hold := threading.Event())))
+    for _ in answers:
+        chat.say("More")
+        assert len(slow.events) <= 5
+    last_run = chat.send("More")
+
+    event_loop.the_loop().call_soon_threadsafe(reading.set)
+    eventually(lambda: streamed_text(frames[:]) == "still ")
+    hold.set()
+    eventually(lambda: frames[-1]["type"] == "run" and frames[-1]["run"]["output"] == "still going")
+    running.cancel()
+
+    stored = [frame["message"] for frame in frames if frame["type"] == "message"]
+    assert [message["content"] for message in stored if message["role"] == "assistant"] == [*answers, "still going"]
+    assert [message["seq"] for message in stored] == list(range(1, 11))
+    assert frames[-1]["run"]["id"] == last_run
+
+
+def test_a_socket_that_has_seen_many_runs_remembers_only_the_last(lab, member, monkeypatch):
+    monkeypatch.setattr(feed, "RUNS_REMEMBERED", 2)
+    chat, frames = lab.chat(member), []
+
+    async def send(frame):
+        frames.append(frame)
+
+    old = Feed(chat.id, None, send)
+    running = event_loop.submit(old.run())
+    eventually(lambda: frames)
+    run_ids = [chat.say("More")["id"] for _ in range(5)]
+    eventually(lambda: old.has_ended(run_ids[-1]))
+    running.cancel()
+
+    assert (list(old.runs), old.partial.text) == (run_ids[-2:], "")
