@@ -9,6 +9,8 @@ from rest_framework.fields import get_error_detail
 
 from primer_site.core.errors import Refusal, TooLarge
 
+DATABASE_AWAY = 503, "database_unavailable", "The database cannot be reached. Try again shortly."
+
 
 def error_response(status: int, code: str, detail: str) -> JsonResponse:
     """For refusals made outside a DRF view."""
@@ -29,7 +31,7 @@ class Handler(ExceptionHandler):
         if isinstance(exc, Refusal):
             return with_status(exc.status, exc.code, exc.detail)
         if isinstance(exc, OperationalError | InterfaceError):
-            return with_status(503, "database_unavailable", "The database cannot be reached. Try again shortly.")
+            return with_status(*DATABASE_AWAY)
         if isinstance(exc, ValidationError):
             detail = get_error_detail(exc)
             if isinstance(detail, dict) and NON_FIELD_ERRORS in detail:

@@ -12,10 +12,10 @@ from typing import Any
 
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.db import close_old_connections, reset_queries
+from django.db import InterfaceError, OperationalError, close_old_connections, reset_queries
 from django.http import HttpResponseBase
 
-from primer_site.core.api_errors import error_response
+from primer_site.core.api_errors import DATABASE_AWAY, error_response
 from primer_site.core.late import LateResponse
 
 logger = logging.getLogger(__name__)
@@ -67,6 +67,8 @@ class Handler(ASGIHandler):
         if isinstance(response, LateResponse):
             try:
                 response = await response.resolve()
+            except (OperationalError, InterfaceError):
+                response = error_response(*DATABASE_AWAY)
             except Exception:
                 logger.exception("A late response failed")
                 response = error_response(500, "error", "The server failed while waiting for the answer.")
