@@ -25,8 +25,9 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 1
 JOIN_SECONDS = 2
+SILENCE_SECONDS = 3
 OUTBOX_LIMIT = 50_000
-# Every listener gets this after the layer was away. It should read the database again.
+# Every listener gets this while the layer is away, and after. It should read the database again.
 MISSED: Event = {"type": "missed"}
 
 # The topic that reaches this process alone, and what it does with each type of event sent there.
@@ -45,6 +46,7 @@ class Hub:
         self.last_tick = 0
         self.connected = spawn(self.connect())
         spawn(self.tick())
+        spawn(self.watch_for_silence())
 
     async def connect(self) -> None:
         try:
@@ -68,12 +70,22 @@ class Hub:
             number += 1
             self.post(address, {"type": "tick", "number": number})
 
+    async def watch_for_silence(self) -> None:
+        while True:
+            heard = self.last_tick
+            await asyncio.sleep(SILENCE_SECONDS)
+            if self.last_tick == heard:
+                self.tell_all_missed()
+
+    def tell_all_missed(self) -> None:
+        for topic in list(self.listeners):
+            self.tell(topic, MISSED)
+
     def handle(self, event: Event) -> None:
         if event["type"] == "tick":
             expected, self.last_tick = self.last_tick + 1, event["number"]
             if event["number"] != expected:
-                for topic in list(self.listeners):
-                    self.tell(topic, MISSED)
+                self.tell_all_missed()
         elif handler := handlers.get(event["type"]):
             handler(event)
 
