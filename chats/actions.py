@@ -1,5 +1,7 @@
 """What a person does with a chat."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.utils.text import Truncator
 
@@ -8,6 +10,7 @@ from agents.runs import messages
 from agents.runs.lifecycle import require_role_for
 from agents.runs.models import Transcript
 from agents.runs.tree import Tree, locked
+from chats import attachments
 from chats.models import CHAT, Chat
 from primer_site.core import rows
 from primer_site.core.ids import new_id
@@ -23,12 +26,18 @@ def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
     return Chat.objects.create(transcript=transcript, title=title)
 
 
-def send_message(chat_id: str, sender: User, content: str, client_id: str = "") -> messages.Sent:
+def send_message(
+    chat_id: str, sender: User, content: str, client_id: str = "", file_ids: Sequence[str] = ()
+) -> messages.Sent:
     with locked(chat_id) as tree:
         is_first = tree.home.asked_seq == 0
-        sent = messages.send_message(chat_id, sender, content, client_id)
+        if file_ids and (earlier := messages.sent_before(tree, client_id)):
+            return earlier
+        files = attachments.take(tree.home, file_ids, content) if file_ids else []
+        sent = messages.send_message(chat_id, sender, content, client_id, files)
         if is_first and (chat := rows.get(Chat, chat_id)) and not chat.title:
-            _set_title(tree, chat, Truncator(" ".join(content.lstrip()[:500].split())).chars(AUTOMATIC_TITLE_LENGTH))
+            words = content.lstrip()[:500].split() or [file.name for file in files]
+            _set_title(tree, chat, Truncator(" ".join(words)).chars(AUTOMATIC_TITLE_LENGTH))
     return sent
 
 

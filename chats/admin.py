@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from chats.models import Chat
+from chats.models import Attachment, Chat
 from primer_site.core.admin import ReadOnlyAdmin
 
 
@@ -11,3 +11,12 @@ class ChatAdmin(ReadOnlyAdmin):
     list_select_related = ["transcript__owner", "transcript__agent"]
     search_fields = ["=transcript__id", "title", "transcript__owner__username"]
     ordering = ["-transcript__updated_at"]
+
+
+@admin.register(Attachment)
+class AttachmentAdmin(ReadOnlyAdmin):
+    list_display = ["id", "name", "chat", "media_type", "size", "is_sent", "created_at"]
+    list_filter = ["media_type", "is_sent"]
+    list_select_related = ["chat"]
+    search_fields = ["=id", "name", "=chat__transcript__id"]
+    view_on_site = False

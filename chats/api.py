@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -6,15 +7,17 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent
-from agents.runs.api import HasMessages
+from agents.runs.api import HasMessages, validated
 from agents.runs.lifecycle import compact_now, delete_conversation
 from agents.runs.messages import Sent
-from agents.runs.serializers import RunSerializer, TextOrNull, run_json
-from chats import actions
+from agents.runs.serializers import RunSerializer, SendSerializer, SentSerializer, TextOrNull, run_json
+from chats import actions, attachments, uploads
+from chats.attachment_api import AttachmentSerializer, AttachmentViewSet, UploadSerializer
 from chats.models import MAX_TITLE_LENGTH, Chat
 from primer_site.core.api import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
@@ -47,6 +50,15 @@ class ChatSerializer(StrictSerializer):
         return chat
 
 
+class ChatSendSerializer(SendSerializer):
+    content = serializers.CharField(
+        trim_whitespace=False, allow_blank=True, help_text="It may be blank if there are attachments."
+    )
+    attachments = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="The ids of files uploaded to this chat."
+    )
+
+
 class ChatFilter(filters.FilterSet):
     agent = filters.CharFilter("transcript__agent")
 
@@ -58,12 +70,28 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
     filterset_class = ChatFilter
     search_fields = ["title"]
     lookup_url_kwarg = "pk"
+    send_serializer = ChatSendSerializer
 
     def get_queryset(self) -> QuerySet[Chat]:
         return Chat.objects.visible_to(user_of(self.request))
 
-    def send_message(self, row: Chat, sender: User, content: str, client_id: str) -> Sent:
-        return actions.send_message(row.pk, sender, content, client_id)
+    def send_message(
+        self, row: Chat, sender: User, content: str, client_id: str, attachments: Sequence[str] = ()
+    ) -> Sent:
+        return actions.send_message(row.pk, sender, content, client_id, attachments)
+
+    @extend_schema(request=ChatSendSerializer, responses={202: SentSerializer})
+    def post_message(self, request: Request, pk: str) -> Response:
+        """Send a message. A repeated `client_id` returns the first one and its run."""
+        return super().post_message(request, pk)
+
+    @extend_schema(request=UploadSerializer, responses={201: AttachmentSerializer})
+    @action(detail=True, methods=["post"], url_path="attachments", parser_classes=[MultiPartParser])
+    def upload(self, request: Request, pk: str) -> Response:
+        """Upload an image or a text file, to name in a message's `attachments`."""
+        chat, file = self.get_object(), validated(UploadSerializer, request)["file"]
+        attachment = attachments.upload(chat, file.name, file.read(uploads.MAX_FILE_BYTES + 1))
+        return Response(AttachmentSerializer(attachment).data, status=201)
 
     def perform_destroy(self, instance: Chat) -> None:
         delete_conversation(instance.pk)
@@ -77,3 +105,4 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
 
 router = Router()
 router.register("chats", ChatViewSet)
+router.register("attachments", AttachmentViewSet)

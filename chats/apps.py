@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete
 
 
 class ChatsConfig(AppConfig):
@@ -7,10 +8,11 @@ class ChatsConfig(AppConfig):
     def ready(self) -> None:
         from agents.runs import retention
         from agents.runs.pages import places
-        from chats import tools
-        from chats.models import CHAT
+        from chats import attachments, tools
+        from chats.models import CHAT, Attachment
         from toolsets import registry
 
         registry.register(tools.system)
         retention.lasting_kinds.add(CHAT)
+        post_delete.connect(attachments.remove_file, sender=Attachment)
         places.url_names[CHAT] = "chats:detail"

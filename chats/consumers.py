@@ -1,3 +1,6 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
 from django.urls import path
 
 from agents.runs.consumers import TranscriptConsumer
@@ -9,9 +12,12 @@ from primer_site.core.models import User
 
 class ChatConsumer(TranscriptConsumer):
     kind = CHAT
+    send_fields = {*TranscriptConsumer.send_fields, "attachments"}
 
-    def send_message(self, sender: User, content: str, client_id: str) -> Sent:
-        return send_message(self.transcript_id, sender, content, client_id)
+    def send_message(self, sender: User, content: str, client_id: str, attachments: Any = ()) -> Sent:
+        if not isinstance(attachments, list | tuple) or not all(isinstance(each, str) for each in attachments):
+            raise ValidationError("attachments must be a list of the ids of uploads.")
+        return send_message(self.transcript_id, sender, content, client_id, attachments)
 
 
 routes = [path("ws/v1/chats/<slug:pk>/", ChatConsumer.as_asgi())]

@@ -2,12 +2,14 @@ from typing import Self
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from agents.runs.models import Transcript
 from primer_site.core.models import User
 
 CHAT = "chat"
 MAX_TITLE_LENGTH = 200
+MAX_FILE_NAME_LENGTH = 200
 
 
 class ChatQuerySet(models.QuerySet["Chat"]):
@@ -30,3 +32,24 @@ class Chat(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("chats:detail", args=[self.pk])
+
+
+class Attachment(models.Model):
+    """An uploaded file. Its bytes are in the data folder, at `agents.runs.attachments.path_of(id)`."""
+
+    id = models.CharField(primary_key=True, max_length=40)
+    chat = models.ForeignKey(Chat, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=MAX_FILE_NAME_LENGTH)
+    media_type = models.CharField(max_length=20)
+    size = models.PositiveIntegerField()
+    is_sent = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["created_at"], condition=models.Q(is_sent=False), name="unsent_attachments")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("api:attachment-detail", args=[self.pk])

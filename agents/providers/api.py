@@ -11,6 +11,9 @@ from primer_site.core.models import Role
 class ListedModelSerializer(StrictSerializer):
     name = serializers.CharField(max_length=MAX_MODEL_NAME_LENGTH)
     context_window = serializers.IntegerField(min_value=1, max_value=MAX_CONTEXT_WINDOW, help_text="In tokens.")
+    vision = serializers.BooleanField(
+        required=False, help_text="Whether it can see images. Left out, it can if it is a well-known model that can."
+    )
 
 
 class ProviderSerializer(DefinitionSerializer):

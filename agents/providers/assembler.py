@@ -3,7 +3,6 @@
 from typing import Any
 
 from agents.providers.calls import CallDrafts
-from agents.providers.codec import encode
 from agents.providers.events import Answer, Finish, ModelError, Usage
 from agents.providers.failures import Broken, reported_in_stream
 from agents.providers.request import Request
@@ -89,7 +88,7 @@ class Assembler:
             return Usage(self.input_tokens, self.output_tokens)
         arguments = (part for draft in self.calls.drafts for part in (draft.name, *draft.arguments))
         return Usage(
-            self.input_tokens or estimate_tokens(encode(self.request.body).decode()),
+            self.input_tokens or self.request.estimated_tokens(),
             self.output_tokens or estimate_tokens("".join((text, *self.thinking.parts, *arguments))),
             estimated=True,
         )

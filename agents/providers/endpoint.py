@@ -17,6 +17,8 @@ class Endpoint:
     api_key: str = field(default="", repr=False)
     max_concurrency: int | None = None
     stall_seconds: float = DEFAULT_STALL_SECONDS
+    # None leaves it to the table of well-known models.
+    vision: bool | None = None
 
     @property
     def source(self) -> str:

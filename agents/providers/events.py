@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal
 
 from toolsets.contract import Tool
@@ -29,6 +30,13 @@ class Reasoning:
 
 
 @dataclass(frozen=True)
+class Image:
+    name: str
+    media_type: str
+    path: Path
+
+
+@dataclass(frozen=True)
 class PromptMessage:
     role: Literal["user", "assistant", "tool"]
     content: str
@@ -36,6 +44,7 @@ class PromptMessage:
     call_id: str = ""
     is_error: bool = False
     reasoning: Reasoning | None = None
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,13 @@ class ModelRows(forms.Widget):
     def format_value(self, value: Any) -> Any:
         return value or [{}]
 
-    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, str]]:
-        rows = zip_longest(data.getlist("model_name"), data.getlist("model_window"), fillvalue="")
-        return [{"name": model, "context_window": window} for model, window in rows if (model + window).strip()]
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, Any]]:
+        rows = zip_longest(*(data.getlist(f"model_{column}") for column in ("name", "window", "vision")), fillvalue="")
+        return [
+            {"name": model, "context_window": window, "vision": {"yes": True, "no": False}.get(vision)}
+            for model, window, vision in rows
+            if (model + window).strip()
+        ]
 
     def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
         return False
@@ -102,7 +106,7 @@ class ProviderForm(KeyForm):
         return DEFAULT_STALL_SECONDS if seconds is None else seconds
 
     def clean_models(self) -> list[dict[str, Any]]:
-        return [self._model(row) for row in (self.cleaned_data["models"] or [])[: MAX_MODELS + 1]]
+        return [row | self._model(row) for row in (self.cleaned_data["models"] or [])[: MAX_MODELS + 1]]
 
     def _model(self, row: dict[str, str]) -> dict[str, Any]:
         name, typed = row["name"].strip(), "".join(row["context_window"].replace(",", "").split())

@@ -11,6 +11,7 @@ from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
 from agents.providers.events import ModelError
 from agents.providers.kinds import KINDS, OPENAI_COMPATIBLE, Kind
 from agents.providers.validation import MAX_MODEL_NAME_LENGTH, clean_api_key, clean_base_url, clean_models
+from agents.providers.windows import sees_images
 from primer_site.core.definitions import Definition
 from primer_site.core.secrets import EncryptedField
 
@@ -75,8 +76,22 @@ class Provider(Definition):
 
     def endpoint_for(self, model: str, window: int) -> Endpoint:
         return Endpoint(
-            self.id, self.traits, model, window, self.address, self.api_key, self.max_concurrency, self.stall_seconds
+            self.id,
+            self.traits,
+            model,
+            window,
+            self.address,
+            self.api_key,
+            self.max_concurrency,
+            self.stall_seconds,
+            self._stated_vision(model),
         )
+
+    def sees_images(self, model: str) -> bool:
+        return sees_images(self.kind, model, self._stated_vision(model))
+
+    def _stated_vision(self, model: str) -> bool | None:
+        return next((listed.get("vision") for listed in self.models if listed["name"] == model), None)
 
     def clean(self) -> None:
         kind = KINDS.get(self.kind, KINDS[OPENAI_COMPATIBLE])

@@ -1,5 +1,6 @@
 """Turns a Prompt into a chat-completions request that the endpoint accepts. All three paths start from it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from agents.providers.codec import encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Prompt, PromptMessage
+from agents.providers.images import TOKENS_PER_IMAGE, image_part
 from agents.providers.names import wire_call_id, wire_names
 from agents.providers.schemas import portable_schema
+from primer_site.core.text import estimate_tokens
 from toolsets.contract import Tool
 
 Message = dict[str, Any]
@@ -32,6 +35,10 @@ class Request:
     body: dict[str, Any]
     # The scoped id behind each name that the model sees.
     tool_ids: dict[str, str]
+
+    def estimated_tokens(self) -> int:
+        text, images = re.subn(r'"url":"data:image/[^"]*', "", encode(self.body).decode())
+        return estimate_tokens(text) + images * TOKENS_PER_IMAGE
 
 
 def build_request(endpoint: Endpoint, prompt: Prompt) -> Request:
@@ -60,14 +67,24 @@ def alternating(messages: list[Message]) -> list[Message]:
     for message in messages:
         role, previous = message["role"], turns[-1]["role"] if turns else "system"
         if role == previous and role in ("user", "assistant"):
-            texts = (turns.pop()["content"], message["content"])
-            message = message | {"content": "\n\n".join(text for text in texts if text)}
+            message = message | {"content": _joined(turns.pop()["content"], message["content"])}
         elif (previous, role) == ("system", "assistant"):
             turns.append({"role": "user", "content": NO_USER_TURN})
         elif (previous, role) == ("tool", "user"):
             turns.append({"role": "assistant", "content": NO_ASSISTANT_TURN})
         turns.append(message)
     return turns
+
+
+def _joined(*contents: Any) -> Any:
+    """A content is text, or a list of parts if it holds an image."""
+    if not any(isinstance(content, list) for content in contents):
+        return "\n\n".join(filter(None, contents))
+    return [part for each in contents for part in (each if isinstance(each, list) else [_text_part(each)])]
+
+
+def _text_part(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
 
 
 def _messages(messages: Iterable[PromptMessage], names: dict[str, str], endpoint: Endpoint) -> Iterable[Message]:
@@ -84,6 +101,8 @@ def _messages(messages: Iterable[PromptMessage], names: dict[str, str], endpoint
             # Gemini refuses empty text, and many a server's chat template fails on null.
             no_text = None if endpoint.kind.route else ""
             yield _assistant(message, no_text if blank else content, names, endpoint.source)
+        elif message.images:
+            yield {"role": message.role, "content": [*map(image_part, message.images), _text_part(content)]}
         elif not blank:
             yield {"role": message.role, "content": content}
 

@@ -11,10 +11,12 @@ from agents.providers.assembler import Assembler, Chunk
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Event, ModelError, Progress, Prompt, PromptTooLong, Retrying, TextDelta
 from agents.providers.failures import Broken, Transient, presentable
+from agents.providers.images import MAX_IMAGES_PER_REQUEST, count_images, with_newest_images, without_refused_images
 from agents.providers.kinds import LOCAL
 from agents.providers.local import engine
 from agents.providers.request import Request, build_request
 from agents.providers.slots import Claim
+from agents.providers.windows import sees_images
 
 FIRST_PAUSE_SECONDS = 0.5
 MAX_TOTAL_PAUSE_SECONDS = 50
@@ -26,7 +28,10 @@ USAGE_SECONDS = 3
 
 async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> AsyncGenerator[Event, None]:
     """Events up to an Answer, or a ModelError. Closing or cancelling it closes the request to the provider."""
-    request = build_request(endpoint, prompt)
+    if count_images(prompt):
+        can_see = await asyncio.to_thread(sees_images, endpoint.kind.name, endpoint.model, endpoint.vision)
+        prompt = with_newest_images(prompt, MAX_IMAGES_PER_REQUEST if can_see else 0)
+    request = await _request_for(endpoint, prompt)
     claim = Claim(endpoint) if endpoint.max_concurrency else None
     paused = 0.0
     try:
@@ -39,7 +44,13 @@ async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> A
                     async for event in events:
                         yield event
                 return
-            except Transient as failure:
+            except ModelError as failure:
+                if lighter := without_refused_images(prompt, failure):
+                    prompt, request = lighter, await _request_for(endpoint, lighter)
+                    yield Retrying("The request was refused. Trying again without the earlier images.")
+                    continue
+                if not isinstance(failure, Transient):
+                    raise
                 backoff = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.25)
                 pause = max(backoff, failure.retry_after)
                 paused += pause
@@ -55,6 +66,12 @@ async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> A
     finally:
         if claim:
             claim.release()
+
+
+async def _request_for(endpoint: Endpoint, prompt: Prompt) -> Request:
+    if count_images(prompt):
+        return await asyncio.to_thread(build_request, endpoint, prompt)
+    return build_request(endpoint, prompt)
 
 
 async def _attempt(endpoint: Endpoint, request: Request) -> AsyncGenerator[Event, None]:

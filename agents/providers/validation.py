@@ -57,18 +57,30 @@ def clean_models(entries: Any, kind: Kind) -> list[dict[str, Any]]:
         raise ValidationError("List at least one model.", "required")
     if len(entries) > MAX_MODELS:
         raise ValidationError(f"List at most {MAX_MODELS:,} models.", "max_length")
-    windows: dict[str, int] = {}
+    models: dict[str, dict[str, Any]] = {}
     for entry in entries:
-        if not isinstance(entry, dict) or set(entry) != {"name", "context_window"}:
-            raise ValidationError("Each model has a name and a context_window, and nothing else.", "invalid")
+        if not isinstance(entry, dict) or set(entry) - {"vision"} != {"name", "context_window"}:
+            raise ValidationError(
+                "Each model has a name, a context_window and perhaps vision, and nothing else.", "invalid"
+            )
         name, window = clean_model_name(entry["name"], kind), entry["context_window"]
         if type(window) is not int or not 1 <= window <= MAX_CONTEXT_WINDOW:
             limits = f"a whole number of tokens from 1 to {MAX_CONTEXT_WINDOW:,}"
             raise ValidationError(f"Give the context window of {name}, as {limits}.", "invalid")
-        if name in windows:
+        if name in models:
             raise ValidationError(f"The model {name} is listed twice.", "unique")
-        windows[name] = window
-    return [{"name": name, "context_window": window} for name, window in windows.items()]
+        models[name] = {"name": name, "context_window": window} | _clean_vision(entry.get("vision"), name, kind)
+    return list(models.values())
+
+
+def _clean_vision(vision: Any, name: str, kind: Kind) -> dict[str, bool]:
+    if vision is None:
+        return {}
+    if type(vision) is not bool:
+        raise ValidationError(f"The vision of {name} is true or false, or is left out.", "invalid")
+    if vision and kind.name == LOCAL:
+        raise ValidationError(f"{name} cannot see images, since a local model is only given text.", "invalid")
+    return {"vision": vision}
 
 
 def clean_model_name(name: Any, kind: Kind) -> str:

@@ -1,7 +1,8 @@
-"""The context windows of well-known models, from the table that LiteLLM ships. LiteLLM itself is not imported."""
+"""The windows and eyesight of well-known models, from the table that LiteLLM ships. LiteLLM is not imported."""
 
 from functools import cache
 from importlib.metadata import distribution
+from typing import NamedTuple
 
 from agents.providers.codec import decode
 from agents.providers.kinds import LOCAL
@@ -11,18 +12,31 @@ STARTER_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 STARTER_WINDOW = 8_192
 
 
+class Known(NamedTuple):
+    window: int | None = None
+    sees_images: bool = False
+
+
 def known_window(kind: str, model: str) -> int | None:
     if kind == LOCAL:
         return STARTER_WINDOW if model == STARTER_MODEL else None
-    windows = _table()
-    return windows.get(f"{kind}/{model}") or windows.get(model)
+    return _known(kind, model).window
+
+
+def sees_images(kind: str, model: str, stated: bool | None) -> bool:
+    """`stated` is what the provider's list of models says, if it does."""
+    return kind != LOCAL and (_known(kind, model).sees_images if stated is None else stated)
+
+
+def _known(kind: str, model: str) -> Known:
+    return _table().get(f"{kind}/{model}") or _table().get(model) or Known()
 
 
 @cache
-def _table() -> dict[str, int]:
+def _table() -> dict[str, Known]:
     entries = decode(distribution("litellm").locate_file(TABLE).read_bytes())
     return {
-        name: int(entry["max_input_tokens"])
+        name: Known(int(entry["max_input_tokens"]), entry.get("supports_vision") is True)
         for name, entry in entries.items()
         if entry.get("mode") in ("chat", "responses") and isinstance(entry.get("max_input_tokens"), int | float)
     }

@@ -47,6 +47,9 @@ def validated(serializer: type[serializers.Serializer], request: Request) -> dic
 class HasMessages(viewsets.GenericViewSet):
     """Gives `ID/messages/` to a viewset whose rows have their transcript's id."""
 
+    # Each of its fields is passed to `send_message`.
+    send_serializer: type[SendSerializer] = SendSerializer
+
     def send_message(self, row: Any, sender: User, content: str, client_id: str) -> Sent:
         raise NotImplementedError
 
@@ -66,8 +69,8 @@ class HasMessages(viewsets.GenericViewSet):
     @messages.mapping.post
     def post_message(self, request: Request, pk: str) -> Response:
         """Send a message. A repeated `client_id` returns the first one and its run."""
-        row, fields = self.get_object(), validated(SendSerializer, request)
-        sent = self.send_message(row, user_of(request), fields["content"], fields.get("client_id") or "")
+        row, fields = self.get_object(), validated(self.send_serializer, request)
+        sent = self.send_message(row, user_of(request), client_id=fields.pop("client_id", None) or "", **fields)
         return Response({"message": message_json(sent.message), "run": run_json(sent.run)}, status=202)
 
 

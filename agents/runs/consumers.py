@@ -23,6 +23,8 @@ class TranscriptConsumer(LoggedInConsumer):
     """A subclass names its `kind` of transcript, and says how a message is sent to one."""
 
     kind: str
+    # Those of a "send" frame, each of which is passed to `send_message`.
+    send_fields = {"content", "client_id"}
 
     def send_message(self, sender: User, content: str, client_id: str) -> Sent:
         raise NotImplementedError
@@ -44,9 +46,9 @@ class TranscriptConsumer(LoggedInConsumer):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         frame: dict[str, Any] = {}
         try:
-            frame = _parse(text_data or bytes_data or "")
+            frame = _parse(text_data or bytes_data or "", self.send_fields)
             if frame["type"] == "send":
-                sent = await db(self._send, frame["content"], frame.get("client_id") or "")
+                sent = await db(self._send, frame)
                 self.feed.expect(sent.run.id)
             else:
                 await db(self._cancel, self.feed.partial)
@@ -60,8 +62,9 @@ class TranscriptConsumer(LoggedInConsumer):
             detail = "The database cannot be reached. Try again shortly."
             await self.send_error("database_unavailable", detail, client_id=frame.get("client_id"))
 
-    def _send(self, content: str, client_id: str) -> Sent:
-        return self.send_message(self.user_now(), content, client_id)
+    def _send(self, frame: dict[str, Any]) -> Sent:
+        fields = {name: frame[name] for name in self.send_fields if frame.get(name) is not None}
+        return self.send_message(self.user_now(), **{"client_id": ""} | fields)
 
     def _cancel(self, partial: Partial) -> None:
         self.user_now()
@@ -72,18 +75,18 @@ class TranscriptConsumer(LoggedInConsumer):
             cancel_run(run, partial.text if partial.run == run.id else "", partial.saw_seq)
 
 
-def _parse(text: str | bytes) -> dict[str, Any]:
+def _parse(text: str | bytes, send_fields: set[str]) -> dict[str, Any]:
     try:
         frame = parse_json(text)
     except ValueError as error:
         raise ValidationError(f"The frame is not usable JSON: {error}.") from None
     if not isinstance(frame, dict) or frame.get("type") not in ("send", "cancel"):
         raise ValidationError('A frame is an object whose type is "send" or "cancel".')
-    if unknown := frame.keys() - ({"type", "content", "client_id"} if frame["type"] == "send" else {"type"}):
+    if unknown := frame.keys() - ({"type", *send_fields} if frame["type"] == "send" else {"type"}):
         raise ValidationError(f"There is no field named {min(unknown)}.")
     if frame["type"] == "send" and not isinstance(frame.get("content"), str):
         raise ValidationError("content must be text.")
-    client_id = frame.get("client_id") or ""
+    client_id = "" if frame.get("client_id") is None else frame["client_id"]
     if not isinstance(client_id, str) or len(client_id) > MAX_CLIENT_ID_LENGTH:
         raise ValidationError(f"client_id must be text of at most {MAX_CLIENT_ID_LENGTH} characters.")
     return frame

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents.providers.events import Call, PromptMessage, Reasoning
+from agents.runs.attachments import with_attachments
 from agents.runs.models import Message, MessageRole, Step, Transcript
 from primer_site.core import rows
 
@@ -100,6 +101,8 @@ def _in_request_order(messages: Iterable[Message]) -> Iterator[Message]:
 
 
 def _neutral(message: Message) -> PromptMessage:
+    if message.attachments:
+        return with_attachments(message)
     return PromptMessage(
         message.role,  # type: ignore[arg-type]
         message.content,

@@ -1,9 +1,12 @@
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from agents.runs import decisions
+from agents.runs.attachments import Attached
 from agents.runs.lifecycle import answering_agent, start_turn
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
 from agents.runs.tree import Tree, locked
+from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 
 
@@ -13,15 +16,20 @@ class Sent:
     run: Run
 
 
-def send_message(transcript_id: str, sender: User, content: str, client_id: str = "") -> Sent:
+def send_message(
+    transcript_id: str, sender: User, content: str, client_id: str = "", files: Sequence[Attached] = ()
+) -> Sent:
     """Store a message and see that it is answered: by a new run, by the live one, or by the one after that."""
-    decisions.check_text("content", content)
+    if content.strip() or not files:
+        decisions.check_text("content", content)
     with locked(transcript_id) as tree:
         if earlier := sent_before(tree, client_id):
             return earlier
         home = tree.home
         run = tree.newest_run(home)
         if run and (question := _open_question(tree, run)):
+            if files:
+                raise Conflict("The agent waits for an answer in words. Send the files after it.", "question_open")
             fields = {"run_id": run.id, "client_id": client_id, "tool_call_id": question.call_id}
             decisions.answer(question, sender, content)
             return Sent(tree.append(home, MessageRole.USER, content, **fields), run)
@@ -30,7 +38,9 @@ def send_message(transcript_id: str, sender: User, content: str, client_id: str 
         if run is None or not run.is_live:
             run = start_turn(tree, home, agent)
             home.read_seq = home.asked_seq
-        return Sent(tree.append(home, MessageRole.USER, content, run_id=run.id, client_id=client_id), run)
+        attached = [asdict(file) for file in files] or None
+        message = tree.append(home, MessageRole.USER, content, run_id=run.id, client_id=client_id, attachments=attached)
+        return Sent(message, run)
 
 
 def sent_before(tree: Tree, client_id: str) -> Sent | None:

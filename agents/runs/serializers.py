@@ -28,6 +28,13 @@ class AskedCallSerializer(serializers.Serializer):
     arguments = serializers.JSONField()
 
 
+class AttachedSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    media_type = serializers.CharField()
+    size = serializers.IntegerField(help_text="In bytes, as stored.")
+
+
 class MessageSerializer(serializers.ModelSerializer):
     agent = TextOrNull()
     run = TextOrNull(source="run_id")
@@ -35,17 +42,22 @@ class MessageSerializer(serializers.ModelSerializer):
     tool_call_id = TextOrNull()
     tool_calls = serializers.SerializerMethodField()
     reasoning = serializers.SerializerMethodField()
+    attachments = serializers.SerializerMethodField()
 
     class Meta:
         model = Message
         fields = read_only_fields = (
             *("seq", "role", "content", "agent", "tool_calls", "tool_call_id", "is_error"),
-            *("reasoning", "run", "client_id", "created_at"),
+            *("attachments", "reasoning", "run", "client_id", "created_at"),
         )
 
     @extend_schema_field(AskedCallSerializer(many=True))
     def get_tool_calls(self, message: Message) -> list[dict[str, Any]]:
         return message.tool_calls or []
+
+    @extend_schema_field(AttachedSerializer(many=True))
+    def get_attachments(self, message: Message) -> list[dict[str, Any]]:
+        return [attached_json(file) for file in message.attachments or ()]
 
     def get_reasoning(self, message: Message) -> str | None:
         return (message.reasoning or {}).get("text") or None
@@ -172,6 +184,7 @@ class AnswerSerializer(StrictSerializer):
 
 
 # Building a serializer's fields costs twenty times as much as using them, so these are built once.
+attached_json = AttachedSerializer().to_representation
 message_json = MessageSerializer().to_representation
 call_json = CallSerializer().to_representation
 run_json = RunSerializer().to_representation

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from agents.providers.events import PromptMessage
+from agents.providers.images import TOKENS_PER_IMAGE
 from agents.runs.history import Cut, Entry, History
 from agents.runs.moves import Ask
 from primer_site.core.text import estimate_tokens
@@ -22,7 +23,7 @@ LEAST_SPACE = 200
 def tokens_in(messages: Iterable[PromptMessage]) -> int:
     total = 0
     for message in messages:
-        total += TOKENS_AROUND_MESSAGE + estimate_tokens(message.content)
+        total += TOKENS_AROUND_MESSAGE + estimate_tokens(message.content) + TOKENS_PER_IMAGE * len(message.images)
         for call in message.calls:
             total += TOKENS_AROUND_CALL + estimate_tokens(call.tool + json.dumps(call.arguments, ensure_ascii=False))
         if message.reasoning:

@@ -26,6 +26,7 @@ function changeKind(form) {
 function addRow(form, name = "", contextWindow = "") {
   const last = rowsOf(form).at(-1);
   const row = rowNamed(form, name) ?? rowNamed(form, "") ?? last.parentElement.appendChild(last.cloneNode(true));
+  if (nameIn(row).value.trim() !== name) row.querySelector('[name="model_vision"]').value = "";
   nameIn(row).value = name;
   windowIn(row).value = contextWindow;
   return row;

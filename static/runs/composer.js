@@ -1,4 +1,5 @@
 // Writing and sending. A message is shown at once, and kept in the tab until the server has it.
+import { Attachments } from "./attachments.js";
 
 export class Composer {
   constructor(root, socket) {
@@ -10,29 +11,34 @@ export class Composer {
     this.outbox = root.querySelector(".outbox");
     this.template = root.querySelector(".unsent-template");
     this.storageKey = root.id;
+    this.attachments = new Attachments(this.form, (text) => this.complain(text));
 
-    const { typed = "", unsent = [] } = JSON.parse(sessionStorage.getItem(this.storageKey)) ?? {};
+    const { typed = "", files = [], unsent = [] } = JSON.parse(sessionStorage.getItem(this.storageKey)) ?? {};
     this.field.value ||= typed;
-    for (const { content, client_id } of unsent) this.#show(content, client_id);
+    this.attachments.restore(files);
+    for (const message of unsent) this.#show(message);
 
     addEventListener("pagehide", () => this.#remember());
     this.field.addEventListener("keydown", (event) => this.#sendOnEnter(event));
     this.stopButton.addEventListener("click", () => this.#stop());
-    this.form.addEventListener("submit", (event) => {
+    this.form.addEventListener("submit", async (event) => {
       event.preventDefault();
-      if (this.send(this.field.value)) this.field.value = "";
       this.field.focus();
+      if (this.attachments.isUploading && !(await this.attachments.uploaded())) return;
+      if (!this.send(this.field.value, this.attachments.files)) return;
+      this.field.value = "";
+      this.attachments.clear();
     });
   }
 
-  send(content) {
+  send(content, files = []) {
     const [length, limit] = [[...content].length, Number(this.form.dataset.maxLength)];
     this.complain(length > limit ? `The message has ${length.toLocaleString("en")} characters, and the limit is ${limit.toLocaleString("en")}.` : "");
-    if (!content.trim() || length > limit) return false;
+    if (!(content.trim() || files.length) || length > limit) return false;
     // randomUUID exists only over HTTPS and on localhost.
-    const clientId = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    this.#show(content, clientId);
-    if (this.isReady) this.socket.send({ type: "send", content, client_id: clientId });
+    const message = { content, files, clientId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    this.#show(message);
+    if (this.isReady) this.#post(message);
     this.form.dispatchEvent(new Event("composer:sent", { bubbles: true }));
     return true;
   }
@@ -40,7 +46,7 @@ export class Composer {
   // The server stores a client_id once, so sending again is harmless.
   connected() {
     this.isReady = true;
-    for (const message of this.#unsent()) this.socket.send({ type: "send", ...message });
+    for (const message of this.#unsent()) this.#post(message);
   }
 
   disconnected() {
@@ -55,8 +61,11 @@ export class Composer {
 
   refused({ detail, client_id }) {
     const element = [...this.outbox.children].find((each) => each.dataset.clientId === client_id);
-    if (element) this.field.value = [element.firstElementChild.textContent, this.field.value].filter(Boolean).join("\n\n");
-    element?.remove();
+    if (element) {
+      this.field.value = [element.message.content, this.field.value].filter(Boolean).join("\n\n");
+      this.attachments.restore(element.message.files);
+      element.remove();
+    }
     this.complain(detail);
   }
 
@@ -77,19 +86,25 @@ export class Composer {
     this.form.requestSubmit();
   }
 
-  #show(content, clientId) {
+  #post({ content, files, clientId }) {
+    const attachments = files.length ? files.map((file) => file.id) : undefined;
+    this.socket.send({ type: "send", content, attachments, client_id: clientId });
+  }
+
+  #show(message) {
     const element = this.outbox.appendChild(this.template.content.firstElementChild.cloneNode(true));
-    element.dataset.clientId = clientId;
-    element.firstElementChild.textContent = content;
+    element.dataset.clientId = message.clientId;
+    element.message = message;
+    element.firstElementChild.textContent = message.content.trim() ? message.content : message.files.map((file) => file.name).join(", ");
   }
 
   #unsent() {
-    return [...this.outbox.children].map((each) => ({ content: each.firstElementChild.textContent, client_id: each.dataset.clientId }));
+    return [...this.outbox.children].map((each) => each.message);
   }
 
   #remember() {
-    const [typed, unsent] = [this.field.value, this.#unsent()];
-    if (typed || unsent.length) sessionStorage.setItem(this.storageKey, JSON.stringify({ typed, unsent }));
+    const [typed, files, unsent] = [this.field.value, this.attachments.files, this.#unsent()];
+    if (typed || files.length || unsent.length) sessionStorage.setItem(this.storageKey, JSON.stringify({ typed, files, unsent }));
     else sessionStorage.removeItem(this.storageKey);
   }
 }

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from agents.runs import feed
 from primer_site.core.markdown import render_markdown
+from tests.chats.test_attachments import give_sight, images_sent, picture
 from tests.chats.test_pages import add_messages
 from tests.support.model_server import Reply, call, play
 
@@ -210,3 +211,33 @@ def test_the_chat_says_when_no_worker_is_alive(lab, operator, page, monkeypatch)
     monkeypatch.setattr(feed, "worker", SimpleNamespace(live_workers=lambda: nobody))
     operator.sign_in(page).goto(f"/chats/{chat.id}/")
     expect(page.locator(".progress")).to_have_text(feed.NO_WORKER)
+
+
+def test_files_are_chosen_pasted_removed_and_sent(lab, page, open_chat):
+    def paste_image():
+        page.get_by_label("Message", exact=True).evaluate(
+            """(field, bytes) => {
+                const clipboardData = new DataTransfer();
+                clipboardData.items.add(new File([new Uint8Array(bytes)], "image.png"));
+                field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+            }""",
+            list(picture()),
+        )
+
+    open_chat()
+    paste_image()
+    expect(page.locator(".composer [role=alert]")).to_contain_text("cannot see images")
+    give_sight(lab)
+    paste_image()
+    with page.expect_file_chooser() as chooser:
+        press(page, "Attach files")
+    chooser.value.set_files([{"name": name, "mimeType": "text/plain", "buffer": b"Rent: 900"} for name in "ab"])
+    expect(page.locator("[data-file]")).to_have_count(3)
+    page.reload()
+    press(page, "Remove b")
+    say(page, "Compare")
+    expect(answers(page)).to_have_text("ok")
+    expect(page.get_by_alt_text("image.png")).to_have_js_property("naturalWidth", 40)
+    expect(page.locator(".file > .truncate")).to_have_text(["a"])
+    assert len(images_sent(lab)) == 1
+    assert lab.model.requests[0]["messages"][0]["content"][-1]["text"].count("Rent: 900") == 1

@@ -46,7 +46,7 @@ def since_user(messages):
 
 def played(messages):
     text, later = since_user(messages)
-    if not text.startswith(MARK):
+    if not isinstance(text, str) or not text.startswith(MARK):
         return Reply("ok")
     replies, _ = json.JSONDecoder().raw_decode(text, len(MARK))
     step = sum(message["role"] == "assistant" for message in later)

@@ -78,6 +78,8 @@ class Message(models.Model):
     agent = models.CharField(max_length=63, blank=True)
     run_id = models.CharField(max_length=40, blank=True)
     client_id = models.CharField(max_length=200, blank=True)
+    # On a user message: the fields of each `attachments.Attached`.
+    attachments = JSONText(null=True, blank=True)
     # As the model asked for them: [{id, tool, arguments}].
     tool_calls = JSONText(null=True, blank=True)
     # On a tool message, the call that it settles. On a user message, the question that it answers.

@@ -22,13 +22,16 @@ GIST_LENGTH = 120
 
 
 @register.inclusion_tag("runs/transcript.html", takes_context=True)
-def transcript(context: template.Context, shown: Transcript, socket: str = "", composer: bool = True) -> dict[str, Any]:
-    """With no socket it is read-only, and polls while its run is going."""
+def transcript(
+    context: template.Context, shown: Transcript, socket: str = "", composer: bool = True, upload_url: str = ""
+) -> dict[str, Any]:
+    """With no socket it is read-only, and polls while its run is going. With `upload_url` it takes files."""
     return present_state(shown, context["user"]) | {
         "user": context["user"],
         "stretch": entries_before(shown, shown.last_seq + 1),
         "socket": socket,
         "has_composer": bool(socket) and composer,
+        "upload_url": upload_url,
         "max_length": limits.MAX_MESSAGE_LENGTH,
     }
 

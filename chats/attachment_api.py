@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+
+from agents.runs.attachments import TEXT, path_of
+from agents.runs.serializers import AttachedSerializer
+from chats import attachments
+from chats.models import Attachment
+from primer_site.core.api import StrictSerializer, user_of
+from primer_site.core.models import Role
+
+
+class UploadSerializer(StrictSerializer):
+    file = serializers.FileField(allow_empty_file=True)
+
+
+class AttachmentSerializer(AttachedSerializer):
+    url = serializers.CharField(source="get_absolute_url")
+
+
+class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
+    """A file of one of your chats. It can be deleted until it is sent."""
+
+    read_role = write_role = Role.MEMBER
+    queryset = Attachment.objects.none()
+    serializer_class = AttachmentSerializer
+
+    def get_queryset(self) -> QuerySet[Attachment]:
+        return Attachment.objects.filter(chat__transcript__owner=user_of(self.request))
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)
+
+    @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
+    def retrieve(self, request: Request, pk: str) -> HttpResponse:
+        """The stored bytes: a PNG, a JPEG or plain text, and always as a download."""
+        file = self.get_object()
+        headers = {
+            "Content-Type": f"{TEXT}; charset=utf-8" if file.media_type == TEXT else file.media_type,
+            "Content-Disposition": content_disposition_header(as_attachment=True, filename=file.name),
+            "Content-Security-Policy": "default-src 'none'; sandbox",
+            "Cache-Control": "private, no-store",
+        }
+        try:
+            return HttpResponse(path_of(file.id).read_bytes(), headers=headers)
+        except FileNotFoundError:
+            raise Http404("The file is no longer in the data folder.") from None
+
+    def perform_destroy(self, instance: Attachment) -> None:
+        attachments.discard(instance)
