@@ -284,6 +284,7 @@ class Migration(migrations.Migration):
                 ("agent", models.CharField(blank=True, max_length=63)),
                 ("run_id", models.CharField(blank=True, max_length=40)),
                 ("client_id", models.CharField(blank=True, max_length=200)),
+                ("attachments", primer_site.core.fields.JSONText(blank=True, null=True)),
                 ("tool_calls", primer_site.core.fields.JSONText(blank=True, null=True)),
                 ("tool_call_id", models.CharField(blank=True, max_length=40)),
                 ("is_error", models.BooleanField(default=False)),
