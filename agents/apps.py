@@ -7,6 +7,13 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
+        from agents import search
+        from agents.models import Agent
+        from toolsets.search.entries import sources
+        from toolsets.search.models import follow
+
+        sources.append(search.entries)
+        follow(Agent)
         import_module("agents.uses").register()
         import_module("toolsets.mcp.records").around_new_listing.append(
             import_module("agents.pins.changes").pin_the_unpinned

@@ -26,6 +26,7 @@ PRIMER_WORKER_CAPACITY = env.int("PRIMER_WORKER_CAPACITY", 1200)
 PRIMER_EXEC_MEMORY_MB = env.int("PRIMER_EXEC_MEMORY_MB", 1024)
 PRIMER_RETENTION_DAYS = max(env.int("PRIMER_RETENTION_DAYS", 0), 0)
 PRIMER_METRICS_TOKEN = env.str("PRIMER_METRICS_TOKEN", "")
+PRIMER_SEARCH_MODEL = env.str("PRIMER_SEARCH_MODEL", "Xenova/all-MiniLM-L6-v2").strip()
 PRIMER_DRAIN_SECONDS = env.int("PRIMER_DRAIN_SECONDS", 25)
 
 SECRET_KEY = env.str("PRIMER_SECRET_KEY", "") or kept_secret_key(PRIMER_DATA_DIR)
@@ -98,6 +99,7 @@ INSTALLED_APPS = [
     "primer_site.core",
     "toolsets",
     "toolsets.web",
+    "toolsets.search",
     "agents.providers",
     "agents",
     "agents.runs",

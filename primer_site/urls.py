@@ -11,6 +11,7 @@ from primer_site.core.sockets import NoSuchSocket
 APPS = [
     "toolsets",
     "toolsets.web",
+    "toolsets.search",
     "agents.providers",
     "agents",
     "agents.runs",

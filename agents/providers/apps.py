@@ -8,4 +8,13 @@ class ProvidersConfig(AppConfig):
     label = "providers"
 
     def ready(self) -> None:
+        from agents.providers import embeddings
+        from agents.providers.models import Provider
+        from primer_site.core.definitions import users_of
+        from toolsets.search.embedders import offers
+        from toolsets.search.models import follow
+
+        offers.append(embeddings.embedders_of)
+        follow(Provider)
+        users_of[Provider].append(embeddings.search_on)
         import_module("agents.providers.tasks")

@@ -23,14 +23,22 @@ class Kind:
     letter_first: bool = False
     # It refuses past calls in a request that declares no tool.
     calls_need_tools: bool = False
+    # Where, under the base URL, it gives embeddings. Empty if it has none in OpenAI's form.
+    embeddings_path: str = ""
 
 
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind(OPENAI_COMPATIBLE, "OpenAI-compatible server", example_url="http://127.0.0.1:8080/v1", needs_key=False),
+        Kind(
+            OPENAI_COMPATIBLE,
+            "OpenAI-compatible server",
+            example_url="http://127.0.0.1:8080/v1",
+            needs_key=False,
+            embeddings_path="embeddings",
+        ),
         Kind(LOCAL, "Local model, no key", needs_key=False, lists_models=False),
-        Kind("openai", "OpenAI", "openai", "https://api.openai.com/v1"),
+        Kind("openai", "OpenAI", "openai", "https://api.openai.com/v1", embeddings_path="embeddings"),
         Kind(
             "anthropic",
             "Anthropic",
@@ -45,10 +53,18 @@ KINDS = {
             "Google Gemini",
             "gemini",
             "https://generativelanguage.googleapis.com/v1beta",
+            embeddings_path="openai/embeddings",
             alternates=True,
             letter_first=True,
         ),
-        Kind("azure", "Azure OpenAI", "azure", example_url="https://RESOURCE.openai.azure.com", lists_models=False),
+        Kind(
+            "azure",
+            "Azure OpenAI",
+            "azure",
+            example_url="https://RESOURCE.openai.azure.com",
+            lists_models=False,
+            embeddings_path="openai/v1/embeddings",
+        ),
         Kind(
             "bedrock",
             "Amazon Bedrock",
@@ -60,11 +76,26 @@ KINDS = {
             letter_first=True,
             calls_need_tools=True,
         ),
-        Kind("ollama", "Ollama", "ollama_chat", "http://127.0.0.1:11434", needs_key=False),
-        Kind("mistral", "Mistral", "mistral", "https://api.mistral.ai/v1", max_temperature=1.5, alternates=True),
+        Kind(
+            "ollama",
+            "Ollama",
+            "ollama_chat",
+            "http://127.0.0.1:11434",
+            needs_key=False,
+            embeddings_path="v1/embeddings",
+        ),
+        Kind(
+            "mistral",
+            "Mistral",
+            "mistral",
+            "https://api.mistral.ai/v1",
+            max_temperature=1.5,
+            alternates=True,
+            embeddings_path="embeddings",
+        ),
         Kind("groq", "Groq", "groq", "https://api.groq.com/openai/v1"),
         Kind("deepseek", "DeepSeek", "deepseek", "https://api.deepseek.com/v1", alternates=True),
-        Kind("openrouter", "OpenRouter", "openrouter", "https://openrouter.ai/api/v1"),
+        Kind("openrouter", "OpenRouter", "openrouter", "https://openrouter.ai/api/v1", embeddings_path="embeddings"),
         Kind("xai", "xAI", "xai", "https://api.x.ai/v1"),
     )
 }

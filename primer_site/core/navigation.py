@@ -30,6 +30,7 @@ class Link:
 
 ENTRIES = [
     Entry("", "Home", "console:home", "home"),
+    Entry("", "Search", "search:page", "search"),
     Entry("", "Inbox", "runs:inbox", "inbox"),
     Entry("", "Chats", "chats:list", "chat"),
     Entry("", "Sessions", "sessions:list", "terminal"),

@@ -10,10 +10,12 @@ class GraphsConfig(AppConfig):
         from agents.runs.moves import RunKind, kinds
         from primer_site.core import worker
         from primer_site.core.definitions import users_of
-        from sessions.graphs import starting, tools, uses, walker
+        from sessions.graphs import search, starting, tools, uses, walker
         from sessions.graphs.models import Graph
         from toolsets import registry
         from toolsets.models import McpToolset
+        from toolsets.search.entries import sources
+        from toolsets.search.models import follow
 
         kinds[starting.GRAPH] = kinds[starting.MAP] = RunKind(walker.next_move, walker.child_ended, walker.retried)
         kinds[starting.TOOL] = RunKind(starting.tool_move, turn.child_ended)
@@ -23,3 +25,5 @@ class GraphsConfig(AppConfig):
         users_of[Agent].append(uses.of_agent)
         users_of[McpToolset].append(uses.of_toolset)
         users_of[Graph].append(uses.of_graph)
+        sources.append(search.entries)
+        follow(Graph)

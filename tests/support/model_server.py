@@ -80,6 +80,8 @@ class ModelServer:
 
     def reset(self):
         self.requests, self.refused, self.queue = [], [], deque()
+        # Given the texts of a request for embeddings, it returns their vectors, or a whole response.
+        self.embedder = None
         self.responder, self.window, self.streams = None, None, 0
 
     def will(self, *replies):
@@ -88,6 +90,7 @@ class ModelServer:
     async def listen(self):
         app = web.Application(client_max_size=2**28)
         app.router.add_post("/v1/chat/completions", self.complete)
+        app.router.add_post("/v1/embeddings", self.embed)
         app.router.add_get("/v1/models", self.models)
         runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await runner.setup()
@@ -96,6 +99,14 @@ class ModelServer:
 
     async def models(self, request):
         return web.json_response({"object": "list", "data": [{"id": "fake", "object": "model"}]})
+
+    async def embed(self, request):
+        vectors = await asyncio.to_thread(self.embedder, (await request.json())["input"])
+        if isinstance(vectors, web.Response):
+            return vectors
+        # The protocol promises no order, only the indexes.
+        data = [{"object": "embedding", "index": index, "embedding": each} for index, each in enumerate(vectors)]
+        return web.json_response({"object": "list", "data": data[::-1]})
 
     async def complete(self, request):
         body = await request.json()

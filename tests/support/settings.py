@@ -17,6 +17,8 @@ os.environ["PRIMER_DATABASE_URL"] = os.environ.get("PRIMER_TEST_DATABASE_URL", "
 if redis_url := os.environ.get("PRIMER_TEST_REDIS_URL"):
     # Parallel test processes each get a Redis database.
     os.environ["PRIMER_REDIS_URL"] = f"{redis_url}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
+# Only a test that is marked `model` may download one.
+os.environ["PRIMER_SEARCH_MODEL"] = ""
 # Playwright runs an event loop on the tests' thread.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 

@@ -180,7 +180,7 @@ class Stack:
     def __init__(self, workers=2, servers=1, durable=False, **settings):
         self.worker_count, self.server_count, self.durable = workers, servers, durable
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PRIMER_", "DJANGO_"))}
-        self.env |= settings
+        self.env |= {"PRIMER_SEARCH_MODEL": ""} | settings
         self.cleanup = ExitStack()
 
     def __enter__(self):

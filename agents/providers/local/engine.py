@@ -11,9 +11,9 @@ from agents.providers.events import ModelError, Progress, PromptTooLong
 from agents.providers.failures import reported_in_stream
 from agents.providers.local.loading import REPORT_SECONDS, load
 from agents.providers.local.template import CallReader, plain_turns
-from agents.providers.local.threads import in_background
 from agents.providers.local.weights import library
 from agents.providers.request import Request
+from primer_site.core.threads import in_background
 
 # This kind's defaults. Left to the engine's, a small model babbles, and goes on until its window is full.
 DEFAULT_TEMPERATURE = 0.0

@@ -7,9 +7,9 @@ from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import presentable
 from agents.providers.local import weights
-from agents.providers.local.threads import in_background
 from agents.providers.models import Download
 from primer_site.core.event_loop import db
+from primer_site.core.threads import in_background
 
 MODELS_IN_MEMORY = 2
 REPORT_SECONDS = 0.5

@@ -1,0 +1,61 @@
+"""A provider's embedding model, for search. Every kind that has one takes OpenAI's form of the request."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agents.providers import http
+from agents.providers.codec import decode, encode
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import ModelError
+from agents.providers.failures import presentable
+from agents.providers.models import Provider
+from agents.providers.slots import Claim
+from toolsets.search.embedders import Embedder, EmbeddingError
+from toolsets.search.models import SearchSettings
+
+
+@dataclass(frozen=True)
+class ProviderEmbedder:
+    endpoint: Endpoint
+
+    @property
+    def name(self) -> str:
+        return f"{self.endpoint.model} at {self.endpoint.base_url}"
+
+    async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
+        try:
+            async with asyncio.timeout(self.endpoint.stall_seconds):
+                rows = decode(await self._ask(texts))["data"]
+            return [row["embedding"] for row in sorted(rows, key=lambda row: row.get("index", 0))]
+        except TimeoutError:
+            error = ModelError("stalled", f"No embeddings came within {self.endpoint.stall_seconds:g} s.")
+        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            error = ModelError("not_an_api", "The server's answer is not a list of embeddings. Check the base URL.")
+        except ModelError as refused:
+            error = refused
+        raise EmbeddingError(presentable(error, self.endpoint))
+
+    async def _ask(self, texts: Sequence[str]) -> bytes:
+        endpoint, key = self.endpoint, self.endpoint.api_key
+        access = {"api-key": key} if endpoint.kind.name == "azure" else {"Authorization": f"Bearer {key}"}
+        headers = {"Content-Type": "application/json"} | (access if key else {})
+        url, body = f"{endpoint.base_url}/{endpoint.kind.embeddings_path}", {"model": endpoint.model, "input": texts}
+        claim = Claim(endpoint) if endpoint.max_concurrency else None
+        try:
+            if claim:
+                await claim.take()
+            async with http.send(endpoint, url, headers, encode(body)) as response:
+                return await http.read(response)
+        finally:
+            if claim:
+                claim.release()
+
+
+def embedders_of(model: str) -> dict[str, Embedder]:
+    able = (provider for provider in Provider.objects.all() if provider.traits.embeddings_path)
+    return {provider.id: ProviderEmbedder(provider.endpoint_for(model, window=0)) for provider in able}
+
+
+def search_on(provider: Provider) -> list[str]:
+    return ["search, as its embedding model"] if SearchSettings.current().provider == provider.id else []

@@ -1,0 +1,79 @@
+"""This process's index. Each search first checks whether anything has changed, so it never lags behind an edit."""
+
+import asyncio
+import time
+
+import numpy as np
+from django.conf import settings
+
+from primer_site.core.event_loop import db
+from toolsets.search.builtin import BuiltinEmbedder
+from toolsets.search.embedders import Embedder, offered
+from toolsets.search.entries import all_entries
+from toolsets.search.meanings import Meanings
+from toolsets.search.models import SearchSettings, revision
+from toolsets.search.queries import Found, Hit, Query
+from toolsets.search.ranking import Index
+
+# In case a process died between a commit and noting the change.
+READ_AGAIN_SECONDS = 60
+KEYWORD_ONLY = "These matches are by keyword only, because"
+
+
+def chosen_embedder() -> Embedder | None:
+    chosen = SearchSettings.current()
+    if chosen.provider:
+        return offered(chosen.model).get(chosen.provider)
+    return BuiltinEmbedder(settings.PRIMER_SEARCH_MODEL) if settings.PRIMER_SEARCH_MODEL else None
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.revision, self.read_at = "", 0.0
+        self.index = Index([])
+        self.embedder: Embedder | None = None
+        self.meanings: Meanings | None = None
+
+    async def find(self, query: Query, patience: float) -> Found:
+        """On a worker. It waits for a model that is getting ready until `patience` seconds after that began."""
+        index = await self.current_index()
+        meanings = self.meanings_of(index)
+        if meanings is None:
+            return Found(_hits(index, query), f"{KEYWORD_ONLY} no embedding model is set.")
+        similar = await meanings.compare(query.text, patience)
+        if similar is not None:
+            return Found(_hits(index, query, similar))
+        if meanings.problem:
+            return Found(_hits(index, query), f"{KEYWORD_ONLY} the embedding model failed.", meanings.problem)
+        progress = f"{min(len(meanings.known), len(index.texts)):,} of {len(index.texts):,} entries are indexed"
+        return Found(_hits(index, query), f"{KEYWORD_ONLY} the embedding model is not ready yet: {progress}.")
+
+    async def find_without_worker(self, query: Query) -> Found:
+        return Found(_hits(await self.current_index(), query), f"{KEYWORD_ONLY} no worker answered.")
+
+    async def current_index(self) -> Index:
+        newest = await db(revision)
+        async with self.lock:
+            if newest != self.revision or time.monotonic() - self.read_at > READ_AGAIN_SECONDS:
+                entries, embedder = await db(lambda: (all_entries(), chosen_embedder()))
+                if entries != self.index.entries:
+                    self.index = await asyncio.to_thread(Index, entries)
+                self.embedder, self.revision, self.read_at = embedder, newest, time.monotonic()
+            return self.index
+
+    def meanings_of(self, index: Index) -> Meanings | None:
+        kept = self.meanings
+        if self.embedder is None:
+            return None
+        if not kept or kept.embedder != self.embedder or kept.texts is not index.texts or kept.is_due_another_try:
+            self.meanings = Meanings(self.embedder, index.texts, kept)
+        return self.meanings
+
+
+def _hits(index: Index, query: Query, similar: np.ndarray | None = None) -> list[Hit]:
+    entries = index.rank(query.text, similar, query.role, query.kind, query.limit)
+    return [Hit(str(entry.kind), entry.id, entry.description) for entry in entries]
+
+
+finder = Finder()

@@ -1,0 +1,55 @@
+"""Searching for a request. The model runs on a worker, and the request holds no thread meanwhile."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from django.http import HttpResponseBase
+
+from primer_site.core import worker
+from primer_site.core.event_loop import db
+from primer_site.core.jobs import finished_job, job, start_job
+from primer_site.core.late import LateResponse
+from primer_site.core.models import Job, Role, User
+from toolsets.search.queries import Found, Hit, Query
+
+if TYPE_CHECKING:
+    from toolsets.search.finder import Finder
+
+SEARCH = "search"
+PATIENCE_SECONDS = 3
+WAIT_SECONDS = 10
+
+
+@cache
+def _load_finder() -> "Finder":
+    return import_module("toolsets.search.finder").finder
+
+
+async def the_finder() -> "Finder":
+    """NumPy takes time and memory, so it is imported at the first search, off the loop."""
+    return _load_finder() if _load_finder.cache_info().currsize else await asyncio.to_thread(_load_finder)
+
+
+@job(SEARCH)
+async def search(payload: dict[str, Any]) -> dict[str, Any]:
+    finder = await the_finder()
+    return asdict(await finder.find(Query(**payload), PATIENCE_SECONDS))
+
+
+def once_found(query: Query, user: User, respond: Callable[[Found], HttpResponseBase]) -> LateResponse:
+    asked = start_job(SEARCH, asdict(query), user) if worker.live_workers().exists() else None
+
+    async def produce() -> HttpResponseBase:
+        done = asked and await finished_job(asked.id, WAIT_SECONDS)
+        if done and done.status == Job.Status.SUCCEEDED:
+            hits = [Hit(**hit) for hit in done.result["hits"]]
+            found = Found(hits, done.result["note"], done.result["problem"] if user.has_role(Role.ADMIN) else "")
+        else:
+            found = await (await the_finder()).find_without_worker(query)
+        return await db(respond, found)
+
+    return LateResponse(produce)

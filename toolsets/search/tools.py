@@ -1,0 +1,37 @@
+from typing import Annotated, Any, Literal
+
+from django.utils.text import Truncator
+from pydantic import Field
+
+from primer_site.core.event_loop import db
+from primer_site.core.models import User
+from toolsets.contract import CallContext, ToolError
+from toolsets.functions import FunctionToolset
+from toolsets.search.queries import MAX_QUERY_LENGTH, Query
+from toolsets.search.tasks import the_finder
+
+HITS = 8
+LONGEST_DESCRIPTION = 400
+# An agent acts on its first answer, where a person would search again.
+PATIENCE_SECONDS = 15
+
+system = FunctionToolset("system")
+
+
+@system.tool(safe_to_repeat=True)
+async def search(
+    query: Annotated[str, Field(max_length=MAX_QUERY_LENGTH, description="The task or the problem, in plain words.")],
+    context: CallContext,
+    kind: Literal["agent", "graph", "tool"] | None = None,
+) -> dict[str, Any]:
+    """Find agents, graphs and tools by what they do. The best match comes first."""
+    if not query.strip():
+        raise ToolError("The query is blank. Say what you need done.")
+    user = await db(User.objects.get, username=context.username)
+    finder = await the_finder()
+    found = await finder.find(Query(query.strip(), user.role, kind or "", HITS), PATIENCE_SECONDS)
+    results = [
+        {"kind": hit.kind, "id": hit.id, "description": Truncator(hit.description).chars(LONGEST_DESCRIPTION)}
+        for hit in found.hits
+    ]
+    return {"results": results} | ({"note": found.note} if found.note else {})
