@@ -106,6 +106,7 @@ INSTALLED_APPS = [
     "agents.budgets",
     "agents.replays",
     "chats",
+    "chats.bridges",
     "sessions.workspaces",
     "sessions.graphs",
     "sessions",

@@ -18,6 +18,7 @@ APPS = [
     "agents.budgets",
     "agents.replays",
     "chats",
+    "chats.bridges",
     "sessions.graphs",
     "sessions.workspaces",
     "sessions.triggers",

@@ -16,5 +16,6 @@ class SessionsConfig(AppConfig):
         from sessions.workspaces.models import Workspace
 
         notices.on_run_status.append(status.follow_run)
+        status.on_session_ended.append(status.tell_bridges)
         places.url_names[SESSION] = "sessions:detail"
         users_of[Workspace].append(actions.live_sessions_in)

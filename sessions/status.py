@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from agents.runs.models import Run, RunStatus
+from chats.bridges import telling
 from primer_site.core import news, rows
 from sessions.models import SESSION, Session, SessionStatus
 
@@ -29,6 +30,11 @@ def follow_run(run: Run) -> None:
     if not run.is_live:
         for listener in on_session_ended:
             listener(session, run)
+
+
+def tell_bridges(session: Session, run: Run) -> None:
+    facts = {name: getattr(session, name) or None for name in ("agent", "graph", "trigger")}
+    telling.tell_of_session(run, session.get_absolute_url(), facts)
 
 
 def _status_of(run: Run) -> str:

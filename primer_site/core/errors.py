@@ -21,3 +21,8 @@ class Conflict(Refusal):
 class TooLarge(Refusal):
     status = 413
     code = "too_large"
+
+
+class BadSignature(Refusal):
+    status = 401
+    code = "bad_signature"

@@ -12,7 +12,7 @@ from django.utils import timezone
 from rest_framework.exceptions import NotFound, ParseError, Throttled
 
 from primer_site.core.api_defaults import parse_json
-from primer_site.core.errors import Conflict, Refusal, TooLarge
+from primer_site.core.errors import BadSignature, Conflict, TooLarge
 from primer_site.core.text import storable
 from sessions.triggers import limits
 from sessions.triggers.events import Event
@@ -24,11 +24,6 @@ KEY_HEADERS = {"delivery": "X-GitHub-Delivery", "idempotency_key": "Idempotency-
 # A model may be shown the headers.
 SECRET_HEADERS = {"authorization", "proxy-authorization", "cookie", "x-hub-signature", SIGNATURE.lower()}
 MINUTE = timedelta(minutes=1)
-
-
-class BadSignature(Refusal):
-    status = 401
-    code = "bad_signature"
 
 
 def receive(trigger_id: str, request: HttpRequest) -> Firing:

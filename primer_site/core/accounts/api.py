@@ -19,7 +19,7 @@ class UserSerializer(StrictModelSerializer):
 
     class Meta:
         model = User
-        fields = ["id", "username", "role", "is_active", "password", "last_login", "date_joined"]
+        fields = ["id", "username", "email", "role", "is_active", "password", "last_login", "date_joined"]
         read_only_fields = ["last_login", "date_joined"]
 
     def validate_username(self, value: str) -> str:

@@ -15,6 +15,9 @@ ROLE_CHOICES = [
 ]
 
 
+EMAIL_HELP = {"email": "An email bridge writes here about what waits for them."}
+
+
 def _password_field(label: str, autocomplete: str = "new-password", **options: Any) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
     return forms.CharField(label=label, strip=False, widget=widget, **options)
@@ -73,7 +76,8 @@ class NewUserForm(FirstAdminForm):
     role = forms.ChoiceField(choices=ROLE_CHOICES, initial=Role.MEMBER, widget=forms.RadioSelect)
 
     class Meta(FirstAdminForm.Meta):
-        fields = ["username", "role"]
+        fields = ["username", "email", "role"]
+        help_texts = FirstAdminForm.Meta.help_texts | EMAIL_HELP
 
     def commit(self, actor: User) -> User:
         return users.create_user(self.instance, self.cleaned_data["password"], actor)
@@ -85,7 +89,9 @@ class UserForm(forms.ModelForm):
     class Meta:
         model = User
         fields = users.EDITABLE_FIELDS
-        help_texts = {"is_active": "A deactivated user cannot sign in or use a token. Their chats are kept."}
+        help_texts = EMAIL_HELP | {
+            "is_active": "A deactivated user cannot sign in or use a token. Their chats are kept."
+        }
 
     def commit(self, actor: User) -> User:
         return users.update_user(self.instance, actor)

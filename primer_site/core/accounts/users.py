@@ -11,7 +11,7 @@ from primer_site.core.errors import Conflict
 from primer_site.core.models import ApiToken, Role, User
 
 MAX_PASSWORD_LENGTH = 1000
-EDITABLE_FIELDS = ["role", "is_active"]
+EDITABLE_FIELDS = ["role", "email", "is_active"]
 _ADVISORY_LOCK = int.from_bytes(b"users")
 
 
@@ -47,7 +47,7 @@ def create_first_admin(user: User, password: str) -> User:
 
 @transaction.atomic
 def update_user(user: User, actor: User | None) -> User:
-    """Save the role and whether the user is active. The name never changes, since the audit log refers to it."""
+    """Save the role, the email address and whether the user is active. The audit log needs the name to stay."""
     _take_turns()
     refuse_losing_last_admin(user)
     stored = User.objects.values(*EDITABLE_FIELDS).get(pk=user.pk).items()

@@ -17,9 +17,20 @@ from primer_site.core.models import Role, User
 register = template.Library()
 
 _STATUSES_BY_TONE = {
-    "success": ("ok", "active", "healthy", "ready", "completed", "succeeded", "approved", "answered", "allow"),
-    "info": ("running", "started", "downloading"),
-    "warning": ("parked", "waiting", "paused", "open", "ask", "unknown"),
+    "success": (
+        "ok",
+        "active",
+        "healthy",
+        "ready",
+        "completed",
+        "succeeded",
+        "approved",
+        "answered",
+        "allow",
+        "delivered",
+    ),
+    "info": ("running", "started", "downloading", "sending"),
+    "warning": ("parked", "waiting", "paused", "open", "ask", "unknown", "retrying"),
     "danger": ("failed", "error", "unreachable", "denied", "rejected", "block"),
 }
 _TONES = {status: tone for tone, statuses in _STATUSES_BY_TONE.items() for status in statuses}

@@ -1,0 +1,18 @@
+from chats.bridges.models.bridges import FIELDS_OF, SMTP_PORTS, Bridge, Event, Kind, bridges_of
+from chats.bridges.models.deliveries import Delivery, DeliveryStatus
+from chats.bridges.models.slack import LinkCode, SlackEvent, SlackLink, SlackThread
+
+__all__ = [
+    "FIELDS_OF",
+    "SMTP_PORTS",
+    "Bridge",
+    "Delivery",
+    "DeliveryStatus",
+    "Event",
+    "Kind",
+    "LinkCode",
+    "SlackEvent",
+    "SlackLink",
+    "SlackThread",
+    "bridges_of",
+]

@@ -1,0 +1,81 @@
+"""What a message or a click in Slack does."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+
+from agents.runs import decisions
+from agents.runs.models import InboxItem
+from chats import actions
+from chats.bridges.models import Bridge, SlackEvent, SlackLink, SlackThread
+from chats.bridges.slack import cards, linking
+from chats.bridges.slack.payloads import Click, Said
+from chats.bridges.slack.replies import whisper
+from chats.bridges.slack.text import as_typed
+from primer_site.core.errors import Conflict, Refusal
+
+Incoming = TypeVar("Incoming", Said, Click)
+
+
+def take_message(bridge: Bridge, said: Said) -> None:
+    if said.is_for_us or _is_in_own_thread(bridge, said):
+        _once(bridge, said, _converse)
+
+
+def take_click(bridge: Bridge, click: Click) -> None:
+    _once(bridge, click, _settle)
+
+
+@transaction.atomic
+def _once(bridge: Bridge, incoming: Incoming, handle: Callable[[Bridge, Incoming], str]) -> None:
+    """`handle` returns a note for the sender, if it has one. A refusal becomes the note."""
+    _, is_new = SlackEvent.objects.get_or_create(bridge=bridge, key=incoming.key)
+    if not is_new:
+        return
+    try:
+        with transaction.atomic():
+            note = handle(bridge, incoming)
+    except (PermissionDenied, Refusal) as refusal:
+        note = str(refusal)
+    except ValidationError as error:
+        note = " ".join(error.messages)
+    if note:
+        whisper(bridge, incoming.channel, incoming.user, note, incoming.thread_ts)
+
+
+def _is_in_own_thread(bridge: Bridge, said: Said) -> bool:
+    sender = SlackLink.objects.filter(team=said.team, slack_user=said.user).values("user")
+    return bridge.threads.filter(channel=said.channel, ts=said.thread_ts, chat__transcript__owner__in=sender).exists()
+
+
+def _converse(bridge: Bridge, said: Said) -> str:
+    content = as_typed(said.text.replace(f"<@{said.bot_user}>", "")).strip()
+    if code := linking.code_in(content):
+        return f"You are linked to {linking.link(bridge, said.team, said.user, code)} in primer. Ask me anything."
+    sender = linking.user_behind(bridge, said.team, said.user)
+    if not content:
+        return "I can read only text. Write what you need."
+    place = {"channel": said.channel, "ts": said.thread_ts or said.ts}
+    if not (thread := bridge.threads.select_related("chat__transcript").filter(**place).first()):
+        assert bridge.agent
+        thread = SlackThread.objects.create(bridge=bridge, chat=actions.start_chat(sender, bridge.agent), **place)
+    if thread.chat.transcript.owner_id != sender.pk:
+        return "The chat in this thread is someone else's. Mention me in a new message to open your own."
+    actions.send_message(thread.chat_id, sender, content)
+    return "I can read only text, so the attached files were left out." if said.files else ""
+
+
+def _settle(bridge: Bridge, click: Click) -> str:
+    person = linking.user_behind(bridge, click.team, click.user)
+    if not (item := InboxItem.objects.visible_to(person).filter(pk=click.item_id).first()):
+        return "This is not yours to settle, or its conversation has been deleted."
+    choices = {f"{cards.CHOICE}{index}": choice for index, choice in enumerate(item.choices)}
+    if click.action in choices:
+        decisions.answer(item, person, choices[click.action])
+    elif click.action in (cards.APPROVE, cards.REJECT):
+        decisions.decide(item, person, approve=click.action == cards.APPROVE)
+    else:
+        raise Conflict("That button does not belong to this item.")
+    return ""

@@ -1,0 +1,94 @@
+"""Who is told, by mail or webhook, of an open inbox item or of the end of a session."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from yarl import URL
+
+from agents.runs.models import InboxItem, Run, RunStatus
+from agents.runs.serializers import item_json
+from chats.bridges import limits
+from chats.bridges.deliveries import queue
+from chats.bridges.models import Bridge, Event, Kind
+from chats.bridges.wording import arguments_of, headline
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Role, User
+
+TEST = "test"
+
+
+@dataclass(frozen=True)
+class Notice:
+    event: str
+    about: str
+    subject: str
+    text: str
+    path: str
+    data: dict[str, Any]
+
+
+def tell_of_item(item: InboxItem) -> None:
+    if not item.is_open or not (bridges := _bridges_for(Event.INBOX_OPENED)):
+        return
+    choices = "\n".join(f"- {choice}" for choice in item.choices)
+    text = "\n\n".join(filter(None, [item.why, item.question, choices, arguments_of(item)]))
+    notice = Notice(Event.INBOX_OPENED, item.id, headline(item), text, item.get_absolute_url(), item_json(item))
+    candidates = User.objects.filter(Q(pk=item.owner_id) | ~Q(role=Role.MEMBER)).exclude(email="")
+    people = [user for user in candidates if item.may_be_settled_by(user)]
+    _tell(bridges, notice, people, lambda user: InboxItem.objects.visible_to(user).filter(pk=item.pk).exists())
+
+
+def tell_of_session(run: Run, path: str, facts: dict[str, Any]) -> None:
+    """`run` has ended the session whose page is at `path`. A webhook gets `facts` too."""
+    failed = run.status == RunStatus.FAILED
+    event = Event.SESSION_FAILED if failed else Event.SESSION_COMPLETED
+    if run.status == RunStatus.CANCELLED or not (bridges := _bridges_for(event)):
+        return
+    error = {"code": run.error_code, "detail": run.error_detail} if failed else None
+    data = facts | {"id": run.home_id, "run": run.id, "outcome": str(run.status), "output": run.output, "error": error}
+    text = run.error_detail if failed else run.output_text
+    notice = Notice(event, run.home_id, f"A session of {run.name} {run.status}", text, path, data)
+    people = list(User.objects.filter(pk=run.user_id, is_active=True).exclude(email=""))
+    _tell(bridges, notice, people, lambda user: Run.objects.visible_to(user).filter(pk=run.pk).exists())
+
+
+def send_test(bridge: Bridge, actor: User) -> None:
+    if not bridge.enabled:
+        raise Conflict("The bridge is switched off.", "disabled")
+    if bridge.kind == Kind.SLACK:
+        queue(bridge, TEST, {"method": "auth.test"})
+        return
+    addresses = [*bridge.recipients, *([actor.email] if actor.email else [])]
+    if bridge.kind == Kind.EMAIL and not addresses:
+        raise Conflict("There is nobody to mail. Add a recipient, or an email address to your user.", "no_recipient")
+    notice = Notice(TEST, "", f"A test of the bridge {bridge.id}", "It works.", bridge.get_absolute_url(), {})
+    _send(bridge, notice, addresses)
+
+
+def _bridges_for(event: str) -> list[Bridge]:
+    return [bridge for bridge in Bridge.objects.listening() if event in bridge.events]
+
+
+def _tell(bridges: list[Bridge], notice: Notice, people: list[User], can_see: Callable[[User], bool]) -> None:
+    for bridge in bridges:
+        addresses = [user.email for user in people]
+        if bridge.owner and bridge.owner.is_active and can_see(bridge.owner):
+            _send(bridge, notice, addresses + bridge.recipients)
+        elif bridge.kind == Kind.EMAIL:
+            _send(bridge, notice, addresses)
+
+
+def _send(bridge: Bridge, notice: Notice, addresses: list[str]) -> None:
+    link = bridge.link(notice.path)
+    if bridge.kind == Kind.WEBHOOK:
+        queue(bridge, notice.event, notice.data | {"url": link}, about=notice.about, to=URL(bridge.url).host)
+        return
+    text = notice.text[: limits.MAX_TEXT_IN_MAIL]
+    if text != notice.text:
+        text += "\n\n[Cut. The link above leads to all of it.]"
+    # Our link comes before anything that a model wrote.
+    mail = {"subject": f"[primer] {notice.subject}", "body": f"{notice.subject}:\n{link}\n\n{text}\n"}
+    for address in {address.lower(): address for address in addresses}.values():
+        queue(bridge, notice.event, mail, about=notice.about, to=address)

@@ -1,0 +1,29 @@
+"""Outgoing webhooks. They are signed as GitHub signs, so a trigger of another primer can take them."""
+
+import hmac
+import json
+
+import aiohttp
+
+from chats.bridges import limits
+from chats.bridges.failures import http_failure
+from chats.bridges.models import Delivery
+
+
+async def send(delivery: Delivery) -> str:
+    envelope = {"id": delivery.reference, "event": delivery.event, "created_at": delivery.created_at.isoformat()}
+    body = json.dumps(envelope | {"data": delivery.payload}, ensure_ascii=False).encode()
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": "primer",
+        "Idempotency-Key": delivery.reference,
+        "X-Primer-Event": delivery.event,
+        "X-Hub-Signature-256": "sha256=" + hmac.digest(delivery.bridge.secret.encode(), body, "sha256").hex(),
+    }
+    async with (
+        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session,
+        session.post(delivery.bridge.url, data=body, headers=headers, allow_redirects=False) as response,
+    ):
+        if response.status >= 300:
+            raise http_failure(response.status, response.headers)
+    return f"HTTP {response.status}"
