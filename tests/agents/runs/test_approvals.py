@@ -179,3 +179,20 @@ def test_typing_answers_an_open_question(lab, member):
 
     run = chat.say("blue")
     assert (run["id"], run["output"], len(lab.model.requests)) == (run_id, "blue", 2)
+
+
+def test_past_decisions_are_filtered_by_outcome_person_and_tool(lab, member, operator, admin):
+    lab.policy("*")
+    calls = [["bank__pay", {"amount": 1}], ["bank__pay", {"amount": 2}], ["bank__overdraw", {}]]
+    run = lab.chat(member).say(play({"calls": calls}))
+    first, second, third = open_items(operator, run["id"])
+    ok(decide(operator, first))
+    ok(decide(admin, second, "reject"))
+    ok(decide(admin, third))
+
+    def found(**filters):
+        return [item["id"] for item in ok(operator.api.get("inbox/", params=filters))["results"]]
+
+    assert found(status="approved") == [first["id"], third["id"]]
+    assert found(decided_by="admin") == [second["id"], third["id"]]
+    assert found(decided_by="admin", tool="bank__pay") == [second["id"]]

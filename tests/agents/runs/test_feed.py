@@ -55,3 +55,15 @@ def test_a_socket_that_has_seen_many_runs_remembers_only_the_last(lab, member, m
     running.cancel()
 
     assert (list(old.runs), old.partial.text) == (run_ids[-2:], "")
+
+
+def test_a_socket_that_has_been_open_for_two_days_still_works(lab, member, monkeypatch):
+    # Importing it before the server has started would give Daphne the wrong loop.
+    from daphne.ws_protocol import WebSocketProtocol
+
+    with lab.chat(member).socket() as socket:
+        checks = []
+        monkeypatch.setattr(WebSocketProtocol, "duration", lambda protocol: checks.append(protocol) or 2 * 86_400)
+        eventually(lambda: checks)
+        socket.send("Still there?")
+        assert streamed_text(socket.until_run()) == "ok"
