@@ -84,7 +84,7 @@ if PRIMER_REDIS_URL:
         }
     }
 else:
-    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_URL = "memory://localhost"
     CELERY_BROKER_TRANSPORT = "primer_site.core.memory_broker:Transport"
     CHANNEL_LAYERS = {
         "default": {

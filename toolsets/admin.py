@@ -2,7 +2,7 @@ from django.contrib import admin
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
-from toolsets.models import Health, McpTool, McpToolset, PinnedText, Policy
+from toolsets.models import Health, McpTool, McpToolset, OAuthRecord, PinnedText, Policy
 
 
 @admin.register(McpToolset)
@@ -43,3 +43,10 @@ class HealthAdmin(ReadOnlyAdmin):
 class PinnedTextAdmin(ReadOnlyAdmin):
     list_display = ["fingerprint", "description"]
     search_fields = ["fingerprint", "description"]
+
+
+@admin.register(OAuthRecord)
+class OAuthRecordAdmin(ReadOnlyAdmin):
+    fields = list_display = ["toolset", "kind", "expires_at"]
+    list_filter = ["kind"]
+    search_fields = ["toolset__id"]

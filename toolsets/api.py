@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -11,6 +11,7 @@ from primer_site.core.api_defaults import query_value
 from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.models import Kind, McpToolset, Policy
+from toolsets.oauth import flow
 from toolsets.tasks import once_listed
 
 SECRETS_HELP = "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one."
@@ -46,7 +47,7 @@ class ToolsetSerializer(DefinitionSerializer):
         model = McpToolset
         fields = [
             *("id", "kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat"),
-            *("env_names", "header_names", "status", "problem", "stderr", "checked_at"),
+            *("env_names", "header_names", "status", "problem", "stderr", "checked_at", "connected_by"),
             *("managed_by", "created_at", "updated_at"),
         ]
 
@@ -81,6 +82,25 @@ class ToolsetViewSet(DefinitionViewSet):
         toolset = self.get_object()
         toolset.refresh(user_of(request))
         return _once_listed(toolset)
+
+    @extend_schema(request=None, responses=inline_serializer("Authorization", {"url": serializers.URLField()}))
+    @action(["POST"], detail=True)
+    def connect(self, request: Request, pk: str) -> HttpResponseBase:
+        """Start OAuth. Open the `url` in a browser that is logged in to primer as the same admin."""
+
+        def respond(url: str, problem: str) -> HttpResponseBase:
+            error = {"code": "oauth_failed", "detail": problem, "attr": None}
+            body = {"type": "client_error", "errors": [error]} if problem else {"url": url}
+            return JsonResponse(body, status=status.HTTP_409_CONFLICT if problem else status.HTTP_200_OK)
+
+        return flow.connect(self.get_object(), request, respond)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def disconnect(self, request: Request, pk: str) -> HttpResponseBase:
+        """Delete the OAuth tokens, and revoke them if the server can."""
+        toolset = self.get_object()
+        return flow.disconnect(toolset, request, lambda *outcome: JsonResponse(ToolsetSerializer(toolset).data))
 
 
 def _once_listed(toolset: McpToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from toolsets.oauth import views as oauth
 from toolsets.views import policies, toolsets
 
 app_name = "toolsets"
@@ -13,6 +14,9 @@ urlpatterns = [
     path("toolsets/<slug:pk>/refresh/", toolsets.Refresh.as_view(), name="refresh"),
     path("toolsets/<slug:pk>/listing/", toolsets.ListingProgress.as_view(), name="listing"),
     path("toolsets/<slug:pk>/safe-to-repeat/", toolsets.MarkSafeToRepeat.as_view(), name="safe_to_repeat"),
+    path("toolsets/<slug:pk>/connect/", oauth.Connect.as_view(), name="connect"),
+    path("toolsets/<slug:pk>/disconnect/", oauth.Disconnect.as_view(), name="disconnect"),
+    path("toolsets/<slug:pk>/oauth/<str:issuer>/", oauth.Callback.as_view(), name="oauth_callback"),
     path("approvals/", policies.PolicyList.as_view(), name="policies"),
     path("approvals/-/new/", policies.PolicyCreate.as_view(), name="policy_create"),
     path("approvals/-/tools/", policies.ToolHints.as_view(), name="policy_tools"),

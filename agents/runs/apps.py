@@ -12,6 +12,7 @@ class RunsConfig(AppConfig):
         from agents.providers.models import Provider
         from agents.runs import drafts, lease, moves, recovery, retention, tools, turn, uses
         from agents.runs.pages.cards import inbox_count
+        from agents.tracing.switch import trace_if_asked
         from primer_site.core import navigation, news, worker
         from primer_site.core.definitions import users_of
         from primer_site.core.models import User
@@ -37,3 +38,4 @@ class RunsConfig(AppConfig):
         post_save.connect(uses.stop_runs_if_deactivated, sender=User)
         navigation.counters["runs:inbox"] = inbox_count
         navigation.scripts.append("runs/inbox_count.js")
+        trace_if_asked()

@@ -23,7 +23,6 @@ from agents.providers.streaming import stream
 from agents.runs import compaction, turn
 from agents.runs.drafts import Draft
 from agents.runs.lease import Lease, Lost
-from agents.runs.lifecycle import fail
 from agents.runs.moves import Ask, Compact, Dispatch, Move, Order, Reply
 from agents.runs.results import store_outcomes
 from toolsets.contract import Outcome
@@ -54,6 +53,7 @@ async def drive(run_id: str) -> None:
 
 
 async def make(lease: Lease, move: Move) -> Move | None:
+    began = timezone.now()
     try:
         match move:
             case Ask():
@@ -63,7 +63,7 @@ async def make(lease: Lease, move: Move) -> Move | None:
             case Compact():
                 return await compaction.compact_now(lease, move.ask)
     except ModelError as error:
-        return await lease.write(fail, error.code, error.detail)
+        return await lease.write(turn.store_error, move, error, began)
 
 
 async def ask_model(lease: Lease, ask: Ask) -> Reply:

@@ -12,6 +12,7 @@ OPERATORS_TOPIC = "inbox.operators"
 
 # Higher apps add to these. Each is called in the transaction that made the change, and must not change runs.
 on_run_status: list[Callable[[Run], None]] = []
+on_call_status: list[Callable[[Run, ToolCall], None]] = []
 on_item_status: list[Callable[[InboxItem], None]] = []
 
 

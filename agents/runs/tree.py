@@ -116,6 +116,8 @@ class Tree:
         for row in changed:
             if isinstance(row, ToolCall):
                 self._events.append(notices.call_event(row))
+                for on_call in notices.on_call_status:
+                    on_call(self.get(Run, row.run_id), row)
             elif isinstance(row, InboxItem):
                 self._announce_item(row)
         # A run's frame follows all else that the change brought, and the frames of the runs below it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from datetime import datetime
 from functools import lru_cache
 
 from django.utils import timezone
@@ -138,6 +139,12 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
     if run.stop_reason:
         deliver(tree, run)
         _stop(tree, run, answer.text)
+
+
+def store_error(tree: Tree, run: Run, move: Ask | Compact, error: ModelError, began: datetime) -> None:
+    for listener in hooks.on_model_error:
+        listener(run, move if isinstance(move, Ask) else move.ask, error, began)
+    fail(tree, run, error.code, error.detail)
 
 
 def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: int) -> None:

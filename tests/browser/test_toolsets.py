@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.mcp import OddServer, listed
+from tests.support.mcp.vault import Vault
 from tests.support.model_server import call, play
 from toolsets.models import McpToolset, Policy
 
@@ -141,3 +142,15 @@ def test_a_rule_is_made_from_a_call_and_tried_as_it_is_typed(page, lab, shop, op
     page.wait_for_url("/approvals/")
     assert [each["action"] for each in Policy.objects.get().rules] == ["block", "ask"]
     assert [refund["amount"] for refund in shop.calls("refund")] == [5, 50]
+
+
+def test_a_server_that_needs_oauth_is_connected_and_disconnected(page, admin):
+    with Vault() as vault:
+        admin.create("toolsets/", id="vault", kind="mcp_http", url=vault.url)
+        admin.sign_in(page).goto("/toolsets/vault/")
+        press(page, "Connect")
+        page.get_by_role("link", name="Go on to sign in").click()
+        expect(page.locator("[data-tool=unlock]")).to_be_visible()
+        press(page, "Disconnect")
+        expect(page.get_by_role("alert")).to_contain_text("It needs authorization")
+        assert vault.access == {}

@@ -11,6 +11,7 @@ from typing import Any
 
 import anyio
 from mcp import ClientSession, ConnectionClosedError, MCPError, types
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from pydantic import ValidationError
 
 from toolsets.contract import Result
@@ -174,6 +175,9 @@ class Connection:
             error = error.exceptions[0]
         if isinstance(error, ServerError):
             return error
+        if isinstance(error, OAuthError):
+            advice = " An admin must choose Connect again." if isinstance(error, AuthorizationRequiredError) else ""
+            return ServerError(self.server.scrub(f"{error}.{advice}"))
         if isinstance(error, ConnectionClosedError):
             if self.server.url:
                 return http.classify(error.__cause__)

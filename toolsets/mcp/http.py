@@ -8,11 +8,12 @@ import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
+from toolsets.oauth.client import auth_for
 
 CONNECT_SECONDS = 10
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 HINTS = {
-    401: "Check the toolset's headers.",
+    401: "It needs authorization: choose Connect if it uses OAuth, or check the toolset's headers.",
     403: "Check the toolset's headers.",
     404: "Check the URL, which often ends in /mcp.",
     405: "Check that the URL serves streamable HTTP, and not the older SSE transport.",
@@ -32,13 +33,24 @@ class _BadStatus(httpx2.RequestError):
 
 @asynccontextmanager
 async def connect(server: Server) -> AsyncIterator[Any]:
+    async def note_token(request: httpx2.Request) -> None:
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if server.uses_oauth and token and token not in server.tokens_sent:
+            server.tokens_sent.append(token)
+
+    async def check_status(response: httpx2.Response) -> None:
+        # The SDK must see a refused token, to refresh it and send the request again.
+        if not (server.uses_oauth and response.status_code == 401):
+            await _check_status(response)
+
     async with (
         httpx2.AsyncClient(
             headers=server.headers,
+            auth=auth_for(server.toolset_id, server.url) if server.uses_oauth else None,
             # Each call has its own deadline, and none should spend it queueing for a socket.
             timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-            event_hooks={"response": [_check_status]},
+            event_hooks={"request": [note_token], "response": [check_status]},
         ) as client,
         streamable_http_client(
             server.url, http_client=client, max_sse_event_size=MAX_EVENT_BYTES, keep_open_on_network_error=True

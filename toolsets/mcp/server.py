@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from collections import deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -26,9 +27,14 @@ class Server:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    uses_oauth: bool = False
+    # The OAuth tokens that were last sent to it.
+    tokens_sent: deque[str] = field(default_factory=lambda: deque(maxlen=4), repr=False, compare=False)
 
     def scrub(self, text: str) -> str:
-        """The text without the values of `env` and `headers`."""
+        """The text without the values of `env` and `headers`, and without its tokens."""
+        for token in tuple(self.tokens_sent):
+            text = text.replace(token, HIDDEN)
         return self._secrets.sub(HIDDEN, text) if self._secrets else text
 
     def scrub_schema(self, node: Any, is_note: bool = False) -> Any:

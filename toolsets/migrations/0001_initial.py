@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                     "safe_to_repeat",
                     models.JSONField(blank=True, default=list, validators=[toolsets.mcp.settings.validate_texts]),
                 ),
+                ("connected_by", models.CharField(blank=True, editable=False, max_length=150)),
             ],
             options={
                 "verbose_name": "toolset",
@@ -170,6 +171,29 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "policies",
                 "ordering": ["toolset", "tool"],
                 "constraints": [models.UniqueConstraint(fields=("toolset", "tool"), name="one_policy_per_tool")],
+            },
+        ),
+        migrations.CreateModel(
+            name="OAuthRecord",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=128)),
+                ("kind", models.CharField(max_length=40)),
+                ("value", primer_site.core.secrets.EncryptedField(editable=False)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "toolset",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="oauth_records",
+                        to="toolsets.mcptoolset",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "OAuth record",
+                "constraints": [models.UniqueConstraint(fields=("toolset", "key"), name="one_oauth_record_per_key")],
             },
         ),
     ]

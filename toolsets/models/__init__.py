@@ -1,5 +1,14 @@
 from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
-from toolsets.models.servers import KIND_FIELDS, LIST_TOOLS_JOB, Health, Kind, McpTool, McpToolset, PinnedText
+from toolsets.models.servers import (
+    KIND_FIELDS,
+    LIST_TOOLS_JOB,
+    Health,
+    Kind,
+    McpTool,
+    McpToolset,
+    OAuthRecord,
+    PinnedText,
+)
 
 __all__ = [
     "EVERY_TOOL",
@@ -10,6 +19,7 @@ __all__ = [
     "Kind",
     "McpTool",
     "McpToolset",
+    "OAuthRecord",
     "PinnedText",
     "Policy",
 ]

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 
+from primer_site.core import audit
 from primer_site.core.definitions import Definition
 from primer_site.core.jobs import start_job
 from primer_site.core.models import Job, User
@@ -45,6 +46,8 @@ class McpToolset(Definition):
     )
     # Names of tools. They are kept here, since a listing's rows are replaced at each refresh.
     safe_to_repeat = models.JSONField(default=list, blank=True, validators=[settings.validate_texts])
+    # The admin who authorized it by OAuth.
+    connected_by = models.CharField(max_length=150, blank=True, editable=False)
 
     # The listing that the last `commit` or `refresh` of this instance asked for.
     listing_job: Job
@@ -54,7 +57,9 @@ class McpToolset(Definition):
 
     @property
     def server(self) -> Server:
-        return Server(self.id, self.command, tuple(self.args), self.env, self.url, self.headers)
+        return Server(
+            self.id, self.command, tuple(self.args), self.env, self.url, self.headers, bool(self.connected_by)
+        )
 
     @property
     def address(self) -> str:
@@ -100,7 +105,10 @@ class McpToolset(Definition):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         stored = self.stored()
+        self.connected_by = stored.connected_by if stored and stored.url == self.url else ""
         super().commit(actor)
+        if stored and stored.url != self.url:
+            self.oauth_records.all().delete()
         if stored and stored.server != self.server:
             Health.objects.filter(toolset=self).delete()
         self._list_tools(actor, restart=False)
@@ -110,6 +118,13 @@ class McpToolset(Definition):
         """Have a worker start the server anew, so that changed code is seen, and list its tools."""
         Health.objects.filter(toolset=self).delete()
         self._list_tools(actor, restart=True)
+
+    @transaction.atomic
+    def set_connected(self, is_connected: bool, actor: User) -> None:
+        self.connected_by = actor.username if is_connected else ""
+        self.save(update_fields=["connected_by"])
+        audit.record(actor, "connect" if is_connected else "disconnect", self.id_prefix, self.id)
+        self.refresh(actor)
 
     def mark_safe_to_repeat(self, name: str, is_safe: bool, actor: User) -> None:
         others = [each for each in self.safe_to_repeat if each != name]
@@ -145,6 +160,23 @@ class Health(models.Model):
 
     def __str__(self) -> str:
         return self.toolset_id
+
+
+class OAuthRecord(models.Model):
+    """What the MCP SDK keeps under one key: tokens, a client's registration, or an authorization under way."""
+
+    toolset = models.ForeignKey(McpToolset, models.CASCADE, related_name="oauth_records", db_index=False)
+    key = models.CharField(max_length=128)
+    kind = models.CharField(max_length=40)
+    value = EncryptedField(editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "OAuth record"
+        constraints = [models.UniqueConstraint(fields=["toolset", "key"], name="one_oauth_record_per_key")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {self.toolset_id}"
 
 
 class McpToolQuerySet(models.QuerySet["McpTool"]):
