@@ -37,7 +37,7 @@ class SlackLinkAdmin(ReadOnlyAdmin):
 
 @admin.register(LinkCode)
 class LinkCodeAdmin(ReadOnlyAdmin):
-    list_display = fields = ["user", "expires_at"]
+    list_display = ["user", "expires_at"]
     list_filter = ["expires_at"]
     search_fields = ["user__username"]
 

@@ -129,7 +129,7 @@ class HarnessViewSet(
 def _carry_out(request: Request, serializer: type[SyncSerializer], **known: Any) -> HttpResponseBase:
     asked = serializer(data=request.data)
     asked.is_valid(raise_exception=True)
-    fields = {name: "" if value is None else value for name, value in asked.validated_data.items()}
+    fields: dict[str, Any] = {name: "" if value is None else value for name, value in asked.validated_data.items()}
     goal = Goal.PREVIEW if fields.pop("preview", False) else Goal.APPLY
     order = Order(goal, user_id=request.user.pk, **known | fields)
 

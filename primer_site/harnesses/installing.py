@@ -51,6 +51,9 @@ class Order:
     # A preview's. If the harness or its parameters are no longer the same, nothing is applied.
     digest: str = ""
 
+    def actor(self) -> User | None:
+        return User.objects.get(pk=self.user_id) if self.user_id else None
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -101,7 +104,7 @@ async def _carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
 
 def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> LateResponse:
     """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
-    started = start_job(JOB, asdict(order), User.objects.filter(pk=order.user_id).first())
+    started = start_job(JOB, asdict(order), order.actor())
 
     async def produce() -> HttpResponseBase:
         done = await finished_job(started.id, limits.WAIT_SECONDS)
@@ -185,7 +188,7 @@ class _Work:
         return {name: STAND_IN for name, each in self.declared.items() if each.kind in ("provider", "model")}
 
     def _apply(self, harness: Harness, listings: Mapping[str, Observation] | None) -> Applier:
-        order, actor = self.order, User.objects.filter(pk=self.order.user_id).first()
+        order, actor = self.order, self.order.actor()
         harness.source, harness.ref, harness.path = self.snapshot.source, order.ref, order.path
         harness.description, harness.revision = self.plan.description, self.plan.revision
         harness.parameters, harness.secrets = {}, {}

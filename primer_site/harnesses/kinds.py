@@ -35,7 +35,7 @@ class Kind:
 
     @property
     def model(self) -> type[Definition]:
-        return self.serializer.Meta.model  # type: ignore[return-value]
+        return self.serializer.Meta.model
 
     @property
     def name(self) -> str:

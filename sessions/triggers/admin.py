@@ -16,6 +16,7 @@ class TriggerAdmin(DefinitionAdmin):
 
 @admin.register(Firing)
 class FiringAdmin(ReadOnlyAdmin):
-    list_display = fields = ["trigger", "cause", "status", "detail", "session_id", "due_at", "delivery", "created_at"]
+    list_display = ["trigger", "cause", "status", "detail", "due_at", "created_at"]
+    fields = ["trigger", "cause", "status", "detail", "session_id", "due_at", "delivery", "created_at"]
     list_filter = ["status", "cause"]
     search_fields = ["trigger__id", "detail", "delivery", "idempotency_key"]

@@ -55,11 +55,11 @@ class TriggerForm(DefinitionForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         trigger = self.instance
-        self.initial |= {"secret": "", "kind": trigger.kind or Kind.SCHEDULE}
+        self.initial.update(secret="", kind=trigger.kind or Kind.SCHEDULE)
         if trigger.at:
             self.initial["at"] = trigger.local_at.replace(tzinfo=None)
         if not isinstance(trigger.input, str | None):
-            self.initial |= {"input": json.dumps(trigger.input, indent=2, ensure_ascii=False), "input_is_json": True}
+            self.initial.update(input=json.dumps(trigger.input, indent=2, ensure_ascii=False), input_is_json=True)
         if trigger.secret:
             self.fields["secret"].help_text = "Leave it blank to keep the present one."
 

@@ -177,7 +177,7 @@ class Firing(models.Model):
     class Meta:
         ordering = ["-created_at"]
         indexes = [models.Index(fields=["trigger", "-created_at"])]
-        constraints: list[Any] = [
+        constraints = [
             models.UniqueConstraint(fields=["trigger", "due_at"], name="one_firing_per_time"),
             *(
                 models.UniqueConstraint(
