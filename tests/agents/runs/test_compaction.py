@@ -1,12 +1,14 @@
 import json
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 from agents.runs import history
-from agents.runs.models import Step
+from agents.runs.models import Message, Step
 from agents.runs.summaries import DEFAULT_PROMPT
-from tests.support.lab import ok, settled
-from tests.support.model_server import Reply, call
+from tests.support.lab import decide, ok, open_items, settled
+from tests.support.model_server import Reply, call, play
 
 FILLER = "word " * 200
 
@@ -96,6 +98,36 @@ def test_a_provider_that_refuses_the_prompt_as_too_long_gets_a_shorter_one(lab, 
     assert chat.contents("summary")
 
 
+def test_the_tools_and_room_for_the_answer_count_toward_the_window(lab, member):
+    @lab.bank.toolset.tool
+    async def wordy(text: Annotated[str, Field(description=FILLER * 4)]) -> str:
+        return text
+
+    def turns_until_compacted(agent_id, **fields):
+        asked, chat = summarising(lab), lab.chat(member, agent_id, provider="small", **fields)
+        while not asked:
+            chat.say(FILLER)
+        return len(chat.contents("user"))
+
+    lab.add_provider("small", 4000)
+    plain = turns_until_compacted("plain", tools=[], max_output_tokens=50)
+    assert turns_until_compacted("equipped", tools=["bank__wordy"], max_output_tokens=50) <= plain - 2
+    assert turns_until_compacted("talkative", tools=[], max_output_tokens=1000) <= plain - 2
+
+
+def test_a_call_that_waits_stays_whole_when_its_result_brings_on_a_compaction(lab, member, operator, small):
+    lab.policy("statement")
+    asked, chat = summarising(lab), lab.chat(member, **small)
+    for _ in range(4):
+        chat.say(FILLER)
+    run = chat.say(play(call("bank__statement", length=1500), {"echo": True}))
+    assert (member.api.post(f"{chat.path}compact/").status_code, asked) == (409, [])
+
+    ok(decide(operator, open_items(operator, run["id"])[0]))
+    assert settled(member, run["id"])["output"].endswith("END")
+    assert len(asked) == 1
+
+
 def test_compact_now(lab, member):
     summarising(lab)
     chat = lab.chat(member, tools=[])
@@ -107,3 +139,20 @@ def test_compact_now(lab, member):
     chat.say("next")
     sent = json.dumps(lab.model.requests[-1])
     assert ("turn 0" in sent, "turn 3" in sent) == (False, True)
+
+
+@pytest.mark.timeout(600)
+def test_a_chat_of_a_thousand_turns_keeps_working_on_a_window_of_four_thousand_tokens(lab, member):
+    lab.add_provider("small", 4000)
+    lab.model.window = 4000
+    asked, chat = summarising(lab), lab.chat(member, provider="small", tools=["bank__statement"])
+    with chat.socket() as socket:
+        for turn in range(1000):
+            steps = [call("bank__statement", length=500)] if turn % 20 == 0 else []
+            socket.send(play(*steps, f"answer {turn}") + FILLER[:100])
+            assert socket.until_run()[-1]["run"]["output"] == f"answer {turn}"
+
+    assert lab.model.refused == []
+    assert 10 < len(asked) < 100
+    assert all(f"summary {number}\n" in body["messages"][1]["content"] for number, body in enumerate(asked[1:], 1))
+    assert Message.objects.filter(role="user").count() == 1000

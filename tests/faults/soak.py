@@ -1,0 +1,125 @@
+"""Turns on PostgreSQL, Redis and two workers, while they are killed: python -m tests.faults.soak"""
+
+import argparse
+import json
+import random
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.faults.traffic import ANSWER, GRAPH, Traffic, stubborn, tag_of
+from tests.support.mcp import HttpShop
+from tests.support.model_server import ModelServer
+from tests.support.stack import Stack
+from tests.support.waiting import eventually
+
+PEOPLE = 40
+TOOLS = ["shop__order_status", "shop__slow", "shop__refund", "system__invoke_agent"]
+BUSY_WORKERS = "SELECT w.pid, w.id FROM core_worker w JOIN runs_run r ON r.worker = w.id"
+
+
+def furnish(admin, shop, model):
+    shop.register(admin)
+    admin.create("policies/", toolset="shop", tool="refund", otherwise="ask")
+    models = [{"name": "fake", "context_window": 10**6}]
+    admin.create("providers/", id="lab", kind="openai_compatible", base_url=model.url, models=models)
+    admin.create("agents/", id="clerk", provider="lab", model="fake", tools=TOOLS)
+    admin.create("graphs/", **GRAPH)
+    model.responder = stubborn
+
+
+def kill_a_worker(stack, chance):
+    """One that holds runs, if any does. Gives how many it held, and the seconds until all had moved on."""
+    busy = dict(stack.postgres.query(BUSY_WORKERS))
+    victim = chance.choice([worker for worker in stack.workers if worker.pid in busy] or stack.workers)
+    victim.kill()
+    killed_at = time.monotonic()
+    held = "SELECT id FROM runs_run WHERE worker IN (SELECT id FROM core_worker WHERE pid = %s)"
+    orphans = [run_id for (run_id,) in stack.postgres.query(held, victim.pid)]
+    left = f"{held} OR (status = 'queued' AND id = ANY(%s))"
+    pid = victim.pid
+    victim.start(wait=False)
+    while stack.postgres.query(left, pid, orphans) and time.monotonic() - killed_at < 120:
+        time.sleep(0.25)
+    seconds = time.monotonic() - killed_at
+    victim.wait_until_ready()
+    return len(orphans), seconds
+
+
+def soak(turns, kills, restarts, seed, say=lambda text: None):
+    """The figures, and what broke a promise."""
+    chance, model, began = random.Random(seed), ModelServer(), time.monotonic()
+    faults = ["worker"] * kills + ["postgres", "redis", "server"] * restarts
+    chance.shuffle(faults)
+    with Stack(workers=2) as stack, HttpShop(stack.folder) as shop, ThreadPoolExecutor(PEOPLE) as people:
+        furnish(stack.admin, shop, model)
+        traffic, started, takeovers = Traffic(stack.admin), [], []
+        for number, fault in enumerate(faults, 1):
+            share = range(len(started), turns * number // len(faults))
+            started += [people.submit(traffic.turn, turn) for turn in share]
+            eventually(lambda: stack.postgres.query(BUSY_WORKERS), 120)
+            time.sleep(chance.uniform(0, 1.5))
+            if fault == "worker":
+                takeovers.append(kill_a_worker(stack, chance))
+            else:
+                getattr(stack, fault).kill()
+                time.sleep(chance.uniform(0.5, 3))
+                stack.revive()
+            say(f"{number}/{len(faults)} {fault}: {len(traffic.outcomes)} of {len(started)} turns have ended")
+        errors = [repr(error) for turn in started if (error := turn.exception())]
+        broken = audit(stack.postgres.query, traffic, shop.entries())
+        broken |= {"refused prompts": model.refused, "client errors": errors}
+        if any(broken.values()):
+            say(stack.logs())
+        waits = sorted(seconds for held, seconds in takeovers if held)
+        figures = {
+            "turns": Counter(kind for kind, _ in traffic.outcomes),
+            "outcomes": Counter((run["error"] or {}).get("code") or run["status"] for _, run in traffic.outcomes),
+            "faults": Counter(faults),
+            "runs cut off by a kill": sum(held for held, _ in takeovers),
+            "seconds to take over": waits and {"median": round(waits[len(waits) // 2], 1), "most": round(waits[-1], 1)},
+            "calls": dict(stack.postgres.query("SELECT status, count(*) FROM runs_toolcall GROUP BY 1")),
+            "side effects": len(shop.entries()),
+            "decisions": traffic.decisions,
+            "seconds": round(time.monotonic() - began),
+        }
+    return figures, broken
+
+
+def audit(query, traffic, ledger):
+    done = Counter(tag_of(entry["arguments"]) for entry in ledger)
+    refunded = [tag_of(entry["arguments"]) for entry in ledger if entry["tool"] == "refund"]
+    said_done = query("SELECT arguments FROM runs_toolcall WHERE status = 'succeeded' AND tool <> %s", TOOLS[-1])
+    roots = {run_id for (run_id,) in query("SELECT id FROM runs_run WHERE parent_id IS NULL")}
+    # Only a graph has no model to tell of an unknown outcome, and so may fail for one.
+    unanswered = [
+        (run["id"], run["status"], run["error"])
+        for kind, run in traffic.outcomes
+        if run["output"] != ANSWER["text"] and not (kind == "graph" and "unknown" in str(run["error"]))
+    ]
+    answers = "SELECT run_id FROM runs_message WHERE content LIKE %s GROUP BY 1 HAVING count(*) > 1"
+    return {
+        "repeated": [tag for tag, times in done.items() if times > 1],
+        "unapproved": [tag for tag in refunded if tag not in traffic.approved],
+        "reported but never made": [tag for (text,) in said_done if (tag := tag_of(json.loads(text))) not in done],
+        "unanswered": unanswered,
+        "answered twice": query(answers, ANSWER["text"]),
+        "runs lost or doubled": sorted(roots ^ set(traffic.accepted.values())),
+        "stuck": query("SELECT id, status FROM runs_run WHERE status IN ('queued', 'running', 'waiting')"),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=1000)
+    parser.add_argument("--kills", type=int, default=50, help="of a worker, with SIGKILL")
+    parser.add_argument("--restarts", type=int, default=3, help="of each of PostgreSQL, Redis and the web server")
+    parser.add_argument("--seed", type=int, default=1)
+    figures, broken = soak(**vars(parser.parse_args()), say=lambda text: print(text, file=sys.stderr))
+    print(json.dumps(figures | broken, indent=2))
+    return any(broken.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

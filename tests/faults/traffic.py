@@ -1,0 +1,122 @@
+"""The people of the soak: they start turns, send again what got no answer, and decide what the inbox asks."""
+
+import queue
+import time
+from collections import Counter
+
+import httpx
+
+from tests.support.model_server import Reply, call, play, played
+
+PATIENCE_SECONDS = 240
+ENDED = ("completed", "failed", "cancelled")
+KINDS = ("chat", "chat", "subagent", "session", "graph")
+ANSWER = {"text": "All of it is done now.", "gap": 0.05}
+REFUND_EACH = {"kind": "tool", "tool": "shop__refund", "arguments": {"order": "{{ item }}", "amount": 5}}
+GRAPH = {
+    "id": "flow",
+    "start": "look",
+    "nodes": [
+        {"id": "look", "kind": "tool", "tool": "shop__order_status", "arguments": {"order": "{{ input.order }}"}},
+        {"id": "work", "kind": "agent", "agent": "clerk", "input": "{{ input.script }}"},
+        {"id": "refunds", "kind": "map", "over": "input.refunds", "node": REFUND_EACH},
+    ],
+    "edges": [{"from": "look", "to": "work"}, {"from": "look", "to": "refunds"}],
+    "output": "{{ nodes.work.output }}",
+}
+
+
+def stubborn(body):
+    """A model that asks again for each call whose outcome is unknown, and then goes on with its script."""
+    messages = body["messages"]
+    at = max(index for index, message in enumerate(messages) if message["role"] != "tool")
+    unknown = {each["tool_call_id"] for each in messages[at + 1 :] if "may or may not have happened" in each["content"]}
+    again = [made["function"] for made in messages[at].get("tool_calls") or [] if made["id"] in unknown]
+    if again:
+        return Reply(calls=[(function["name"], function["arguments"]) for function in again])
+    reply = played(messages)
+    return reply if reply.calls else Reply(**ANSWER)
+
+
+def script(tag, refund):
+    """Each call has a tag of its own, by which the ledger shows a repeat."""
+    plain = [["shop__order_status", {"order": f"{tag}-look"}], ["shop__slow", {"tag": f"{tag}-slow", "seconds": 0.8}]]
+    return play({"calls": plain}, call("shop__refund", order=f"{tag}-{refund}", amount=5), ANSWER)
+
+
+class Traffic:
+    def __init__(self, client):
+        self.client, self.idle_chats = client, queue.SimpleQueue()
+        self.accepted, self.approved, self.outcomes = {}, set(), []
+        self.decisions = Counter()
+
+    def insist(self, method, path, **options):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                response = self.client.api.request(method, path, **options)
+                if response.status_code != 503:
+                    return response
+            except httpx.TransportError:
+                pass
+            assert time.monotonic() < deadline, f"{path} never answered"
+            time.sleep(0.5)
+
+    def ask(self, method, path, **options):
+        response = self.insist(method, path, **options)
+        assert response.is_success, f"{path} answered {response.status_code}: {response.text}"
+        return response.json()
+
+    def turn(self, number):
+        kind, tag = KINDS[number % len(KINDS)], f"turn{number}"
+        content = script(tag, "rejected" if number % 7 == 0 else "refund")
+        if kind == "subagent":
+            content = play(call("system__invoke_agent", agent_id="clerk", prompt=content), ANSWER)
+        if kind in ("chat", "subagent"):
+            chat = self.a_chat()
+            run_id = self.submit(f"chats/{chat}/messages/", tag, content=content)["run"]["id"]
+        elif kind == "session":
+            run_id = self.submit("sessions/", tag, agent="clerk", input=content)["run"]
+        else:
+            given = {"order": f"{tag}-first", "script": content, "refunds": [f"{tag}-a", f"{tag}-b"]}
+            run_id = self.submit("sessions/", tag, graph="flow", input=given)["run"]
+        self.accepted[tag] = run_id
+        run = self.see_through(run_id)
+        self.outcomes.append((kind, run))
+        if kind in ("chat", "subagent") and run["status"] in ENDED:
+            self.idle_chats.put(chat)
+
+    def a_chat(self):
+        """Chats are used again, so that later turns show whether a fault has spoilt one."""
+        try:
+            return self.idle_chats.get_nowait()
+        except queue.Empty:
+            return self.ask("POST", "chats/", json={"agent": "clerk"})["id"]
+
+    def submit(self, path, tag, **fields):
+        """Twice, as a client does that never heard the first answer."""
+        self.ask("POST", path, json=fields | {"client_id": tag})
+        return self.ask("POST", path, json=fields | {"client_id": tag})
+
+    def see_through(self, run_id):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            run = self.ask("GET", f"runs/{run_id}/", params={"wait": 30})
+            if run["status"] in ENDED or time.monotonic() > deadline:
+                return run
+            for item in self.ask("GET", "inbox/", params={"status": "open", "run": run_id})["results"]:
+                self.decide(item)
+
+    def decide(self, item):
+        """No repeat is approved, so a tag that the ledger holds twice is the product's fault."""
+        tag, is_repeat = tag_of(item["arguments"]), "twice" in (item["why"] or "")
+        decision = "reject" if is_repeat or tag.endswith("rejected") else "approve"
+        self.decisions["repeats refused" if is_repeat else decision] += 1
+        if decision == "approve":
+            self.approved.add(tag)
+        response = self.insist("POST", f"inbox/{item['id']}/decide/", json={"decision": decision})
+        assert response.status_code in (200, 409), response.text
+
+
+def tag_of(arguments):
+    return arguments.get("tag") or arguments["order"]
