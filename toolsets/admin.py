@@ -47,6 +47,6 @@ class PinnedTextAdmin(ReadOnlyAdmin):
 
 @admin.register(OAuthRecord)
 class OAuthRecordAdmin(ReadOnlyAdmin):
-    fields = list_display = ["toolset", "kind", "expires_at"]
+    list_display = ["toolset", "kind", "expires_at"]
     list_filter = ["kind"]
     search_fields = ["toolset__id"]

@@ -21,7 +21,7 @@ class TextField(serializers.CharField):
     """Exactly what was sent: not trimmed, and possibly empty."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"trim_whitespace": False, "allow_blank": True} | kwargs)
+        super().__init__(trim_whitespace=False, allow_blank=True, **kwargs)
 
 
 class ToolsetSerializer(DefinitionSerializer):

@@ -122,4 +122,7 @@ def _failures(runs: QuerySet[Run]) -> list[Line]:
     groups = failed.values_list(
         Cast("ended_at", DateField()), "user__username", "chain", "version__provider", "version__model"
     )
-    return [Line(*row[:5], failures=row[5]) for row in groups.annotate(count=Count("id"))]
+    rows = groups.annotate(count=Count("id"))
+    return [
+        Line(day, user, chain, provider, model, failures=count) for day, user, chain, provider, model, count in rows
+    ]

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import distribution
 
 from agents.budgets.models import Price
-from agents.providers.codec import decode
 from agents.providers.kinds import KINDS
 from agents.providers.models import Provider
-from agents.providers.windows import TABLE
+from agents.providers.windows import litellm_table
 
 MILLION = 1_000_000
 # The sizes of prompt above which some model in the table costs more. A call's band is the largest that it passes.
@@ -64,8 +62,7 @@ def dollars(amount: float | None) -> str:
 def _table() -> dict[tuple[str, str], dict[int, Rate]]:
     table = {}
     # Sorted, so that a name with its vendor's prefix comes last and wins.
-    entries = decode(distribution("litellm").locate_file(TABLE).read_bytes())
-    for name, entry in sorted(entries.items(), key=lambda pair: "/" in pair[0]):
+    for name, entry in sorted(litellm_table().items(), key=lambda pair: "/" in pair[0]):
         kind = str(entry.get("litellm_provider")).removesuffix("_converse")
         if kind in KINDS and (rates := _rates(entry)):
             table[kind, name.removeprefix(f"{kind}/")] = rates

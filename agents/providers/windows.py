@@ -2,7 +2,8 @@
 
 from functools import cache
 from importlib.metadata import distribution
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from agents.providers.codec import decode
 from agents.providers.kinds import LOCAL
@@ -32,11 +33,14 @@ def _known(kind: str, model: str) -> Known:
     return _table().get(f"{kind}/{model}") or _table().get(model) or Known()
 
 
+def litellm_table() -> dict[str, dict[str, Any]]:
+    return decode(Path(str(distribution("litellm").locate_file(TABLE))).read_bytes())
+
+
 @cache
 def _table() -> dict[str, Known]:
-    entries = decode(distribution("litellm").locate_file(TABLE).read_bytes())
     return {
         name: Known(int(entry["max_input_tokens"]), entry.get("supports_vision") is True)
-        for name, entry in entries.items()
+        for name, entry in litellm_table().items()
         if entry.get("mode") in ("chat", "responses") and isinstance(entry.get("max_input_tokens"), int | float)
     }

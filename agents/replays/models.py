@@ -10,10 +10,10 @@ from agents.replays import formats
 from agents.runs.models import Run, Transcript
 from agents.runs.models.transcripts import seen_by
 from primer_site.core.definitions import Definition
-from primer_site.core.errors import Conflict
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
 
+SCRIPT = ("messages", "system_suffix", "recording")
 TOOL_LISTS = ("must_call", "must_not_call")
 EXPECTATIONS = (*TOOL_LISTS, "conditions")
 
@@ -22,8 +22,6 @@ class Check(Definition):
     """A turn to replay, and what must hold of it. It needs no stored run."""
 
     id_prefix = "check"
-    # A conversation is too long for the audit log, and may come from a private chat.
-    secret_fields = ("messages", "system_suffix", "recording")
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="checks")
     description = models.CharField(max_length=300, blank=True)
@@ -60,17 +58,10 @@ class Check(Definition):
         if both := sorted(set(self.must_call) & set(self.must_not_call)):
             raise ValidationError({"must_not_call": f"{rules.named(both)} cannot be both required and forbidden."})
 
-    def commit(self, actor: User | None) -> None:
-        self._require_unmanaged(actor)
-        super().commit(actor)
-
-    def remove(self, actor: User | None) -> None:
-        self._require_unmanaged(actor)
-        super().remove(actor)
-
-    def _require_unmanaged(self, actor: User | None) -> None:
-        if self.managed_by and actor:
-            raise Conflict(f"{self.id} is managed by the harness {self.managed_by}. Edit that instead.", "managed")
+    def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
+        """A conversation is too long for the audit log, and may come from a private chat."""
+        changes = super().changes_since(before)
+        return changes | {name: [None, "(changed)"] for name in SCRIPT if name in changes}
 
 
 class ReplayQuerySet(models.QuerySet["Replay"]):

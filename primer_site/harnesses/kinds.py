@@ -8,6 +8,8 @@ from django.db.models import QuerySet
 
 from agents import denials
 from agents import models as agents
+from agents.replays import models as replays
+from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
 from primer_site.core.api import DefinitionSerializer
 from primer_site.core.definitions import Definition
@@ -68,6 +70,7 @@ def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
 
 TOOLSET_FIELDS = ("kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat")
 POLICY_FIELDS = ("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers")
+CHECK_FIELDS = ("agent", "description", *replays.SCRIPT, *replays.EXPECTATIONS)
 
 # Each may refer to those above it.
 KINDS = [
@@ -78,8 +81,15 @@ KINDS = [
         AgentSerializer,
         agents.SETTINGS,
         "agents:config",
-        needs=lambda agent: _behind_tools(agent.tools),
+        needs=lambda agent: [*_behind_tools(agent.tools), *agent.checks.all()],
         adjust=denials.leave_out_denied,
+    ),
+    Kind(
+        "checks",
+        CheckSerializer,
+        CHECK_FIELDS,
+        "replays:check_edit",
+        needs=lambda check: _behind_tools([*check.must_call, *check.must_not_call]),
     ),
     Kind("graphs", GraphSerializer, graphs.SETTINGS, "graphs:detail", needs=_behind_nodes),
     Kind("triggers", TriggerSerializer, (*triggers.SETTINGS, "secret"), "triggers:detail", lambda row: [row.target]),

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Self, cast
+from typing import Self, cast
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError

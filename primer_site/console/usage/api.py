@@ -12,7 +12,7 @@ from primer_site.core.api import user_of
 from primer_site.core.models import Role
 
 
-class UsageSerializer(serializers.Serializer):
+class UsageRowSerializer(serializers.Serializer):
     key = serializers.CharField(help_text="The agent, model, user or day.")
     calls = serializers.IntegerField(source="total.calls", help_text="Model calls that were answered.")
     input_tokens = serializers.IntegerField(source="total.input_tokens")
@@ -29,7 +29,7 @@ class UsageSerializer(serializers.Serializer):
 class UsageViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     """Tokens, US dollars, time and failures. Operators get everyone's, and members their own."""
 
-    serializer_class = UsageSerializer
+    serializer_class = UsageRowSerializer
     read_role = write_role = Role.MEMBER
     filter_backends = []
 

@@ -27,8 +27,8 @@ class UsageQuery(serializers.Serializer):
     user = serializers.CharField(required=False)
 
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
-        for name in ("first", "last"):
-            if name in asked and asked[name].year not in YEARS:
+        for name in asked.keys() & {"first", "last"}:
+            if asked[name].year not in YEARS:
                 raise serializers.ValidationError({name: f"Give a year from {YEARS[0]} to {YEARS[-1]}."})
         last = asked.setdefault("last", timezone.now().date())
         first = asked.setdefault("first", last - timedelta(days=USUAL_DAYS - 1))
