@@ -9,7 +9,8 @@ from agents.providers.assembler import Chunk
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError, Progress, PromptTooLong
 from agents.providers.failures import reported_in_stream
-from agents.providers.local.loading import REPORT_SECONDS, load
+from agents.providers.local.grammar import words_or_calls
+from agents.providers.local.loading import REPORT_SECONDS, Loading, load
 from agents.providers.local.template import CallReader, plain_turns
 from agents.providers.local.weights import library
 from agents.providers.request import Request
@@ -27,7 +28,7 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
         if loading.state != shown:
             yield Progress(shown := loading.state)
         await asyncio.wait([loading.runner], timeout=REPORT_SECONDS)
-    runner = loading.runner.result()
+    loading.runner.result()
     if shown:
         yield Progress("Reading the prompt")
 
@@ -35,7 +36,7 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     arrived: asyncio.Queue[Chunk | None] = asyncio.Queue()
     work = in_background(
         lambda: _generate(
-            runner, request.body, lambda chunk: loop.call_soon_threadsafe(arrived.put_nowait, chunk), abandoned
+            loading, request.body, lambda chunk: loop.call_soon_threadsafe(arrived.put_nowait, chunk), abandoned
         )
     )
     work.add_done_callback(lambda _: arrived.put_nowait(None))
@@ -50,7 +51,10 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
         work.cancel()
 
 
-def _generate(runner: Any, body: dict[str, Any], send: Callable[[Chunk], object], abandoned: threading.Event) -> None:
+def _generate(
+    loading: Loading, body: dict[str, Any], send: Callable[[Chunk], object], abandoned: threading.Event
+) -> None:
+    tools = None if loading.knows_calls else body.get("tools")
     request = library("mistralrs").ChatCompletionRequest(
         model="default",
         messages=plain_turns(body),
@@ -58,10 +62,11 @@ def _generate(runner: Any, body: dict[str, Any], send: Callable[[Chunk], object]
         temperature=body.get("temperature", DEFAULT_TEMPERATURE),
         min_p=0.05,
         max_tokens=body.get("max_tokens", DEFAULT_MAX_TOKENS),
+        **({"grammar": words_or_calls(tools), "grammar_type": "lark"} if tools else {}),
     )
     reader = CallReader()
     # Leaving this loop drops the stream, which is what stops the engine.
-    for piece in runner.send_chat_completion_request(request):
+    for piece in loading.runner.result().send_chat_completion_request(request):
         if abandoned.is_set():
             return
         choice = piece.choices[0]

@@ -1,12 +1,14 @@
 """Downloads and loads each model once, however many requests wait for it."""
 
 import asyncio
+import os
 from typing import Any
 
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import presentable
 from agents.providers.local import weights
+from agents.providers.local.template import OPEN
 from agents.providers.models import Download
 from primer_site.core.event_loop import db
 from primer_site.core.threads import in_background
@@ -20,6 +22,8 @@ class Loading:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.row = Download(endpoint.model)
+        # A model with a token of its own for a call was trained to make them.
+        self.knows_calls = False
         self.runner = asyncio.create_task(self._load())
 
     @property
@@ -48,9 +52,11 @@ class Loading:
         return runner
 
     def _fetch_and_load(self) -> Any:
+        os.environ.setdefault("RUST_LOG", "warn")
         mistralrs = weights.library("mistralrs")
         model = self.endpoint.model
         folder = weights.on_disk(model) or weights.download(model, self.endpoint.api_key, self._report)
+        self.knows_calls = OPEN.encode() in (folder / "tokenizer_config.json").read_bytes()
         # 8-bit weights with 32-bit sums are quick on a CPU, and keep a small model coherent.
         which = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
         return mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")

@@ -94,4 +94,4 @@ def _function(text: str) -> dict[str, str]:
     if call := CALL.fullmatch(text):
         return {"name": call[1], "arguments": call[2] or ""}
     name = re.search(r'"name"\s*:\s*"([^"]*)"', text)
-    return {"name": name[1] if name else "", "arguments": f"{OPEN}{text}"}
+    return {"name": name[1] if name else "", "arguments": f"in the call {text}"}
