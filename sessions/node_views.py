@@ -1,5 +1,7 @@
 """What a click on a node of a session's drawing shows."""
 
+from typing import Any
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -23,7 +25,7 @@ class NodePanel(SessionPage):
             node_run = full.filter(walk=self.walk, node=node).last()
         else:
             raise Http404
-        context = {"session": self.session, "name": node_run or node, "node_run": node_run}
+        context: dict[str, Any] = {"session": self.session, "name": node_run or node, "node_run": node_run}
         if node_run:
             same_node = node_runs.filter(walk=node_run.walk_id, node=node_run.node).exclude(node="")
             items = node_runs.filter(walk=node_run.run_id, node="").select_related("run").defer("output", "run__output")

@@ -12,6 +12,6 @@ urlpatterns = [
     path("sessions/<slug:pk>/starts/<int:start>/", node_views.NodePanel.as_view(), name="node_start"),
     *(
         path(f"sessions/<slug:pk>/{verb}/", views.SessionAction.as_view(verb=verb), name=verb)
-        for verb in ("pause", "resume", "cancel", "retry")
+        for verb in ("pause", "resume", "cancel")
     ),
 ]

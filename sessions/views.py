@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse_lazy
 from django.utils.functional import cached_property
 
-from agents.runs.lifecycle import delete_conversation, retry_run
+from agents.runs.lifecycle import delete_conversation
 from agents.runs.models import Run
 from agents.runs.pages.actions import Action
 from primer_site.core import views
@@ -108,13 +108,10 @@ class SessionAction(Action):
     verb = ""
 
     def act(self, row: Session) -> None:
-        match self.verb:
-            case "pause" | "resume":
-                actions.pause(row, paused=self.verb == "pause")
-            case "cancel":
-                actions.cancel(row)
-            case "retry":
-                retry_run(row.run)
+        if self.verb == "cancel":
+            actions.cancel(row)
+        else:
+            actions.pause(row, paused=self.verb == "pause")
 
 
 class SessionDelete(views.DeleteView):

@@ -1,10 +1,8 @@
-"""Search's first-hit accuracy, and its speed at 10,000 entries: python -m tests.benchmarks.search [tuning]"""
+"""Search's first-hit accuracy, and its speed at 10,000 entries."""
 
-import json
 import os
 import random
 import statistics
-import sys
 import time
 from pathlib import Path
 
@@ -76,12 +74,6 @@ class Bench:
         return {"embed_ms": embed_ms, "rank_ms": rank_ms, "ratio": rank_ms / embed_ms, "build_ms": building * 1000}
 
 
-def measure(queries="held_out"):
+def measure():
     bench = Bench()
-    return bench.speed() | {"most_ratio": MOST_RATIO, "first_hits": bench.first_hits(LABELLED[queries])}
-
-
-if __name__ == "__main__":
-    figures = measure(*sys.argv[1:])
-    print(json.dumps(figures, indent=2))
-    raise SystemExit(figures["ratio"] > MOST_RATIO)
+    return bench.speed() | {"most_ratio": MOST_RATIO, "first_hits": bench.first_hits(LABELLED["held_out"])}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.graphs import approval, graph
+from tests.support.graphs import agent, approval, each, graph
 from tests.support.lab import ok, start_session
 from tests.support.model_server import Reply, call, play
 from tests.support.stack import Stack
@@ -114,3 +114,21 @@ def test_a_filtered_list_follows_its_sessions(page, lab, operator):
     expect(page.locator("tbody tr")).to_contain_text("waiting")
     operator.api.post(f"{session.path}cancel/")
     expect(page.get_by_text("No matches")).to_be_visible()
+
+
+def test_a_failed_node_of_a_nested_graph_is_found_and_retried(page, lab, operator):
+    lab.agent()
+    lab.model.will(Reply("No such model", status=404))
+    operator.create("graphs/", **graph([each("all", "[1]", agent("", "Hi"))], id="inner"))
+    operator.create("graphs/", **graph([{"id": "sub", "kind": "graph", "graph": "inner"}]))
+    operator.sign_in(page).goto(f"/{start_session(operator, graph='flow', input=None).path}")
+    expect(node(page, "sub")).to_have_attribute("data-state", "failed")
+
+    node(page, "sub").click()
+    press(page, "Show this graph", "link")
+    node(page, "all").click()
+    expect(page.locator("#node-panel")).to_contain_text("No such model")
+    press(page, "Retry")
+
+    expect(node(page, "all")).to_have_attribute("data-state", "completed")
+    expect(page.locator("#session-output pre")).to_have_text("done")

@@ -43,6 +43,7 @@ def test_the_form_reads_a_graphs_input_and_starts_one_session_if_sent_twice(lab,
         response = operator.browser.post("/sessions/new/", data={"target": "graph:flow", "input": typed, "token": "t"})
 
     session = Session.objects.get()
+    settled(operator, session.run_id)
     assert (session.input, response.headers["Location"]) == (given, session.get_absolute_url())
 
 

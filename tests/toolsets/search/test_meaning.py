@@ -99,10 +99,10 @@ def test_vectors_are_made_anew_when_the_model_behind_a_name_changes_size(lab, em
     assert found(member, LOCKED_OUT) == ["account-help"]
 
 
-def test_only_an_admin_chooses_the_model_and_its_provider_cannot_be_deleted(admin, operator):
+def test_only_an_admin_chooses_the_model_and_its_provider_cannot_be_deleted(admin, operator, model_server):
     models = [{"name": "m", "context_window": 8192}]
     admin.create("providers/", id="claude", kind="anthropic", api_key="unused", models=models)
-    admin.create("providers/", id="spare", kind="openai_compatible", base_url="http://127.0.0.1:9/v1", models=models)
+    admin.create("providers/", id="spare", kind="openai_compatible", base_url=model_server.url, models=models)
     for choice, attr in [({"provider": "claude", "model": "m"}, "provider"), ({"provider": "spare"}, "model")]:
         assert ok(admin.api.put("search/settings/", json=choice), 400)["errors"][0]["attr"] == attr
     assert operator.api.put("search/settings/", json={}).status_code == 403
