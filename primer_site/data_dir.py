@@ -1,17 +1,30 @@
-"""The folder that holds the embedded database and the generated secret key."""
+"""The secret key that primer makes and keeps in its data folder."""
 
+import os
 import secrets
 from pathlib import Path
 
 from filelock import FileLock
 
+KEY_FILE = "secret.key"
 
-def kept_secret_key(data_dir: Path) -> str:
-    path = data_dir / "secret.key"
+
+def new_secret_key() -> str:
+    return secrets.token_urlsafe(50)
+
+
+def kept_secret_keys(data_dir: Path) -> list[str]:
+    """The key, followed by the old one if a rotation was cut short."""
     with FileLock(data_dir / "secret.lock"):
-        if not path.exists():
-            draft = path.with_suffix(".new")
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_urlsafe(50))
-            draft.rename(path)
-    return path.read_text().strip()
+        if not (data_dir / KEY_FILE).exists():
+            keep_secret_keys(data_dir, [new_secret_key()])
+    return (data_dir / KEY_FILE).read_text(encoding="utf-8-sig").split()
+
+
+def keep_secret_keys(data_dir: Path, keys: list[str]) -> None:
+    draft = data_dir / "secret.new"
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        print(*keys, sep="\n", file=file, flush=True)
+        os.fsync(file.fileno())
+    draft.replace(data_dir / KEY_FILE)

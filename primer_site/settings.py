@@ -1,5 +1,6 @@
 """Every setting comes from the environment. docs/configuration.md lists them."""
 
+import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from primer_site.data_dir import kept_secret_key
+from primer_site.core import logs
+from primer_site.data_dir import KEY_FILE, kept_secret_keys
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -29,7 +31,10 @@ PRIMER_METRICS_TOKEN = env.str("PRIMER_METRICS_TOKEN", "")
 PRIMER_SEARCH_MODEL = env.str("PRIMER_SEARCH_MODEL", "Xenova/all-MiniLM-L6-v2").strip()
 PRIMER_DRAIN_SECONDS = env.int("PRIMER_DRAIN_SECONDS", 25)
 
-SECRET_KEY = env.str("PRIMER_SECRET_KEY", "") or kept_secret_key(PRIMER_DATA_DIR)
+PRIMER_SECRET_KEY = env.str("PRIMER_SECRET_KEY", "").strip()
+if not (secret_keys := [PRIMER_SECRET_KEY] if PRIMER_SECRET_KEY else kept_secret_keys(PRIMER_DATA_DIR)):
+    raise ImproperlyConfigured(f"{PRIMER_DATA_DIR / KEY_FILE} is empty. Put the key back, or remove the file.")
+SECRET_KEY, *SECRET_KEY_FALLBACKS = [*secret_keys, *env.str("PRIMER_OLD_SECRET_KEY", "").split()]
 DEBUG = env.bool("PRIMER_DEBUG", False)
 
 # Addresses
@@ -44,6 +49,12 @@ if PRIMER_PUBLIC_URL:
     if public.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_REDIRECT, SECURE_HSTS_SECONDS = True, 365 * 24 * 3600
+        SECURE_SSL_HOST = public.netloc
+        # Programs on the same host reach a process directly, and a redirect would turn their POST into a GET.
+        SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics|mcp|api|v1|hooks)(/|$)"]
+        # HSTS for subdomains and its preload list bind other hosts too, so they are the domain owner's to choose.
+        SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # Database
 
@@ -189,6 +200,18 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+PRIMER_OIDC_ISSUER = env.str("PRIMER_OIDC_ISSUER", "").strip()
+PRIMER_OIDC_CLIENT_ID = env.str("PRIMER_OIDC_CLIENT_ID") if PRIMER_OIDC_ISSUER else ""
+PRIMER_OIDC_CLIENT_SECRET = env.str("PRIMER_OIDC_CLIENT_SECRET", "")
+PRIMER_OIDC_SCOPES = env.str("PRIMER_OIDC_SCOPES", "openid profile email")
+PRIMER_OIDC_ROLE_CLAIM = env.str("PRIMER_OIDC_ROLE_CLAIM", "groups")
+PRIMER_OIDC_ROLES = {
+    value.strip(): role.strip()
+    for pair in env.list("PRIMER_OIDC_ROLES", default=[])
+    for value, _, role in [pair.rpartition("=")]
+} or {"primer-admins": "admin", "primer-operators": "operator", "primer-members": "member"}
+if "" in PRIMER_OIDC_ROLES or not set(PRIMER_OIDC_ROLES.values()) <= {"admin", "operator", "member"}:
+    raise ImproperlyConfigured("PRIMER_OIDC_ROLES must look like platform=admin,support=operator,staff=member.")
 KNOX_TOKEN_MODEL = "core.ApiToken"
 REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_TTL": None, "TOKEN_MODEL": KNOX_TOKEN_MODEL}
 
@@ -225,11 +248,21 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
+# Logs
+
+log_format = env.str("PRIMER_LOG_FORMAT", "") or ("text" if sys.stderr.isatty() else "json")
+if log_format not in ("text", "json"):
+    raise ImproperlyConfigured("PRIMER_LOG_FORMAT must be text or json.")
+logs.hide([SECRET_KEY, *SECRET_KEY_FALLBACKS, PRIMER_METRICS_TOKEN, PRIMER_OIDC_CLIENT_SECRET])
+logs.hide([DATABASES["default"].get("PASSWORD"), urlsplit(PRIMER_REDIS_URL).password])
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"()": logs.Text, "fmt": "{asctime} {levelname} {name} {run}: {message}", "style": "{"},
+        "json": {"()": logs.Json},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": log_format}},
     "root": {"handlers": ["stderr"], "level": env.str("PRIMER_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
 }

@@ -31,7 +31,11 @@ worker.on_stop.append(close_session)
 
 
 def start(kind: str, endpoint: Endpoint, user: User) -> Job:
-    return start_job(kind, asdict(endpoint) | {"kind": endpoint.kind.name}, user)
+    return start_job(kind, payload_of(endpoint), user)
+
+
+def payload_of(endpoint: Endpoint) -> dict[str, Any]:
+    return asdict(endpoint) | {"kind": endpoint.kind.name}
 
 
 @job(TEST)

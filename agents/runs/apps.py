@@ -10,10 +10,11 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from agents.models import Agent
         from agents.providers.models import Provider
-        from agents.runs import drafts, lease, moves, recovery, retention, tools, turn, uses
+        from agents.runs import drafts, lease, moves, recovery, restored, retention, tools, turn, uses
         from agents.runs.pages.cards import inbox_count
         from agents.tracing.switch import trace_if_asked
         from primer_site.core import navigation, news, worker
+        from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions import users_of
         from primer_site.core.models import User
         from toolsets import registry
@@ -32,6 +33,7 @@ class RunsConfig(AppConfig):
             recovery.meet_deadlines,
             retention.prune,
         ]
+        after_restore.append(restored.hold_unfinished_runs)
         worker.on_drain.append(recovery.drain)
         users_of[Agent].append(uses.runs_of_agent)
         users_of[Provider].append(uses.runs_on_provider)

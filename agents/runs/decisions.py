@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
 from agents.models import Agent
-from agents.runs import limits
+from agents.runs import limits, restored
 from agents.runs.gating import verdict_on
 from agents.runs.items import close_item
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
@@ -107,7 +107,7 @@ def _edit(tree: Tree, item: InboxItem, call: ToolCall, person: User, arguments: 
 
 
 def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
-    item.reason = reason
+    item.reason, follows_restore = reason, item.id == tree.home.restore_item_id
     close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
     if item.call_id:
         call = tree.get(ToolCall, item.call_id)
@@ -116,6 +116,8 @@ def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reas
         else:
             because = f" Reason: {reason}" if reason else ""
             settle(call, CallStatus.DENIED, f"This call was rejected, and was not made.{because}")
+    elif follows_restore:
+        restored.follow_decision(tree, item)
     elif follow := after_decision.get(item.kind):
         follow(tree, item)
     wake(tree.get(Run, item.run_id))

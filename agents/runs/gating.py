@@ -20,6 +20,7 @@ from toolsets.gate import Action, Caller, Verdict
 
 BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
+AFTER_RESTORE = "This run comes from a backup, and the call may have been made since. Approving may repeat it."
 
 
 def advance_calls(
@@ -52,8 +53,8 @@ def advance_calls(
 
 def verdict_on(tree: Tree, run: Run, user: User, tool: Tool, arguments: dict[str, Any]) -> Verdict:
     verdict = gate.check(tool, arguments, Caller(user.username, user.role, tuple(run.chain)))
-    if verdict.action != Action.BLOCK and _may_have_happened(tree, run, tool, arguments):
-        return replace(verdict, action=Action.ASK, reason=AFTER_UNKNOWN, rule="", owner_may_approve=False)
+    if verdict.action != Action.BLOCK and (doubt := _risk_of_repeating(tree, run, tool, arguments)):
+        return replace(verdict, action=Action.ASK, reason=doubt, rule="", owner_may_approve=False)
     return verdict
 
 
@@ -92,9 +93,15 @@ def _approval_suffices(call: ToolCall, verdict: Verdict) -> bool:
     return bool(call.approved_as) and (call.approved_as != Role.MEMBER or verdict.owner_may_approve)
 
 
-def _may_have_happened(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
-    if tool.safe_to_repeat or not tree.home.has_unknown_calls:
-        return False
+def _risk_of_repeating(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> str:
+    if tool.safe_to_repeat:
+        return ""
+    if run.root_id == tree.home.restored_run_id:
+        return AFTER_RESTORE
+    return AFTER_UNKNOWN if tree.home.has_unknown_calls and _was_cut_off(tree, run, tool, arguments) else ""
+
+
+def _was_cut_off(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
     cut_off = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
     twins = tree.find(ToolCall, run__root_id=run.root_id, status__in=cut_off, tool=tool.id)
     return any(twin.started_at and arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

@@ -22,5 +22,7 @@ def open_item(tree: Tree, run: Run, kind: ItemKind, call: ToolCall | None = None
 
 def close_item(tree: Tree, item: InboxItem, status: str, person: User | None = None) -> None:
     item.status, item.decided_at, item.decided_by = status, timezone.now(), person.username if person else ""
+    if item.id == tree.home.restore_item_id:
+        tree.home.restore_item_id = ""
     for above in tree.lineage(tree.get(Run, item.run_id)):
         above.open_items -= 1

@@ -136,16 +136,16 @@ class Lease:
             except (OperationalError, InterfaceError) as error:
                 if time.monotonic() > deadline:
                     raise
-                logger.warning("Run %s is waiting for the database: %s", self.run_id, error)
+                logger.warning("The run is waiting for the database: %s", error)
                 await asyncio.sleep(0.5)
 
 
 def _next_move(tree: Tree, run: Run, in_hand: frozenset[str]) -> Move | None:
     if run.status != RunStatus.RUNNING:
         return None
-    if tree.home.paused or worker.draining.is_set():
+    if tree.home.is_held or worker.draining.is_set():
         move: Move | None = Dispatch(others_parked=True) if in_hand else None
-        if move is None and not tree.home.paused:
+        if move is None and not tree.home.is_held:
             waking.queue(run)
     else:
         move = kinds[run.kind].next_move(tree, run, in_hand)

@@ -1,5 +1,6 @@
 """Starting, ending, cancelling, retrying and pausing runs."""
 
+import logging
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -17,6 +18,8 @@ from primer_site.core import news, rows
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
+
+logger = logging.getLogger(__name__)
 
 
 def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None = None, **fields: Any) -> Run:
@@ -106,6 +109,8 @@ def _close(tree: Tree, run: Run, status: RunStatus) -> None:
     if status == RunStatus.CANCELLED:
         run.stop_reason = "cancelled"
     run.status, run.worker, run.ended_at = status, "", timezone.now()
+    level = logging.WARNING if status == RunStatus.FAILED else logging.INFO
+    logger.log(level, "The run ended as %s (%s)", status, run.error_code or run.stop_reason, extra={"run": run.id})
 
 
 def _answer_unread(tree: Tree) -> None:

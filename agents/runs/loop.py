@@ -25,6 +25,7 @@ from agents.runs.drafts import Draft
 from agents.runs.lease import Lease, Lost
 from agents.runs.moves import Ask, Compact, Dispatch, Move, Order, Reply
 from agents.runs.results import store_outcomes
+from primer_site.core.logs import current_run
 from toolsets.contract import Outcome
 from toolsets.dispatch import call_tool
 
@@ -36,6 +37,7 @@ LOOK_AGAIN_SECONDS = 2
 
 
 async def drive(run_id: str) -> None:
+    current_run.set(run_id)
     lease = Lease(run_id)
     try:
         move = await lease.claim()
@@ -44,9 +46,9 @@ async def drive(run_id: str) -> None:
     except Lost:
         pass
     except (OperationalError, InterfaceError) as error:
-        logger.warning("Run %s is left for the sweep: %s", run_id, error)
+        logger.warning("The run is left for the sweep: %s", error)
     except Exception:
-        logger.exception("Run %s hit an error in primer", run_id)
+        logger.exception("The run hit an error in primer")
         await lease.give_up("internal_error", "primer hit an error of its own. The worker's log has the cause.")
     finally:
         lease.close()

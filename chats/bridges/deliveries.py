@@ -68,6 +68,12 @@ def sweep() -> None:
             model.objects.filter(created_at__lt=timezone.now() - limits.KEPT_FOR).delete()
 
 
+def hold_unsent() -> None:
+    error = "It was unsent in the backup that was restored, and may have been sent since."
+    unsent = Delivery.objects.filter(due_at__isnull=False)
+    unsent.update(status=DeliveryStatus.FAILED, due_at=None, ended_at=timezone.now(), error=error)
+
+
 async def _send_all_due(bridge_id: str) -> None:
     while not worker.draining.is_set() and (delivery := await db(_claim, bridge_id)):
         try:

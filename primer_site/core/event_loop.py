@@ -55,7 +55,8 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
 
 def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """Start a task that nobody awaits, from the loop. It is kept alive, and its failure is logged."""
-    task = asyncio.get_running_loop().create_task(coroutine)
+    # It may outlive the run that started it, so it takes on nothing of that run's context.
+    task = asyncio.get_running_loop().create_task(coroutine, context=contextvars.Context())
     _tasks.add(task)
     task.add_done_callback(_forget)
     return task

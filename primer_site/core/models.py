@@ -21,6 +21,8 @@ ROLES: list[str] = Role.values
 
 class User(AbstractUser):
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+    # The issuer and the subject, for a user who comes by single sign-on.
+    sso_subject = models.TextField(null=True, blank=True, unique=True, editable=False)
 
     class Meta:
         ordering = ["username"]

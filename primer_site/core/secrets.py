@@ -5,17 +5,24 @@ import json
 from functools import cache
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from django.utils.crypto import salted_hmac
+
+from primer_site.core import logs
 
 
 @cache
 def cipher(secret_key: str) -> Fernet:
     key = salted_hmac("primer.secrets", "fernet", secret=secret_key, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))
+
+
+def keyring() -> MultiFernet:
+    """It writes with the present key, and reads with the old ones too."""
+    return MultiFernet(map(cipher, (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)))
 
 
 class EncryptedField(models.Field):
@@ -25,17 +32,19 @@ class EncryptedField(models.Field):
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
-        return cipher(settings.SECRET_KEY).encrypt(json.dumps(value).encode()).decode()
+        return keyring().encrypt(json.dumps(value).encode()).decode()
 
     def from_db_value(self, value: str | None, *_: Any) -> Any:
         if value is None:
             return None
         try:
-            return json.loads(cipher(settings.SECRET_KEY).decrypt(value))
+            secret = json.loads(keyring().decrypt(value))
         except InvalidToken:
             raise ImproperlyConfigured(
                 "A stored secret cannot be decrypted. PRIMER_SECRET_KEY is not the key that it was saved with."
             ) from None
+        logs.hide(secret)
+        return secret
 
     def value_to_string(self, obj: models.Model) -> str:
         return self.get_prep_value(self.value_from_object(obj))

@@ -1,11 +1,13 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from primer_site.core.accounts import views
+from primer_site.core.accounts import sso, views
 
 app_name = "accounts"
 urlpatterns = [
     path("login/", views.Login.as_view(), name="login"),
+    path("login/sso/", sso.begin, name="sso"),
+    path("login/sso/callback/", sso.finish, name="sso-callback"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("password/", views.ChangePassword.as_view(), name="password"),
     path("users/", views.UserList.as_view(), name="users"),

@@ -7,6 +7,7 @@ class TriggersConfig(AppConfig):
     def ready(self) -> None:
         from agents.models import Agent
         from primer_site.core import worker
+        from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions import users_of
         from sessions import status
         from sessions.graphs.models import Graph
@@ -14,6 +15,7 @@ class TriggersConfig(AppConfig):
         from sessions.triggers.models import triggers_of
 
         worker.sweeps.append(firing.fire_due)
+        after_restore.append(firing.skip_times_since_backup)
         status.on_session_ended.append(firing.note_outcome)
         users_of[Agent].append(triggers_of)
         users_of[Graph].append(triggers_of)

@@ -90,6 +90,14 @@ def _fire_on_time(trigger: Trigger) -> None:
     fire(trigger, Event(now if missed_more else due_at), Firing.Cause.CLOCK, due_at=due_at, detail=detail)
 
 
+def skip_times_since_backup() -> None:
+    now, detail = timezone.now(), "It came after the backup that was restored, and may have fired then."
+    for trigger in Trigger.objects.filter(next_at__lte=now):
+        Trigger.objects.filter(pk=trigger.pk).update(next_at=trigger.time_after(now))
+        skipped = {"cause": Firing.Cause.CLOCK, "status": Firing.Status.SKIPPED, "detail": detail}
+        trigger.firings.get_or_create(due_at=trigger.next_at, defaults=skipped)
+
+
 def note_outcome(session: Session, run: Run) -> None:
     if session.trigger and run.status == RunStatus.FAILED:
         _count_failure(session.trigger, run.error_detail)

@@ -8,7 +8,7 @@ from tests.benchmarks.rig.copies import lengthen_chat, multiply_conversations
 from tests.benchmarks.rig.gauges import median_ms
 from tests.benchmarks.rig.model import plan
 from tests.benchmarks.rig.talking import prepare
-from tests.support.stack import PASSWORD, Stack
+from tests.support.stack import Stack, log_in
 
 PAGE, COPIES, AGENTS = 50, 500, 5_000
 CONSOLE = ["", "inbox/", "inbox/history/", "chats/", "sessions/", "runs/", "agents/", "agents/paced/", "workspaces/"]
@@ -42,17 +42,6 @@ def fill_pages(client):
             client.api.post(f"runs/{run}/cancel/")
 
 
-def log_in(url):
-    browser = httpx.Client(base_url=url, timeout=70, trust_env=False)
-    form = {
-        "username": "admin",
-        "password": PASSWORD,
-        "csrfmiddlewaretoken": browser.get("login/").cookies["csrftoken"],
-    }
-    browser.post("login/", data=form)
-    return browser
-
-
 def times(stack, browser, chat_length):
     chat, run = chat_once(stack.admin, plan(20))
     lengthen_chat(stack.postgres, chat, chat_length)
@@ -68,7 +57,8 @@ def measure():
     with Stack(workers=1) as stack:
         prepare(stack)
         fill_pages(stack.admin)
-        with log_in(stack.url) as browser:
+        with httpx.Client(base_url=stack.url, timeout=70, trust_env=False) as browser:
+            log_in(browser)
             small = times(stack, browser, chat_length=100)
             multiply_conversations(stack.postgres, COPIES)
             add_agents(stack.admin, AGENTS - PAGE)

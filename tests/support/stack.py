@@ -42,6 +42,12 @@ def program(name):
     return found
 
 
+def log_in(browser):
+    """As `Stack.admin`, on an httpx client whose base is the server."""
+    csrf = browser.get("/login/").cookies["csrftoken"]
+    browser.post("/login/", data={"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": csrf})
+
+
 class Process:
     """It is ready once it has printed `ready`. All that it prints, over all its lives, is in `log`."""
 
@@ -175,13 +181,16 @@ class Client:
 
 
 class Stack:
-    """`settings` are more environment variables. `durable` has PostgreSQL sync to disk, as a benchmark should."""
+    """`settings` are more environment variables, and `backup` is a file to restore first.
 
-    def __init__(self, workers=2, servers=1, durable=False, **settings):
+    `durable` has PostgreSQL sync to disk, as a benchmark should.
+    """
+
+    def __init__(self, workers=2, servers=1, durable=False, backup=None, **settings):
         self.worker_count, self.server_count, self.durable = workers, servers, durable
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PRIMER_", "DJANGO_"))}
         self.env |= {"PRIMER_SEARCH_MODEL": ""} | settings
-        self.cleanup = ExitStack()
+        self.backup, self.cleanup = backup, ExitStack()
 
     def __enter__(self):
         try:
@@ -202,6 +211,8 @@ class Stack:
             self.postgres, self.redis = self.own(Postgres(self.folder, self.durable)), self.own(Redis(self.folder))
             self.env |= {"PRIMER_DATABASE_URL": self.postgres.url, "PRIMER_REDIS_URL": self.redis.url}
             self.revive()
+        if self.backup:
+            self.primer("restore", self.backup)
         self.servers = [self.new_server(number) for number in range(self.server_count)]
         self.workers = [self.new_worker(number) for number in range(self.worker_count)]
         self.server, self.url = self.servers[0], self.urls[0]

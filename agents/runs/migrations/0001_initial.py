@@ -225,6 +225,8 @@ class Migration(migrations.Migration):
                 ("workspace_id", models.CharField(blank=True, max_length=63)),
                 ("paused", models.BooleanField(default=False)),
                 ("has_unknown_calls", models.BooleanField(default=False)),
+                ("restored_run_id", models.CharField(blank=True, max_length=40)),
+                ("restore_item_id", models.CharField(blank=True, max_length=40)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

@@ -44,6 +44,9 @@ class Transcript(models.Model):
     workspace_id = models.CharField(max_length=63, blank=True)
     paused = models.BooleanField(default=False)
     has_unknown_calls = models.BooleanField(default=False)
+    # The newest run when a backup was restored, and the open item that asks whether it may go on.
+    restored_run_id = models.CharField(max_length=40, blank=True)
+    restore_item_id = models.CharField(max_length=40, blank=True)
 
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -55,6 +58,10 @@ class Transcript(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def is_held(self) -> bool:
+        return self.paused or bool(self.restore_item_id)
 
     @property
     def has_unread(self) -> bool:

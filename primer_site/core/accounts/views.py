@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth import views as auth_views
 from django.db.models import QuerySet
@@ -26,7 +27,8 @@ class Login(auth_views.LoginView):
     redirect_authenticated_user = True
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(has_admin=active_admins().exists(), **kwargs)
+        has_sso = bool(settings.PRIMER_OIDC_ISSUER)
+        return super().get_context_data(has_admin=active_admins().exists(), has_sso=has_sso, **kwargs)
 
 
 @hides_passwords

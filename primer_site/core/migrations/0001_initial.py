@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("sso_subject", models.TextField(blank=True, editable=False, null=True, unique=True)),
                 (
                     "groups",
                     models.ManyToManyField(

@@ -10,7 +10,7 @@ CONVERSATIONS = [
     "chats_chat",
     "agent_sessions_session",
 ]
-GENERATED_ID = r"((chat|session|run|call|item)[-_][0-9a-f]{12,24})"
+GENERATED_ID = r"([a-z]+-[0-9a-f]{20}|^[A-Za-z0-9]{9}$|(?<=\"id\": \")[A-Za-z0-9]{9})"
 COLUMNS = """
     SELECT column_name, data_type, character_maximum_length FROM information_schema.columns
     WHERE table_name = %s AND is_identity = 'NO'

@@ -1,0 +1,41 @@
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
+
+from primer_site.core.backups import UNFINISHED, BackupError
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """What an operator can put right is shown without a traceback."""
+    try:
+        yield
+    except (ImproperlyConfigured, BackupError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+    except OperationalError as error:
+        raise click.ClickException(f"The database cannot be reached: {error}") from error
+
+
+@plain_errors()
+def set_up_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "primer_site.settings")
+    django.setup()
+
+
+@plain_errors()
+def prepare(needs_secrets: bool = True) -> None:
+    set_up_django()
+    from primer_site.core.keys import check_key
+    from primer_site.core.schema import migrate
+
+    if (settings.PRIMER_DATA_DIR / UNFINISHED).exists():
+        raise BackupError("A restore was cut short. Run `primer restore` again.")
+    migrate()
+    if needs_secrets:
+        check_key()

@@ -1,0 +1,139 @@
+"""Single sign-on with OpenID Connect. Authlib checks the state, nonce, signature, issuer and audience."""
+
+import logging
+import re
+from functools import cache
+from itertools import chain, count
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_GET
+
+from primer_site.core import audit
+from primer_site.core.models import ROLES, User
+
+logger = logging.getLogger(__name__)
+
+ANYONE = "*"
+SECONDS = 10
+
+
+@require_GET
+def begin(request: HttpRequest) -> HttpResponse:
+    provider = _provider()
+    wanted = request.GET.get("next", "")
+    request.session["after_sso"] = wanted if url_has_allowed_host_and_scheme(wanted, None) else "/"
+    site = settings.PRIMER_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    try:
+        return provider.authorize_redirect(request, site + reverse("accounts:sso-callback"))
+    except (OSError, RuntimeError) as error:
+        logger.warning("The identity provider cannot be reached: %s", error)
+        return _refuse(request, "The identity provider cannot be reached. An admin can check PRIMER_OIDC_ISSUER.", 502)
+
+
+@require_GET
+def finish(request: HttpRequest) -> HttpResponse:
+    from authlib.common.errors import AuthlibBaseError
+    from joserfc.errors import JoseError
+
+    provider = _provider()
+    try:
+        user = _user_for(_claims(provider, request))
+    except (AuthlibBaseError, JoseError, OSError) as error:
+        return _refuse(request, f"The sign-in could not be confirmed ({error}).", 400)
+    except PermissionDenied as error:
+        return _refuse(request, str(error), 403)
+    destination = request.session.pop("after_sso", "/")
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return redirect(destination if destination.startswith("/") else "/")
+
+
+def _provider() -> Any:
+    if not settings.PRIMER_OIDC_ISSUER:
+        raise Http404
+    return _client(settings.PRIMER_OIDC_ISSUER, settings.PRIMER_OIDC_CLIENT_ID, settings.PRIMER_OIDC_CLIENT_SECRET)
+
+
+@cache
+def _client(issuer: str, client_id: str, client_secret: str) -> Any:
+    # Imported on first use, since most installs never need it.
+    from authlib.integrations.django_client import OAuth
+
+    return OAuth().register(
+        "sso",
+        client_id=client_id,
+        client_secret=client_secret,
+        server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs={
+            "scope": settings.PRIMER_OIDC_SCOPES,
+            "code_challenge_method": "S256",
+            "default_timeout": SECONDS,
+        },
+    )
+
+
+def _claims(provider: Any, request: HttpRequest) -> dict[str, Any]:
+    token = provider.authorize_access_token(request)
+    if not (claims := token.get("userinfo")):
+        raise PermissionDenied("The identity provider sent no ID token. PRIMER_OIDC_SCOPES must hold openid.")
+    # Some providers leave groups out of the ID token.
+    if _role_values(claims) is None and provider.server_metadata.get("userinfo_endpoint"):
+        more = provider.userinfo(token=token)
+        return {**more, **claims} if more.get("sub") == claims["sub"] else claims
+    return claims
+
+
+def _role_values(claims: dict[str, Any]) -> Any:
+    """The claim's name may be a path, as in `realm_access.roles`, or itself hold dots, as a URL does."""
+    name: str = settings.PRIMER_OIDC_ROLE_CLAIM
+    found: Any = claims
+    for step in [name] if name in claims else name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    return found
+
+
+def _role(claims: dict[str, Any]) -> str:
+    values = _role_values(claims)
+    held = [ANYONE, *(values if isinstance(values, list) else [values])]
+    if roles := [role for value, role in settings.PRIMER_OIDC_ROLES.items() if value in held]:
+        return max(roles, key=ROLES.index)
+    raise PermissionDenied(
+        f"Your account has no role in primer: its {settings.PRIMER_OIDC_ROLE_CLAIM} claim gives none."
+    )
+
+
+@transaction.atomic
+def _user_for(claims: dict[str, Any]) -> User:
+    """Never found by name or address, which people can often choose for themselves at the provider."""
+    role, subject = _role(claims), f"{claims['iss']} {claims['sub']}"
+    user = User.objects.filter(sso_subject=subject).first()
+    if user is None:
+        email = claims.get("email", "") if claims.get("email_verified") is True else ""
+        user = User.objects.create_user(_free_name(claims), str(email)[:254], role=role, sso_subject=subject)
+        audit.record(None, "create", "user", user.username, {"role": [None, role]})
+    elif not user.is_active:
+        raise PermissionDenied("Your account in primer has been deactivated.")
+    elif user.role != role:
+        audit.record(None, "update", "user", user.username, {"role": [user.role, role]})
+        user.role = role
+        user.save(update_fields=["role"])
+    return user
+
+
+def _free_name(claims: dict[str, Any]) -> str:
+    name = re.sub(r"[^\w.@+-]", "-", str(claims.get("preferred_username") or claims.get("email") or claims["sub"]))[
+        :140
+    ]
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in names if not User.objects.filter(username__iexact=each).exists())
+
+
+def _refuse(request: HttpRequest, reason: str, status: int) -> HttpResponse:
+    return render(request, "registration/sso_refused.html", {"reason": reason}, status=status)

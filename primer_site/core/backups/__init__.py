@@ -1,0 +1,11 @@
+"""A backup is a gzipped tar of `manifest.json`, `rows/TABLE.jsonl` and the folders under `files/`."""
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+FOLDERS = ("workspaces", "attachments")
+# While this file is in the data folder, the rows are not safe to run on, and only a restore starts.
+UNFINISHED = "restore.unfinished"
+
+
+class BackupError(Exception):
+    """Its text tells an operator what to do."""

@@ -1,0 +1,126 @@
+"""`primer doctor`. It checks from its own process, so it works while the install does not."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import redis
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, connection
+
+from agents.providers import tasks as provider_jobs
+from agents.providers.http import close_session
+from agents.providers.kinds import LOCAL
+from agents.providers.models import Provider
+from primer_site.core import keys, worker
+from primer_site.core.event_loop import submit
+from primer_site.core.jobs import JobError
+from primer_site.core.schema import migrate
+from sessions.workspaces.commands import run_command
+from toolsets.contract import ToolError
+from toolsets.mcp import pool
+from toolsets.models import McpToolset
+
+SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    detail: str
+    is_ok: bool = True
+
+
+def examine() -> Iterator[Finding]:
+    yield (database := _database())
+    yield _redis()
+    yield _sandbox()
+    if not database.is_ok:
+        return
+    yield _workers()
+    yield (key := _secret_key())
+    if key.is_ok:
+        try:
+            yield from map(_provider, Provider.objects.order_by("id"))
+            yield from map(_toolset, McpToolset.objects.order_by("id"))
+        finally:
+            submit(_close_connections()).result()
+
+
+def _database() -> Finding:
+    try:
+        migrate()
+    except DatabaseError as error:
+        where = (
+            "the disk and permissions of PRIMER_DATA_DIR" if connection.vendor == "sqlite" else "PRIMER_DATABASE_URL"
+        )
+        return Finding("Database", f"{' '.join(str(error).split())} Check {where}.", is_ok=False)
+    return Finding("Database", f"{connection.display_name}, up to date.")
+
+
+def _redis() -> Finding:
+    if not settings.PRIMER_REDIS_URL:
+        return Finding("Redis", "Not used, so `primer serve` runs the turns.")
+    try:
+        with redis.Redis.from_url(settings.PRIMER_REDIS_URL, socket_timeout=3, retry=None) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return Finding("Redis", f"{error} Start Redis, or correct PRIMER_REDIS_URL.", is_ok=False)
+    return Finding("Redis", "It answers.")
+
+
+def _sandbox() -> Finding:
+    with TemporaryDirectory() as folder:
+        try:
+            ending = submit(run_command("true", Path(folder), False, SECONDS)).result()
+        except ToolError as error:
+            return Finding("Sandbox", f"`workspace__exec` cannot be used on this host. {error}", is_ok=False)
+    if ending.exit_code:
+        cause = ending.stopped_because or ending.output.decode(errors="replace")
+        return Finding("Sandbox", f"A command failed in it: {cause}", is_ok=False)
+    return Finding("Sandbox", "Commands run in bubblewrap on this host.")
+
+
+def _workers() -> Finding:
+    if count := worker.live_workers().count():
+        return Finding("Workers", f"{count} alive.")
+    command = "primer worker" if settings.PRIMER_REDIS_URL else "primer serve"
+    return Finding("Workers", f"None is alive, so no message is answered. Start `{command}`.", is_ok=False)
+
+
+def _secret_key() -> Finding:
+    try:
+        keys.check_key()
+    except ImproperlyConfigured as error:
+        return Finding("Secret key", str(error), is_ok=False)
+    return Finding("Secret key", "It opens the stored secrets.")
+
+
+def _provider(provider: Provider) -> Finding:
+    subject = f"Provider {provider.id}"
+    if provider.kind == LOCAL:
+        if find_spec("mistralrs"):
+            return Finding(subject, "The engine is installed. Its models were not loaded.")
+        return Finding(subject, "The engine is missing. Install primer with its extra: primer[local].", is_ok=False)
+    model = next((listed["name"] for listed in provider.models), "")
+    endpoint = provider.endpoint_for(model, provider.context_window(model) or 0)
+    try:
+        submit(provider_jobs.try_connection(provider_jobs.payload_of(endpoint))).result()
+    except JobError as error:
+        return Finding(subject, f"{error} Edit it under Providers > LLM.", is_ok=False)
+    return Finding(subject, f"{model or 'It'} answers.")
+
+
+def _toolset(toolset: McpToolset) -> Finding:
+    submit(pool.refresh(toolset.server)).result()
+    if problem := McpToolset.objects.get(pk=toolset.pk).problem:
+        return Finding(f"Toolset {toolset.id}", f"{problem} Its page under Toolsets has more.", is_ok=False)
+    return Finding(f"Toolset {toolset.id}", "It lists its tools.")
+
+
+async def _close_connections() -> None:
+    await asyncio.gather(close_session(), pool.close_all())
