@@ -3,6 +3,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from agents.runs.models import Step
 from tests.console.pages import parse, texts
 from tests.support.lab import call_statuses, decide, open_items, settled
 from tests.support.model_server import call, play
@@ -73,6 +74,7 @@ def test_a_step_shows_what_was_sent_and_what_came_back(lab, member):
 
 
 QUERIES = {"chats": 4, "chat": 12, "changes": 9, "earlier": 7, "inbox": 4, "history": 4, "runs": 4, "run": 10}
+QUERIES |= {"picker": 4, "item": 4, "branch": 9, "step": 6}
 
 
 def query_counts(person, chat, run):
@@ -87,6 +89,10 @@ def query_counts(person, chat, run):
         "history": "/inbox/history/",
         "runs": "/runs/",
         "run": f"/runs/{run['id']}/",
+        "picker": "/chats/new/",
+        "item": f"/inbox/{open_items(person, run['id'])[0]['id']}/",
+        "branch": f"/runs/{run['id']}/below/{run['id']}/",
+        "step": f"/steps/{Step.objects.filter(run=run['id']).latest('number').pk}/",
     }
     counts = {}
     for name, path in paths.items():
