@@ -63,7 +63,7 @@ class AgentForm(DefinitionForm):
     @cached_property
     def base(self) -> Settings:
         """The agent as it was when the form was opened."""
-        based_on = self.cleaned_data.get("based_on")
+        based_on = self.cleaned_data.get("based_on") or 0
         return AgentVersion.objects.filter(agent_name=self.instance.id, pk=based_on).first() or self.instance
 
     def clean(self) -> dict[str, Any]:

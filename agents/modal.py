@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from django import forms
+from django.utils.choices import CallableChoiceIterator
 
 from agents.forms import AgentForm
 from agents.models import Agent
@@ -51,7 +52,7 @@ class AgentModalForm(AgentForm):
         provider_field.empty_label = "Choose a provider"
         provider_field.widget.attrs["data-offers"] = json.dumps(offers)
         # Read when the page is drawn, since a merge may change the provider and model before that.
-        self.fields["model"].widget = forms.Select(choices=self._model_choices)
+        self.fields["model"].widget = forms.Select(choices=CallableChoiceIterator(self._model_choices))
 
     def commit(self, actor: User) -> Agent:
         self.instance.keep_removed_tools = self.cleaned_data["keep_removed_tools"]

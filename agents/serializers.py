@@ -84,7 +84,7 @@ class AgentSerializer(DefinitionSerializer):
             self.instance.require_version(started_from)
         if not self.partial:
             # A PUT replaces the agent, so a tool list that it leaves out does not stay allowed.
-            return {name: Agent._meta.get_field(name).get_default() for name in SETTINGS} | attrs
+            return {field.name: field.get_default() for field in Agent._meta.fields if field.name in SETTINGS} | attrs
         return attrs
 
 

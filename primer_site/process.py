@@ -116,6 +116,6 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
     life = twisted_loop.create_task(live())
     server.run()
     if server.abort_start:
-        life.get_coro().close()  # type: ignore[union-attr]
+        life.get_coro().close()
         raise OSError(f"Cannot listen on {host}:{port}. Is another server there? Choose another with --port.")
     life.result()

@@ -34,7 +34,8 @@ PRIMER_DRAIN_SECONDS = env.int("PRIMER_DRAIN_SECONDS", 25)
 PRIMER_SECRET_KEY = env.str("PRIMER_SECRET_KEY", "").strip()
 if not (secret_keys := [PRIMER_SECRET_KEY] if PRIMER_SECRET_KEY else kept_secret_keys(PRIMER_DATA_DIR)):
     raise ImproperlyConfigured(f"{PRIMER_DATA_DIR / KEY_FILE} is empty. Put the key back, or remove the file.")
-SECRET_KEY, *SECRET_KEY_FALLBACKS = [*secret_keys, *env.str("PRIMER_OLD_SECRET_KEY", "").split()]
+SECRET_KEY: str = secret_keys[0]
+SECRET_KEY_FALLBACKS: list[str] = secret_keys[1:] + env.str("PRIMER_OLD_SECRET_KEY", "").split()
 DEBUG = env.bool("PRIMER_DEBUG", False)
 
 # Addresses

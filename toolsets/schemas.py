@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import regex  # type: ignore[import-untyped]
+import regex
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from referencing import Registry
 

@@ -108,7 +108,7 @@ class EventReader:
 
 
 def _body(request: Request, quirks: set[Quirk]) -> dict[str, Any]:
-    body = request.body | {"stream": True}
+    body: dict[str, Any] = request.body | {"stream": True}
     if Quirk.NO_STREAM_OPTIONS not in quirks:
         body["stream_options"] = {"include_usage": True}
     if Quirk.ALTERNATES in quirks:

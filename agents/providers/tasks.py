@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from agents.providers.discovery import list_models
@@ -65,7 +65,7 @@ async def prepare(payload: dict[str, Any]) -> None:
 
 @asynccontextmanager
 async def _reaching(payload: dict[str, Any], seconds: float | None) -> AsyncIterator[Endpoint]:
-    endpoint = Endpoint(**payload | {"kind": KINDS[payload["kind"]]})
+    endpoint = replace(Endpoint(**payload), kind=KINDS[payload["kind"]])
     try:
         async with asyncio.timeout(seconds):
             yield endpoint

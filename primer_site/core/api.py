@@ -53,7 +53,8 @@ class DefinitionSerializer(StrictModelSerializer):
         return value or ""
 
     def create(self, validated_data: dict[str, Any]) -> Any:
-        return self.update(self.Meta.model(), validated_data)
+        model: Any = self.Meta.model
+        return self.update(model(), validated_data)
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
         for name, value in validated_data.items():

@@ -60,8 +60,8 @@ def check(expression: str, variables: Collection[str]) -> None:
     program, shape = _compile(expression)
     if unknown := shape.names.intersection(program.variables()) - TYPES - set(variables):
         raise CelError(f"Unknown variable '{min(unknown)}'. Use {', '.join(variables)}, and put text in quotes.")
-    if unknown := {name for name in program.functions() if name.isalnum()} - FUNCTIONS:
-        raise CelError(f"Unknown function '{min(unknown)}'.")
+    if missing := {name for name in program.functions() if name.isalnum()} - FUNCTIONS:
+        raise CelError(f"Unknown function '{min(missing)}'.")
 
 
 def evaluate(expression: str, variables: Mapping[str, Any]) -> Any:

@@ -18,7 +18,8 @@ class JSONText(models.Field):
         return None if value is None else json.dumps(value, ensure_ascii=False)
 
     def formfield(self, *args: Any, **kwargs: Any) -> Any:
-        return super().formfield(**{"form_class": forms.JSONField} | kwargs)
+        kwargs.setdefault("form_class", forms.JSONField)
+        return super().formfield(**kwargs)
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)

@@ -19,7 +19,7 @@ class Role(models.TextChoices):
 ROLES: list[str] = Role.values
 
 
-class User(AbstractUser):
+class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's manager has no types
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
     # The issuer and the subject, for a user who comes by single sign-on.
     sso_subject = models.TextField(null=True, blank=True, unique=True, editable=False)

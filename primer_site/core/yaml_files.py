@@ -197,6 +197,7 @@ class _Writer(yaml.SafeDumper):
         super().increase_indent(flow, indentless=False)
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
+        style: str | None
         # A block would lose unusual line breaks, and blanks at the end of the file.
         if re.search(r"[\x85\u2028\u2029]|\s\n?\Z(?<!\S\n)", text):
             style = '"'

@@ -1,7 +1,8 @@
+from importlib import import_module
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -23,8 +24,9 @@ def _change_password_in_console(request: HttpRequest, extra_context: Any = None)
 
 # Django's own page would leave no audit entry.
 admin.site.password_change = _change_password_in_console  # type: ignore[method-assign,assignment]
-# Roles alone decide what a user may do, so a group would have no effect. Importing auth_admin registered it.
-admin.site.unregister(auth_admin.Group)
+# Roles alone decide what a user may do, so a group would have no effect.
+import_module("django.contrib.auth.admin")
+admin.site.unregister(Group)
 
 
 @admin.register(User)
@@ -60,7 +62,8 @@ class UserAdmin(admin.ModelAdmin):
 class ApiTokenAdmin(ReadOnlyAdmin):
     """Tokens are made by their owners. Deleting one here revokes it."""
 
-    list_display = fields = ["name", "user", "created"]
+    list_display = ["name", "user", "created"]
+    fields = ["name", "user", "created"]
     list_filter = ["created"]
     search_fields = ["name", "user__username"]
 

@@ -40,7 +40,7 @@ def load(model: type[Model], path: Path) -> None:
     with path.open("rb") as file, connection.cursor() as cursor:
         lines: Iterator[list[Any]] = map(orjson.loads, file)
         fields = [by_column[column] for column in next(lines)]
-        names, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+        names, marks = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
         insert = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})"
         while batch := [list(map(_stored, fields, row)) for row in islice(lines, BATCH)]:
             cursor.executemany(insert, batch)
