@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from chats.bridges.models import FIELDS_OF, Bridge, Event, Kind
+from chats.bridges.models import FIELDS_OF, REQUIRED_BY, Bridge, Event, Kind
 from primer_site.core.forms import DefinitionForm
 
 # By kind and field: the label and the help.
@@ -17,7 +17,7 @@ WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "secret": ("Signing secret", "Under Basic Information in the Slack app's settings."),
         "channel": (
             "Channel for operators",
-            "Optional: an ID such as C0123456789. All that waits for them goes there.",
+            "An ID such as C0123456789. All that waits for them goes there.",
         ),
         "url": ("API address", "Leave it blank for slack.com."),
     },
@@ -89,3 +89,5 @@ class BridgeForm(AnyBridgeForm):
         self.fields = {name: self.fields[name] for name in ("id", *FIELDS_OF[self.instance.kind], "enabled")}
         for name, (label, help_text) in WORDS[self.instance.kind].items():
             self.fields[name].label, self.fields[name].help_text = label, help_text
+        for name in REQUIRED_BY[self.instance.kind]:
+            self.fields[name].required = not (name in Bridge.secret_fields and getattr(self.instance, name))

@@ -48,7 +48,7 @@ def fire(trigger: Trigger, event: Event, cause: str, **fields: Any) -> Firing:
 
 def _user_of(trigger: Trigger) -> User:
     if trigger.run_as is None or not trigger.run_as.is_active:
-        raise Conflict("The user that it runs as is deactivated or deleted. Save it again to run it as yourself.")
+        raise Conflict("The user that it runs as is deactivated or deleted. Save it, or sync its harness, again.")
     return trigger.run_as
 
 

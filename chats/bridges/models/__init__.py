@@ -1,9 +1,10 @@
-from chats.bridges.models.bridges import FIELDS_OF, SMTP_PORTS, Bridge, Event, Kind, bridges_of
+from chats.bridges.models.bridges import FIELDS_OF, REQUIRED_BY, SMTP_PORTS, Bridge, Event, Kind, bridges_of
 from chats.bridges.models.deliveries import Delivery, DeliveryStatus
 from chats.bridges.models.slack import LinkCode, SlackEvent, SlackLink, SlackThread
 
 __all__ = [
     "FIELDS_OF",
+    "REQUIRED_BY",
     "SMTP_PORTS",
     "Bridge",
     "Delivery",

@@ -33,7 +33,7 @@ def card(item: InboxItem, link: str, in_its_thread: bool = False) -> dict[str, A
 def _body(item: InboxItem) -> str:
     # As a JSON escape, a backtick cannot end the code block.
     arguments = arguments_of(item).replace("`", "\\u0060")
-    cut_choices = [f"• {choice}" for choice in item.choices if len(choice) > limits.SLACK_BUTTON_LENGTH]
+    cut_choices = [f"• {choice}" for choice in item.choices if _label(choice).endswith("…")]
     return "\n".join(
         filter(None, [item.why, item.question, *cut_choices, arguments and f"{FENCE}\n{arguments}\n{FENCE}"])
     )
@@ -53,9 +53,13 @@ def _buttons(item: InboxItem, is_whole: bool) -> list[dict[str, Any]]:
     return [_button(item, APPROVE, "Approve") | {"style": "primary"}, reject] if is_whole else [reject]
 
 
+def _label(label: str) -> str:
+    shown, *rest = list(pieces(" ".join(label.split()), limits.SLACK_BUTTON_LENGTH - 1)) or ["(blank)"]
+    return shown + ("…" if rest else "")
+
+
 def _button(item: InboxItem, action: str, label: str) -> dict[str, Any]:
-    shown, *rest = list(pieces(" ".join(label.split()), limits.SLACK_BUTTON_LENGTH)) or ["(blank)"]
-    text = {"type": "plain_text", "text": shown + ("…" if rest else "")}
+    text = {"type": "plain_text", "text": _label(label)}
     return {"type": "button", "action_id": action, "value": item.id, "text": text}
 
 

@@ -12,7 +12,7 @@ def test_a_webhook_bridge_is_made_and_tested(page, admin):
     with Listener() as receiver:
         page.get_by_label("Secret").fill("typed once")
         page.get_by_role("button", name="Create").click()
-        expect(page.get_by_text("This field is required.")).to_be_visible()
+        expect(page.get_by_role("alert")).to_have_text("This field is required.")
         page.get_by_label("URL").fill(receiver.url)
         page.get_by_role("button", name="Create").click()
 
