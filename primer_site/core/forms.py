@@ -43,6 +43,8 @@ class DefinitionForm(forms.ModelForm):
         # A model may complain about a field that this form leaves out, where Django would raise ValueError.
         if field is None and isinstance(error, ValidationError) and hasattr(error, "error_dict"):
             for name, errors in error.error_dict.items():
-                super().add_error(name if name in self.fields else NON_FIELD_ERRORS, ValidationError(errors))
+                # The form and the model may both find that a field is required.
+                if ValidationError(errors).messages != list(self.errors.get(name, ())):
+                    super().add_error(name if name in self.fields else NON_FIELD_ERRORS, ValidationError(errors))
         else:
             super().add_error(field, error)

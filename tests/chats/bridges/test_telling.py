@@ -78,7 +78,8 @@ def test_a_webhook_gets_a_signed_output_or_failure(receiver, lab, admin):
     assert all(each.headers["X-Hub-Signature-256"] == signature(each.content) for each in receiver.requests)
 
 
-def test_a_delivery_backs_off_and_keeps_its_key(receiver, admin):
+def test_a_delivery_backs_off_and_keeps_its_key(receiver, admin, monkeypatch):
+    monkeypatch.setattr(limits, "FIRST_WAIT_SECONDS", 100)
     receiver.answers += [Answer(503), Answer(503), Answer(429, headers={"Retry-After": "600"})]
     admin.api.post("bridges/hook/test/")
 
@@ -89,7 +90,7 @@ def test_a_delivery_backs_off_and_keeps_its_key(receiver, admin):
         deliveries.sweep()
 
     assert delivery(status="delivered").attempts == 4
-    assert waits[0] <= 2 < waits[1] <= 4 and waits[2] > 590
+    assert waits == pytest.approx([100, 200, 600], abs=20)
     assert len({request.headers["Idempotency-Key"] for request in receiver.requests}) == 1
 
 
