@@ -7,7 +7,7 @@ import threading
 
 import pytest
 from django.core.cache import cache
-from django.db import connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.test.utils import setup_databases
 from hypothesis import HealthCheck, settings
 
@@ -44,13 +44,21 @@ def empty_database():
             cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
 
 
-@pytest.fixture(autouse=True)
-def clean_slate(server):
-    yield
+def emptied():
     for work in list(worker._in_hand):
         work.cancel()
     eventually(worker.idle)
-    event_loop.submit(event_loop.db(empty_database)).result()
+    try:
+        event_loop.submit(event_loop.db(empty_database)).result()
+    except (IntegrityError, OperationalError):
+        return False  # A queued run began meanwhile, and PostgreSQL let it write.
+    return True
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(server):
+    yield
+    eventually(emptied)
     cache.clear()
 
 
