@@ -120,6 +120,8 @@ class Feed:
             case "run":
                 if event["seq"] > self.seq:
                     await self.catch_up()
+                if event["run"]["status"] != RunStatus.QUEUED:
+                    await self.say_no_worker(event, False)
                 await self.send_run(event)
             case "inbox":
                 await self.send_item(event)
@@ -200,14 +202,20 @@ class Feed:
                 await self.send_message(message)
         for item in items:
             await self.send_item(item)
+        if runs and not no_worker:
+            await self.say_no_worker(runs[-1], False)
         for run in runs:
             if not self.is_ready and self.after is None and run["run"]["status"] in ENDED:
                 self.runs[run["run"]["id"]] = Known(run["revision"], run["run"]["status"])
             await self.send_run(run)
-        if runs and no_worker != self.said_no_worker:
+        if no_worker:
+            await self.say_no_worker(runs[-1], True)
+
+    async def say_no_worker(self, event: news.Event, no_worker: bool) -> None:
+        if no_worker != self.said_no_worker:
             self.said_no_worker = no_worker
             detail = {"code": "no_worker", "detail": NO_WORKER} if no_worker else {"detail": ""}
-            await self.send({"type": "progress", "run": runs[-1]["run"]["id"]} | detail)
+            await self.send({"type": "progress", "run": event["run"]["id"]} | detail)
 
     def read_state(self, live: list[str], open_items: list[str]) -> tuple[int, list[Frame], list[Frame], bool]:
         transcript = rows.get(Transcript, self.transcript_id)
