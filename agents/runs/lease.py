@@ -1,13 +1,10 @@
 """A worker's hold on one run. Each write is fenced by the attempt that the claim gave, and yields the next move."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
-
-from django.db import InterfaceError, OperationalError
 
 from agents.runs import shares, waking
 from agents.runs.lifecycle import fail
@@ -15,14 +12,11 @@ from agents.runs.models import Run, RunStatus
 from agents.runs.moves import Dispatch, Move, kinds
 from agents.runs.tree import Gone, Tree, locked
 from primer_site.core import news, rows, worker
-from primer_site.core.event_loop import db, the_loop
+from primer_site.core.event_loop import db, patient_db, the_loop
 from toolsets.contract import Outcome
-
-logger = logging.getLogger(__name__)
 
 # Well short of the time after which another worker may take the run.
 TRUSTED_SECONDS = 1
-DATABASE_PATIENCE_SECONDS = 600
 
 held: dict[str, "Lease"] = {}
 
@@ -126,18 +120,10 @@ class Lease:
             return change(tree, self._fenced(tree), *args)
 
     async def _persist(self, work: Callable[..., Any], *args: Any) -> Any:
-        """A result in hand is worth waiting for the database to come back."""
-        deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
-        while True:
-            try:
-                return await db(work, *args)
-            except Gone:
-                raise Lost from None
-            except (OperationalError, InterfaceError) as error:
-                if time.monotonic() > deadline:
-                    raise
-                logger.warning("The run is waiting for the database: %s", error)
-                await asyncio.sleep(0.5)
+        try:
+            return await patient_db(self.run_id, work, *args)
+        except Gone:
+            raise Lost from None
 
 
 def _next_move(tree: Tree, run: Run, in_hand: frozenset[str]) -> Move | None:

@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import close_old_connections, connection
+from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 # A connection that has rested this long is checked before use, in case the database restarted.
 RESTED_SECONDS = 0.5
+DATABASE_PATIENCE_SECONDS = 600
+IDLE_IN_TRANSACTION = "25P03"
 
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
@@ -72,7 +74,13 @@ def with_connection(function: Callable[[], T]) -> T:
     if time.monotonic() - getattr(_thread, "used_at", 0) > RESTED_SECONDS:
         close_old_connections()
     _thread.used_at = 0
-    result = function()
+    try:
+        result = function()
+    except InternalError as error:
+        # PostgreSQL closed the connection of a stalled transaction, which is as good as an outage.
+        if getattr(error.__cause__, "sqlstate", "") == IDLE_IN_TRANSACTION:
+            raise OperationalError(*error.args) from error
+        raise
     # After an error this is skipped, so the next call checks the connection.
     _thread.used_at = time.monotonic()
     return result
@@ -83,3 +91,16 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     work = partial(with_connection, partial(function, *args, **kwargs))
     async with _turnstiles[user_id] if (user_id := working_for.get()) else nullcontext():
         return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)
+
+
+async def patient_db(waiter: str, function: Callable[..., T], *args: Any) -> T:
+    """For work that is safe to repeat, and worth waiting for the database to come back. `waiter` goes in the log."""
+    deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
+    while True:
+        try:
+            return await db(function, *args)
+        except (OperationalError, InterfaceError) as error:
+            if time.monotonic() > deadline:
+                raise
+            logger.warning("%s is waiting for the database: %s", waiter, error)
+            await asyncio.sleep(0.5)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import random
 import sys
 import time
@@ -17,6 +18,7 @@ from tests.support.waiting import eventually
 PEOPLE = 40
 TOOLS = ["shop__order_status", "shop__slow", "shop__refund", "system__invoke_agent"]
 BUSY_WORKERS = "SELECT w.pid, w.id FROM core_worker w JOIN runs_run r ON r.worker = w.id"
+HOLD = "id || '/' || attempt"
 
 
 def furnish(admin, shop, model):
@@ -35,12 +37,11 @@ def kill_a_worker(stack, chance):
     victim = chance.choice([worker for worker in stack.workers if worker.pid in busy] or stack.workers)
     victim.kill()
     killed_at = time.monotonic()
-    held = "SELECT id FROM runs_run WHERE worker IN (SELECT id FROM core_worker WHERE pid = %s)"
-    orphans = [run_id for (run_id,) in stack.postgres.query(held, victim.pid)]
-    left = f"{held} OR (status = 'queued' AND id = ANY(%s))"
-    pid = victim.pid
+    holds = f"SELECT {HOLD} FROM runs_run WHERE worker IN (SELECT id FROM core_worker WHERE pid = %s)"
+    orphans = [hold for (hold,) in stack.postgres.query(holds, victim.pid)]
+    left = f"SELECT 1 FROM runs_run WHERE status IN ('queued', 'running') AND {HOLD} = ANY(%s)"
     victim.start(wait=False)
-    while stack.postgres.query(left, pid, orphans) and time.monotonic() - killed_at < 120:
+    while stack.postgres.query(left, orphans) and time.monotonic() - killed_at < 120:
         time.sleep(0.25)
     seconds = time.monotonic() - killed_at
     victim.wait_until_ready()
@@ -82,6 +83,7 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
             "calls": dict(stack.postgres.query("SELECT status, count(*) FROM runs_toolcall GROUP BY 1")),
             "side effects": len(shop.entries()),
             "decisions": traffic.decisions,
+            "load average": round(os.getloadavg()[2], 1),
             "seconds": round(time.monotonic() - began),
         }
     return figures, broken
@@ -98,13 +100,13 @@ def audit(query, traffic, ledger):
         for kind, run in traffic.outcomes
         if run["output"] != ANSWER["text"] and not (kind == "graph" and "unknown" in str(run["error"]))
     ]
-    answers = "SELECT run_id FROM runs_message WHERE content LIKE %s GROUP BY 1 HAVING count(*) > 1"
+    answers = query("SELECT run_id FROM runs_message WHERE role = 'assistant' AND content = %s", ANSWER["text"])
     return {
         "repeated": [tag for tag, times in done.items() if times > 1],
         "unapproved": [tag for tag in refunded if tag not in traffic.approved],
         "reported but never made": [tag for (text,) in said_done if (tag := tag_of(json.loads(text))) not in done],
         "unanswered": unanswered,
-        "answered twice": query(answers, ANSWER["text"]),
+        "answered twice": [run_id for (run_id,), times in Counter(answers).items() if times > 1],
         "runs lost or doubled": sorted(roots ^ set(traffic.accepted.values())),
         "stuck": query("SELECT id, status FROM runs_run WHERE status IN ('queued', 'running', 'waiting')"),
     }
