@@ -121,7 +121,7 @@ class Lease:
 
     async def _persist(self, work: Callable[..., Any], *args: Any) -> Any:
         try:
-            return await patient_db(self.run_id, work, *args)
+            return await patient_db(work, *args)
         except Gone:
             raise Lost from None
 

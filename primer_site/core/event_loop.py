@@ -93,8 +93,8 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)
 
 
-async def patient_db(waiter: str, function: Callable[..., T], *args: Any) -> T:
-    """For work that is safe to repeat, and worth waiting for the database to come back. `waiter` goes in the log."""
+async def patient_db(function: Callable[..., T], *args: Any) -> T:
+    """For work that is safe to repeat, and worth waiting for the database to come back."""
     deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
     while True:
         try:
@@ -102,5 +102,5 @@ async def patient_db(waiter: str, function: Callable[..., T], *args: Any) -> T:
         except (OperationalError, InterfaceError) as error:
             if time.monotonic() > deadline:
                 raise
-            logger.warning("%s is waiting for the database: %s", waiter, error)
+            logger.warning("Waiting for the database: %s", error)
             await asyncio.sleep(0.5)

@@ -66,7 +66,7 @@ class Simulation:
         patch.setattr(waking, "enqueue", lambda task, run_id: self.tasks.append(run_id))
         patch.setattr(news, "post", lambda topic, event: None)
         patch.setattr(lease, "db", db_without_yielding)
-        patch.setattr(lease, "patient_db", lambda waiter, *work: db_without_yielding(*work))
+        patch.setattr(lease, "patient_db", db_without_yielding)
         # Time passes only when a test says so.
         patch.setattr(lease, "TRUSTED_SECONDS", 10**6)
         patch.setattr(loop, "LOOK_AGAIN_SECONDS", None)

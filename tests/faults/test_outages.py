@@ -1,3 +1,4 @@
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,7 +96,7 @@ def test_a_result_and_an_answer_that_arrive_while_postgresql_is_down_are_stored_
         scaled.stack.postgres.kill()
         scaled.release("outage")
         hold.set()
-        eventually(lambda: f"{calling} is waiting for the database" in scaled.worker.log.read_text())
+        eventually(lambda: re.search(f"Waiting for the database.*{calling}", scaled.worker.log.read_text()))
         assert scaled.admin.api.post(f"{chat.path}messages/", json={"content": "Refused"}).status_code == 503
         assert waiting.result().status_code == 503
         socket.send("Refused")

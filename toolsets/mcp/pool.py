@@ -28,7 +28,7 @@ _relisting: set[str] = set()
 
 async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
     # Read for each call, so that an edit made in any process holds at once.
-    toolset = await patient_db(tool.id, McpToolset.objects.select_related("health").filter(pk=tool.toolset).first)
+    toolset = await patient_db(McpToolset.objects.select_related("health").filter(pk=tool.toolset).first)
     if toolset is None:
         return Result(f"The toolset {tool.toolset} no longer exists.", is_error=True)
     began = timezone.now()
@@ -61,7 +61,7 @@ async def _still_lists(kept: "Connection", tool: Tool, seconds: float) -> bool:
             except NoAnswer as error:
                 # It was the listing that went unanswered, so the call is known not to have happened.
                 raise ServerError(str(error)) from None
-            await patient_db(tool.id, record, Observation(kept.server, began, "", kept.stderr.lines(), tools))
+            await patient_db(record, Observation(kept.server, began, "", kept.stderr.lines(), tools))
     return kept.fingerprints.get(tool.name) == tool.fingerprint
 
 
