@@ -205,7 +205,7 @@ class Stack:
 
     def start(self):
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="primer-stack-")))
-        self.env["PRIMER_DATA_DIR"] = str(self.folder / "data")
+        self.env.setdefault("PRIMER_DATA_DIR", str(self.folder / "data"))
         self.processes, self.urls = [], []
         if self.worker_count:
             self.postgres, self.redis = self.own(Postgres(self.folder, self.durable)), self.own(Redis(self.folder))

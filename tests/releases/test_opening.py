@@ -1,0 +1,52 @@
+"""What each release stored opens whole, and its routes still answer."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.releases.record import answer, routes
+from tests.support.lab import decide, ok, settled
+from tests.support.stack import Client, Stack
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/recorded.json"))
+
+
+def as_recorded(now, then):
+    """`now`, without the fields that were added since."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {name: as_recorded(now[name], then[name]) for name in then if name in now}
+    if isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        return list(map(as_recorded, now, then))
+    return now
+
+
+def from_data_folder(release, data):
+    return Stack(workers=0, PRIMER_DATA_DIR=str(data))
+
+
+def from_backup(release, data):
+    return Stack(workers=1, backup=release / "backup.tar.gz", PRIMER_SECRET_KEY=(data / "secret.key").read_text())
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.parametrize("start", [from_data_folder, pytest.param(from_backup, marks=pytest.mark.services)])
+def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, model_server):
+    recorded = json.loads((release / "recorded.json").read_text())
+    if start is from_backup:
+        # A restore rewords why each open approval asks.
+        del recorded["answers"]["inbox/"]
+    with tarfile.open(release / "data.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+
+    with start(release, tmp_path / "data") as stack, (admin := Client(stack.url, recorded["token"])).api:
+        answers = {path: answer(admin, path) for path in recorded["answers"]}
+        assert as_recorded(answers, recorded["answers"]) == recorded["answers"]
+        assert set(recorded["routes"]) <= set(routes(admin))
+
+        ok(admin.api.patch("providers/lab/", json={"base_url": model_server.url, "api_key": "sk-new"}))
+        parked = [run["id"] for run in answers["runs/"]["results"] if run["status"] == "parked" and not run["parent"]]
+        for item in ok(admin.api.get("inbox/", params={"status": "open"}))["results"]:
+            ok(decide(admin, item))
+        assert {settled(admin, run)["output"] for run in parked} == {"The clerk has spoken.", "ok"}
