@@ -10,7 +10,7 @@ from toolsets.search.entries import Entry, Kind
 from toolsets.search.keywords import Keywords
 
 # Both were chosen on the tuning queries of tests/benchmarks/search_queries.yaml.
-KEYWORD_WEIGHT = 0.2
+KEYWORD_WEIGHT = 0.3
 LEAST_SIMILARITY = 0.15
 MADE_UP_ID = re.compile(r"(agent|graph|toolset)-[0-9a-f]{8}")
 
@@ -43,6 +43,8 @@ class Index:
         is_hit = is_named | (scores > 0)
         if similar is not None:
             is_hit |= similar >= LEAST_SIMILARITY
+            # Squared, since sharing all of a query's words says much, and sharing one of many is mostly chance.
+            scores = np.minimum(scores, 1) ** 2
             # Some models give even unrelated texts 0.7, and keywords would drown the range that is left.
             scores = scores * KEYWORD_WEIGHT * (1 - similar.min(initial=1)) + similar
         scores[is_named] = np.inf
