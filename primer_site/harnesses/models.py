@@ -23,7 +23,7 @@ class Harness(Definition):
         max_length=255,
         blank=True,
         validators=[sources.validate_ref],
-        help_text="A branch, a tag or a full commit hash. Blank is the default branch, or a folder as it stands.",
+        help_text="A branch, a tag or a commit hash. Blank is the default branch, or a folder as it stands.",
     )
     path = models.CharField(
         "subfolder",

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agents.providers.models import Provider
 from agents.rules import named
+from primer_site.core.interpolation import as_text
 from primer_site.harnesses import limits
 
 # Each pair of dollar signs stands for one, so an even number of them is no reference.
@@ -24,6 +25,14 @@ class Parameter(BaseModel):
     default: str | None = Field(None, max_length=limits.MAX_PARAMETER_LENGTH)
     # For a model: the parameter that names its provider.
     provider: str = "provider"
+
+    @model_validator(mode="before")
+    @classmethod
+    def as_people_write_it(cls, given: Any) -> Any:
+        """A name with nothing after it is text to be asked for, and `default: true` is text too."""
+        if isinstance(given, dict) and isinstance(given.get("default"), bool):
+            return given | {"default": as_text(given["default"])}
+        return {} if given is None else given
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,12 @@ from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 MANIFESTS = ("harness.yaml", "harness.yml")
 # A scheme, or ssh's user@host:path.
 GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+HASH = re.compile(r"[0-9a-f]{7,64}")
 GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "LC_ALL": "C"}
 # So that git's own helpers also give up.
 GIT_OPTIONS = ["-c", "http.lowSpeedLimit=1", "-c", f"http.lowSpeedTime={limits.GIT_SECONDS}"]
 
-validate_ref = RegexValidator(r"\A\w[\w./@+-]*\Z", "Give a branch, a tag or a full commit hash.")
+validate_ref = RegexValidator(r"\A\w[\w./@+-]*\Z", "Give a branch, a tag or a commit hash.")
 
 
 def validate_source(source: str) -> None:
@@ -75,7 +76,7 @@ def fetch(source: str, ref: str, path: str) -> Snapshot:
 
 
 def _is_wanted(name: str) -> bool:
-    """Also true of a misspelt folder, which would otherwise be left out unseen."""
+    """Also true of a misspelt folder, or a file such as policies.yaml, which would otherwise be left out unseen."""
     parts = PurePosixPath(name).parts
     is_hidden = any(part.startswith(".") for part in parts)
     return not is_hidden and (name in MANIFESTS or bool(intended_folder(parts[0])))
@@ -83,7 +84,8 @@ def _is_wanted(name: str) -> bool:
 
 def intended_folder(name: str) -> str:
     folders = {spelling: kind.folder for kind in KINDS for spelling in (kind.name, kind.folder)}
-    return next((folders[close] for close in get_close_matches(name.lower(), folders, 1, 0.85)), "")
+    stem = name.lower().removesuffix(".yaml").removesuffix(".yml")
+    return next((folders[close] for close in get_close_matches(stem, folders, 1, 0.85)), "")
 
 
 def _read(entries: Iterable[Entry]) -> dict[str, bytes]:
@@ -115,8 +117,7 @@ def _from_git(url: str, ref: str, path: str) -> Snapshot:
     with tempfile.TemporaryDirectory(prefix="primer-harness-", ignore_cleanup_errors=True) as repository:
         git = partial(_git, repository)
         git("init", "--bare", "--template=")
-        git("fetch", "--quiet", "--depth=1", "--no-tags", "--", url, ref or "HEAD")
-        commit = git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
+        commit = _fetch_commit(git, url, ref)
         tree = f"{commit}:{'/'.join(PurePosixPath(path).parts)}"
         entries = []
         for line in git("ls-tree", "-r", "-l", "-z", tree).decode(errors="replace").split("\0")[:-1]:
@@ -125,6 +126,21 @@ def _from_git(url: str, ref: str, path: str) -> Snapshot:
                 read = partial(git, "cat-file", "blob", blob)
                 entries.append(Entry(name, int(mode, 8), int(size) if size.isdecimal() else 0, read))
         return Snapshot(url, _read(entries), commit)
+
+
+def _fetch_commit(git: Callable[..., bytes], url: str, ref: str) -> str:
+    fetch = partial(git, "fetch", "--quiet", "--no-tags")
+    try:
+        fetch("--depth=1", "--", url, ref or "HEAD")
+    except HarnessError as error:
+        # A server can name only whole hashes, and one that serves plain files cannot cut the history short.
+        if error.problems[0].field == "ref" and HASH.fullmatch(ref):
+            fetch("--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+            return git("rev-parse", "--verify", f"{ref}^{{commit}}").decode().strip()
+        if "does not support shallow" not in str(error):
+            raise
+        fetch("--", url, ref or "HEAD")
+    return git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
 
 
 def _git(repository: str, *arguments: str) -> bytes:
@@ -148,6 +164,8 @@ def _git(repository: str, *arguments: str) -> bytes:
         said = error.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")[:500]
         if arguments[0] == "ls-tree":
             problem = Problem("The repository has no such folder at this ref.", "path")
+        elif arguments[0] == "rev-parse":
+            problem = Problem("This names no commit of the repository, or more than one.", "ref")
         else:
             problem = Problem(f"git says: {said}", "ref" if re.search("(remote|our) ref", said) else "source")
     raise HarnessError(problem)

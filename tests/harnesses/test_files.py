@@ -29,6 +29,7 @@ def test_an_error_names_the_file_line_and_field(install, pack):
         ("agents/My Agent.yaml", MODEL, "1: id: Use at most 63"),
         ("agents/a.yaml", "- a", "1: A file holds one definition"),
         ("agent/a.yaml", MODEL, " This file would not be read. Move it to agents/."),
+        ("policies.yaml", BAD_RULE, " This file would not be read. Move it to policies/."),
         ("graphs/g.yaml", BAD_NODE, "5: nodes[0].agent: There is no agent nobody."),
         ("policies/p.yaml", BAD_RULE, "6: rules[1]: "),
         ("toolsets/t.yaml", "kind: mcp_stdio\ncommand: x\nargs:\n - a\n - [b]", "5: args[1]: "),

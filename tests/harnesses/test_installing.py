@@ -1,10 +1,14 @@
 import json
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from agents.models import Agent
 from primer_site.core.models import AuditEntry
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.models import Harness
 from sessions.triggers.models import Trigger
+from tests.harnesses.conftest import PACK
 from tests.support.harnesses import MODEL
 from tests.support.hooks import deliver
 from tests.support.lab import ok
@@ -60,6 +64,37 @@ def test_a_git_url_is_read_at_its_ref(install, pack, admin):
     assert ok(install(source=pack.url, ref="v1"), 201)["revision"] == first
     assert "new" not in installed()
     assert actions(ok(sync(admin, ref="main")))["new"] == "create"
+
+
+def test_a_commit_may_be_named_by_the_start_of_its_hash(install, pack):
+    first = pack.commit()
+    pack.write({"agents/new.yaml": MODEL}).commit()
+
+    assert ok(install(source=pack.url, ref="0000000"), 400)["errors"][0]["attr"] == "ref"
+    assert ok(install(source=pack.url, ref=first[:7]), 201)["revision"] == first
+
+
+def test_a_repository_may_be_served_as_plain_files(install, pack):
+    commit = pack.commit()
+    pack.git("update-server-info")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=pack.path)) as files:
+        threading.Thread(target=files.serve_forever, args=[0.01], daemon=True).start()
+        response = install(source=f"http://127.0.0.1:{files.server_port}/.git")
+        files.shutdown()
+
+    assert ok(response, 201)["revision"] == commit
+
+
+def test_a_parameter_may_be_a_bare_name_or_switch_a_trigger(install, pack, admin):
+    manifest = PACK["harness.yaml"] + "  team:\n  live: {default: true}\n"
+    pack.write(
+        {"harness.yaml": manifest, "triggers/hook.yaml": PACK["triggers/hook.yaml"] + "enabled: ${{ params.live }}"}
+    )
+
+    ok(install(parameters={"token": "hush", "team": "red"}), 201)
+    assert Trigger.objects.get().enabled
+    ok(sync(admin, parameters={"live": "false"}))
+    assert not Trigger.objects.get().enabled
 
 
 def test_a_preview_shows_the_command_and_runs_nothing(install, pack, tmp_path):

@@ -45,6 +45,10 @@ def test_each_page_links_to_the_harness(operator):
         assert html_of(operator.browser.get(path)).select_one(".notice a")["href"] == "/harnesses/pack/", path
 
 
+def test_a_triggers_page_says_how_to_switch_it_off(operator):
+    assert "set enabled: false in its file" in html_of(operator.browser.get("/triggers/hook/")).text
+
+
 def test_an_emergency_deny_outlasts_syncs_until_it_is_lifted(operator, admin, pack):
     assert ok(operator.api.patch("agents/clerk/", json={"tools": ["bank__hold"]}))["denied_tools"] == ["bank__pay"]
 

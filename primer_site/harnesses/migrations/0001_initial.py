@@ -46,11 +46,11 @@ class Migration(migrations.Migration):
                     "ref",
                     models.CharField(
                         blank=True,
-                        help_text="A branch, a tag or a full commit hash. Blank is the default branch, or a folder as it stands.",
+                        help_text="A branch, a tag or a commit hash. Blank is the default branch, or a folder as it stands.",
                         max_length=255,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A\\w[\\w./@+-]*\\Z", "Give a branch, a tag or a full commit hash."
+                                "\\A\\w[\\w./@+-]*\\Z", "Give a branch, a tag or a commit hash."
                             )
                         ],
                     ),
