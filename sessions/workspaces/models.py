@@ -9,6 +9,7 @@ from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from agents.runs.models import Transcript
 from primer_site.core.definitions import Definition
 from primer_site.core.errors import Refusal
 from primer_site.core.ids import new_id
@@ -78,8 +79,11 @@ class Workspace(Definition):
             raise AdminsOnly("Only an admin can allow a workspace to use the network.")
         super().commit(actor)
 
+    @transaction.atomic
     def remove(self, actor: User | None) -> None:
         erase = partial(_erase, self.storage)
+        # Someone else may take the id, and a failed session that is retried must not find their files under it.
+        Transcript.objects.filter(workspace_id=self.id).update(workspace_id="")
         super().remove(actor)
         transaction.on_commit(erase)
 

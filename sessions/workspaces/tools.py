@@ -29,7 +29,7 @@ toolset = FunctionToolset("workspace")
 
 def _workspace_of(context: CallContext) -> Workspace:
     if not context.workspace_id:
-        raise ToolError("There is no workspace here. Workspace tools work only in a session, not in a chat.")
+        raise ToolError("There is no workspace here. These tools work only in a session whose workspace still exists.")
     if workspace := Workspace.objects.filter(pk=context.workspace_id).first():
         return workspace
     raise ToolError(f"The workspace {context.workspace_id} has been deleted.")

@@ -6,7 +6,7 @@ app_name = "workspaces"
 
 urlpatterns = [
     path("workspaces/", views.WorkspaceList.as_view(), name="list"),
-    path("workspaces/-/new/", views.WorkspaceCreate.as_view(), name="create"),
+    path("workspaces/_new/", views.WorkspaceCreate.as_view(), name="create"),
     path("workspaces/<slug:pk>/", file_views.Browser.as_view(), name="detail"),
     path("workspaces/<slug:pk>/edit/", views.WorkspaceEdit.as_view(), name="edit"),
     path("workspaces/<slug:pk>/delete/", views.WorkspaceDelete.as_view(), name="delete"),

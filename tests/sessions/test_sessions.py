@@ -161,3 +161,19 @@ def test_a_session_cannot_be_handed_off(lab, member):
     script = play(call("system__switch_to_agent", agent_id="helper", prompt="Yours"))
 
     assert call_statuses(settled(member, start_session(member, agent="helper", input=script).first_run)) == ["failed"]
+
+
+def test_a_retried_session_never_meets_the_files_of_whoever_took_its_workspaces_id(lab, member, operator):
+    lab.agent(tools=["workspace__read"])
+    member.create("workspaces/", id="notes")
+    lab.model.will(Reply("No such key", status=401))
+    session = start_session(member, agent="helper", input=play(call("workspace__read", path="a")), workspace="notes")
+    assert settled(member, session.first_run)["status"] == "failed"
+    assert member.api.delete("workspaces/notes/").status_code == 204
+    operator.create("workspaces/", id="notes")
+    ok(operator.api.put("workspaces/notes/files/a", content=b"private"), 201)
+
+    ok(member.api.post(f"runs/{session.first_run}/retry/"))
+
+    (read,) = settled(member, session.first_run)["tool_calls"]
+    assert (read["status"], "no workspace" in read["result"]) == ("failed", True)

@@ -7,7 +7,7 @@ EMBEDDED = {"HX-Request": "true"}
 
 
 def test_a_member_creates_a_workspace_but_cannot_give_it_the_network(member):
-    response = member.browser.post("/workspaces/-/new/", data={"id": "notes", "network_allowed": "on"})
+    response = member.browser.post("/workspaces/_new/", data={"id": "notes", "network_allowed": "on"})
     assert response.headers["Location"] == "/workspaces/notes/"
     assert texts(member.browser.get("/workspaces/?q=not"), "tbody td")[:3] == ["notes", "member", "None"]
 

@@ -24,7 +24,7 @@ def test_only_admins_see_or_change_the_list(operator):
 
 
 def test_the_console_and_django_admin_edit_the_same_list(admin):
-    admin.browser.post("/allowed-hosts/-/new/", data={"host": "One.test"})
+    admin.browser.post("/allowed-hosts/_new/", data={"host": "One.test"})
     admin.browser.post("/admin/web/allowedhost/add/", data={"host": "Two.test"})
     one, two = (row["id"] for row in admin.api.get("allowed-hosts/").json()["results"])
     assert "Enter a host name" in admin.browser.post(f"/allowed-hosts/{one}/edit/", data={"host": "a/b"}).text
