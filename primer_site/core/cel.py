@@ -4,8 +4,10 @@ import importlib
 import math
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import getitem
 from typing import Any
 
 # The evaluator is native code that recurses and cannot be interrupted, so its work is bounded beforehand.
@@ -32,6 +34,7 @@ _TOKEN = re.compile(
     r"""|\w+|\S""",
     re.DOTALL,
 )
+_FIELD_PATH = re.compile(r"\w+(\.\w+)*")
 _SYNTAX_ERROR = re.compile(r"ERROR: <input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.MULTILINE)
 
 
@@ -71,6 +74,10 @@ def evaluate(expression: str, variables: Mapping[str, Any]) -> Any:
     longest = max(_longest_collection(list(used.values())), shape.longest_literal)
     if longest**shape.loop_depth > MAX_LOOP_STEPS:
         raise CelError(f"Its loops could take more than {MAX_LOOP_STEPS:,} steps.")
+    if _FIELD_PATH.fullmatch(expression):
+        # A value that passes through the evaluator has its keys shuffled and its long integers rounded.
+        with suppress(KeyError, TypeError):
+            return reduce(getitem, expression.split("."), used)
     try:
         return program.execute(used | EXTRA_FUNCTIONS)
     except KeyError as error:

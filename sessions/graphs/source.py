@@ -64,7 +64,7 @@ def _settings_in(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _field_problems(graph: Graph, fields: dict[str, Any]) -> list[Problem]:
     details = {name: f"There is no such field. A graph has {', '.join(FIELDS)}." for name in fields.keys() - FIELDS}
-    details |= {name: "This field is required." for name in REQUIRED if name not in fields}
+    details |= {name: "This field is required." for name in REQUIRED if fields.get(name) is None}
     if not graph._state.adding and str(fields.get("id") or graph.id) != graph.id:
         details["id"] = f"An ID cannot be changed, and this graph's is {graph.id}."
     for name in ("id", "description", "min_role", "max_steps", "start"):

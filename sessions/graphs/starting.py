@@ -81,7 +81,7 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
 def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
     """For a retry. Work that has stored progress goes on from there, and the rest starts anew."""
     run = tree.get(Run, node_run.run_id) if node_run.run_id else None
-    if run is None or isinstance(node, ToolNode | ApprovalNode):
+    if run is None or (isinstance(node, ToolNode | ApprovalNode) and not _has_done_its_work(tree, run)):
         start_node(tree, parent, node, node_run)
         return
     if run.status != RunStatus.COMPLETED:
@@ -89,6 +89,13 @@ def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
     elif isinstance(node, AgentNode):
         _ask_again(tree, parent, node, node_run, node_run.error)
     node_run.status, node_run.error, node_run.misses = NodeRun.Status.RUNNING, "", 0
+
+
+def _has_done_its_work(tree: Tree, run: Run) -> bool:
+    """During a pause a call can succeed, or an approval be given, and its run be cancelled before it completes."""
+    if run.kind == APPROVAL:
+        return bool(tree.find(InboxItem, run_id=run.id, status=ItemStatus.APPROVED))
+    return bool(tree.find(ToolCall, run_id=run.id, status=CallStatus.SUCCEEDED))
 
 
 def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: Run) -> None:
@@ -171,7 +178,7 @@ def _start_tool(tree: Tree, parent: Run, node: ToolNode, arguments: Any, label: 
 
 def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     """An operator wrote the node, so it is its own allowlist. The gate still decides."""
-    (call,) = tree.undelivered_calls(run)
+    (call,) = tree.undelivered_calls(run) or tree.find(ToolCall, run_id=run.id)
     dispatch = advance_calls(tree, run, {call.tool}, in_hand)
     if not call.is_settled:
         return dispatch

@@ -161,11 +161,10 @@ class Walker:
     def start_nodes(self) -> None:
         walk = self.walk
         while walk.unrouted:
-            for index in self.edges_taken(walk.unrouted[0]):
-                if index in self.plan.back:
-                    walk.due.append(self.plan.edges[index].target)
-                else:
-                    walk.arrived.append(index)
+            taken = self.edges_taken(walk.unrouted[0])
+            walk.arrived += [index for index in taken if index not in self.plan.back]
+            # Two reasons to go back to a node start it once.
+            walk.due += dict.fromkeys(self.plan.edges[index].target for index in taken if index in self.plan.back)
             del walk.unrouted[0]
         self.release_joins()
         while walk.due and not walk.error_code:

@@ -1,6 +1,7 @@
 import pytest
 
 from sessions.graphs.models import Graph
+from sessions.graphs.source import Mistake, fill_from
 from tests.support.agents import html_of
 from tests.support.lab import ok
 
@@ -59,6 +60,12 @@ def test_a_mistake_is_put_at_its_line_and_the_text_is_kept(operator, old, new, l
     assert (int(mistake["data-line"]), words in mistake.text) == (line, True), mistake.text
     assert text_in(response) == text
     assert not Graph.objects.exists()
+
+
+def test_an_output_with_nothing_after_it_is_missing(lab):
+    draft = fill_from(Graph(), "start: a\nnodes: [{id: a, kind: approval, message: Go}]\noutput:\n")
+
+    assert draft.mistakes == [Mistake(3, "output: This field is required.")]
 
 
 def test_the_first_draft_is_a_valid_graph_and_a_check_saves_nothing(operator):

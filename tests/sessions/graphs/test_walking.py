@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from agents.runs.models import Run
 from tests.support.graphs import agent, approval, each, graph, hold, pay, start, walk
 from tests.support.lab import call_statuses, decide, ok, open_items, settled, start_session
 from tests.support.model_server import Reply, call, play
@@ -223,3 +226,56 @@ def test_a_graphs_session_takes_no_message_and_can_be_cancelled_and_deleted(lab,
     ok(operator.api.post(f"{session.path}cancel/"))
     assert open_items(operator, session.first_run) == []
     assert operator.api.delete(session.path).status_code == 204
+
+
+def test_what_was_done_during_a_pause_is_not_done_again_by_a_retry(lab, operator):
+    nodes = [pay("top", 0), hold("slow"), approval("given"), approval("dropped", "Drop me")]
+    flow = operator.create(
+        "graphs/", **graph(nodes, ["top slow", "top given", "top dropped"], "{{ nodes.slow.output }}")
+    )
+    session = start_session(operator, graph=flow["id"], input=None)
+    eventually(lambda: len(lab.bank.ran) == 2 and len(open_items(operator, session.first_run)) == 2)
+    items = {item["question"]: item for item in open_items(operator, session.first_run)}
+    ok(operator.api.post(f"{session.path}pause/"))
+    lab.bank.release.set()
+    ok(decide(operator, items["Go on?"]))
+    eventually(lambda: not Run.objects.filter(status__in=["queued", "running"]).exists())
+    ok(operator.api.post(f"runs/{items['Drop me']['run']}/cancel/"))
+    assert settled(operator, session.first_run)["status"] == "failed"
+
+    ok(operator.api.post(f"runs/{session.first_run}/retry/"))
+    ok(operator.api.post(f"{session.path}resume/"))
+    (asked_again,) = eventually(lambda: open_items(operator, session.first_run))
+    ok(decide(operator, asked_again))
+
+    assert (asked_again["question"], settled(operator, session.first_run)["output"]) == ("Drop me", "held slow")
+    assert lab.bank.ran == [("pay", 0), ("hold", "slow")]
+
+
+def test_two_edges_back_that_both_hold_start_the_node_once(lab, operator):
+    edges = ["work check !has(nodes.check)", "check work true", "check work 1 < 2"]
+
+    assert walk(operator, graph([pay("work", 1), pay("check", 2)], edges))["status"] == "completed"
+    assert paid(lab) == [1, 2, 1]
+
+
+def test_a_value_that_is_only_named_comes_through_unchanged(lab, operator):
+    order = dict.fromkeys("zebra-mux", 10**30 + 1)
+    run = walk(operator, graph([pay("a", 1)], output="Order: {{ input.order }}"), {"order": order})
+
+    assert run["output"] == f"Order: {json.dumps(order)}"
+
+
+def test_what_a_live_run_will_still_need_cannot_be_deleted(lab, operator):
+    lab.agent()
+    operator.create("graphs/", **graph([agent("a", "Hi")], output="{{ nodes.a.output }}", id="inner"))
+    nodes = [approval("ask"), {"id": "then", "kind": "graph", "graph": "inner"}]
+    run = walk(operator, graph(nodes, ["ask then"], "{{ nodes.then.output }}"))
+    for name in ("inner", "flow"):
+        ok(operator.api.put(f"graphs/{name}/", json=graph([pay("a", 1)], id=name)))
+
+    for path in ("agents/helper/", "graphs/inner/"):
+        assert run["id"] in ok(operator.api.delete(path), 409)["errors"][0]["detail"]
+    ok(decide(operator, open_items(operator, run["id"])[0]))
+    assert settled(operator, run["id"])["output"] == "ok"
+    assert operator.api.delete("agents/helper/").status_code == 204
