@@ -13,7 +13,7 @@ from tests.support.stack import Stack
 
 pytestmark = [pytest.mark.browser, pytest.mark.model, pytest.mark.npm, pytest.mark.timeout(900)]
 
-# The first answer may include the model's download.
+# Any step may wait for the model, whose loading holds up the whole process.
 MODEL_MS = 600_000
 
 
@@ -23,6 +23,7 @@ def follow(scope, name):
 
 def test_a_newcomer_approves_a_real_call_after_a_restart(page, tmp_path):
     (tmp_path / "note.txt").write_text("The door code is 4711.")
+    page.set_default_timeout(MODEL_MS)
     dialog, nav = page.get_by_role("dialog"), page.get_by_role("navigation", name="Main")
     with Stack(workers=0) as stack:
         page.goto(re.search(r"one-time link: (\S+)", stack.logs())[1])
@@ -32,7 +33,7 @@ def test_a_newcomer_approves_a_real_call_after_a_restart(page, tmp_path):
         follow(page, "New provider")
         dialog.get_by_label("Kind").select_option("local")
         press(dialog, "Create")
-        expect(dialog).to_be_hidden()
+        expect(dialog).to_be_hidden(timeout=MODEL_MS)
 
         follow(nav, "Toolsets")
         follow(page, "Add MCP server")
@@ -59,7 +60,7 @@ def test_a_newcomer_approves_a_real_call_after_a_restart(page, tmp_path):
         say(page, 'Use the files__read_text_file tool with path "note.txt".')
         expect(page.locator(".item-card.open")).to_contain_text("note.txt", timeout=MODEL_MS)
         stack.server.restart()
-        expect(page.locator(".connection")).to_be_hidden()
+        expect(page.locator(".connection")).to_be_hidden(timeout=MODEL_MS)
         press(page, "Approve")
         expect(page.locator(".draft .prose")).not_to_be_empty(timeout=MODEL_MS)
         expect(answers(page).last).to_contain_text("4711", timeout=MODEL_MS)
