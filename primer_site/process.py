@@ -82,9 +82,10 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
     """Run Daphne until a signal comes. Its loop is the process's one loop."""
     # A worker has no use for Twisted, so only this function imports it.
     from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server, twisted_loop
+    from daphne.server import twisted_loop
 
     from primer_site.asgi import application
+    from primer_site.core.bodies import Server
 
     works = with_worker or not settings.PRIMER_REDIS_URL
     server = Server(
@@ -94,7 +95,6 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
         websocket_timeout=-1,
         websocket_max_message_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         websocket_max_frame_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
-        request_buffer_size=2**20,
         server_name="primer",
     )
 

@@ -14,6 +14,9 @@ from rest_framework.views import APIView
 from primer_site.core.definitions import Definition
 from primer_site.core.models import Role, User
 
+MAX_ITEMS = 10_000
+COLLECTIONS = (serializers.ListField, serializers.DictField, serializers.ManyRelatedField)
+
 
 class Router(routers.SimpleRouter):
     def add_view(self, route: Any) -> None:
@@ -33,6 +36,10 @@ class StrictSerializer(serializers.Serializer):
         if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
             detail = {name: [ErrorDetail(f"There is no field named {name}.", "unknown_field")] for name in unknown[:20]}
             raise serializers.ValidationError(detail)
+        for name, value in data.items() if isinstance(data, Mapping) else ():
+            # DRF checks each item before it counts them, and reports each that is wrong.
+            if isinstance(self.fields[name], COLLECTIONS) and isinstance(value, list | dict) and len(value) > MAX_ITEMS:
+                raise serializers.ValidationError({name: f"No list may have over {MAX_ITEMS:,} items."}, "max_length")
         return super().to_internal_value(data)
 
 
