@@ -37,7 +37,7 @@ class Assembler:
         """Take the chunks that arrived together, and return their text."""
         try:
             text = self.half_pair + "".join([self._take(chunk) for chunk in chunks])
-        except (AttributeError, TypeError, KeyError) as error:
+        except (AttributeError, TypeError, KeyError, RecursionError) as error:
             raise Broken("The server sent a chunk that is not part of a chat completion.") from error
         self.size += len(text)
         if self.size > MAX_ANSWER_CHARACTERS:
@@ -53,7 +53,10 @@ class Assembler:
         if self.finish is None:
             raise Broken("The stream ended before the answer was finished.")
         text, calls = "".join(self.parts) + storable(self.half_pair), self.calls.calls()
-        reasoning = self.thinking.reasoning(self.source, self.calls.signatures())
+        try:
+            reasoning = self.thinking.reasoning(self.source, self.calls.signatures())
+        except ValueError as error:
+            raise Broken(f"The model's reasoning cannot be kept: {error}.") from None
         return Answer(text, calls, self.finish, self._usage(text), reasoning)
 
     def _take(self, chunk: Chunk) -> str:

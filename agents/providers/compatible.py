@@ -78,6 +78,8 @@ class EventReader:
         self.done = False
 
     def feed(self, block: bytes) -> list[Chunk]:
+        if self.done:
+            return []
         lines = block.split(b"\n")
         if self.rest and len(lines) > 1:
             lines[0] = bytes(self.rest) + lines[0]

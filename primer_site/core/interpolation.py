@@ -14,9 +14,11 @@ from primer_site.core.text import storable
 
 Path = tuple[str | int, ...]
 
+# An open triple quote is never tried again as a single one, which would take quadratic time.
+_QUOTE = r""""{3}|'{3}|"(?!"")|'(?!'')"""
 # A whole string literal, or a brace. Braces in a literal close nothing.
 _PIECE = re.compile(
-    r"""\b[bB]?[rR](?P<raw>"{3}|'{3}|"|').*?(?P=raw)|(?P<quote>"{3}|'{3}|"|')(?:\\.|[^\\])*?(?P=quote)|[{}"']""",
+    rf"""\b[bB]?[rR](?P<raw>{_QUOTE}).*?(?P=raw)|(?P<quote>{_QUOTE})(?:\\.|[^\\])*?(?P=quote)|[{{}}"']""",
     re.DOTALL,
 )
 
