@@ -87,6 +87,10 @@ class ChatSwitch(Action, AgentPicker):
     model = Chat
     title = "Switch agent"
 
+    def get_queryset(self) -> QuerySet[Agent]:
+        get_object_or_404(Chat.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        return super().get_queryset()
+
     def act(self, row: Chat) -> None:
         actions.switch_agent(row, chosen_agent(self.request))
 

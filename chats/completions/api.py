@@ -19,9 +19,10 @@ from primer_site.core.late import LateResponse
 from primer_site.core.models import Role
 
 
-def _responses(description: str) -> dict[int | str, OpenApiResponse]:
+def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResponse]:
     error = OpenApiResponse(dict, "An error as OpenAI gives it: {error: {message, type, param, code}}.")
-    return {200: OpenApiResponse(dict, description), "default": error}
+    answer = OpenApiResponse(dict, description)
+    return {200: answer, "default": error} | ({(200, "text/event-stream"): OpenApiResponse(str)} if streams else {})
 
 
 class OpenAIView(APIView):
@@ -62,7 +63,9 @@ class Completions(OpenAIView):
         operation_id="openai_chat_completions_create",
         tags=["openai"],
         request=CompletionSerializer,
-        responses=_responses("A chat completion, or its chunks as server-sent events. Its id is the run's."),
+        responses=_responses(
+            "A chat completion, or its chunks as server-sent events. Its id is the run's.", streams=True
+        ),
     )
     def post(self, request: Request) -> HttpResponseBase:
         """Run one turn of an agent on these messages, with its own prompt, tools and gate."""

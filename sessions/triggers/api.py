@@ -98,6 +98,7 @@ class TriggerViewSet(DefinitionViewSet):
 class Hook(APIView):
     authentication_classes = []
     permission_classes = [AllowAny]
+    more_errors = {"429": "Too many deliveries. Retry-After says how long to wait."}
 
     @extend_schema(
         operation_id="hooks_deliver",

@@ -1,0 +1,46 @@
+"""The errors in the OpenAPI schema.
+
+drf-standardized-errors would list each serializer's codes as the only ones, and most of ours come from the models.
+"""
+
+from typing import Any
+
+from drf_spectacular import openapi
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import serializers
+from rest_framework.permissions import SAFE_METHODS
+
+ERRORS = {
+    "400": "Bad input.",
+    "401": "The login or the signature is missing or wrong.",
+    "403": "The role does not allow it.",
+    "404": "There is no such row, or it is another user's.",
+    "503": "The database cannot be reached.",
+}
+ERRORS_OF_WRITES = {
+    "409": "It conflicts with the present state.",
+    "413": "It is past a limit of size.",
+    "415": "The body has the wrong content type.",
+}
+
+
+class ErrorDetailSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+    attr = serializers.CharField(allow_null=True, help_text="The field that it is about.")
+
+
+class ErrorSerializer(serializers.Serializer):
+    type = serializers.ChoiceField(["validation_error", "client_error", "server_error"])
+    errors = ErrorDetailSerializer(many=True)  # type: ignore[assignment]
+
+
+class AutoSchema(openapi.AutoSchema):
+    """A view names any further ones in `more_errors`."""
+
+    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
+        errors = ERRORS | ({} if self.method in SAFE_METHODS else ERRORS_OF_WRITES)
+        return super()._get_response_bodies(direction) | {
+            status: self._get_response_for_code(OpenApiResponse(ErrorSerializer, text), status, ["application/json"])
+            for status, text in sorted((errors | getattr(self.view, "more_errors", {})).items())
+        }
