@@ -56,6 +56,7 @@ def test_a_newcomer_approves_a_real_call_after_a_restart(page, tmp_path):
         press(dialog, "Create")
         page.get_by_role("row", name="Reads my notes").get_by_role("link", name="agent-").click()
         press(page, "Start chat")
+        page.wait_for_url("**/chats/chat-*/")
 
         say(page, 'Use the files__read_text_file tool with path "note.txt".')
         expect(page.locator(".item-card.open")).to_contain_text("note.txt", timeout=MODEL_MS)
