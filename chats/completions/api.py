@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse, StreamingHttpResponse
-from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -27,8 +26,6 @@ def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResp
 
 class OpenAIView(APIView):
     read_role = write_role = Role.MEMBER
-    # The usual one would describe the errors of /api/v1/.
-    schema = AutoSchema()
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A client that streams may accept only text/event-stream.

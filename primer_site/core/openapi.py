@@ -36,11 +36,13 @@ class ErrorSerializer(serializers.Serializer):
 
 
 class AutoSchema(openapi.AutoSchema):
-    """A view names any further ones in `more_errors`."""
+    """A view names any further ones in `more_errors`. One whose errors have another shape gives a "default"."""
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
+        if "default" in (bodies := super()._get_response_bodies(direction)):
+            return bodies
         errors = ERRORS | ({} if self.method in SAFE_METHODS else ERRORS_OF_WRITES)
-        return super()._get_response_bodies(direction) | {
+        return bodies | {
             status: self._get_response_for_code(OpenApiResponse(ErrorSerializer, text), status, ["application/json"])
             for status, text in sorted((errors | getattr(self.view, "more_errors", {})).items())
         }

@@ -4,7 +4,8 @@ from sessions.triggers import api, views
 
 app_name = "triggers"
 urlpatterns = [
-    path("hooks/<slug:trigger_id>/", api.Hook.as_view(), name="hook"),
+    # Any id matches, so that a sender gets the 404 as JSON.
+    path("hooks/<path:trigger_id>/", api.Hook.as_view(), name="hook"),
     path("triggers/", views.TriggerList.as_view(), name="list"),
     path("triggers/_new/", views.TriggerCreate.as_view(), name="create"),
     path("triggers/_times/", views.NextTimes.as_view(), name="times"),
