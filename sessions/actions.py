@@ -18,7 +18,7 @@ from primer_site.core.interpolation import as_text
 from primer_site.core.models import User
 from sessions.graphs.models import Graph
 from sessions.graphs.starting import start_graph
-from sessions.models import SESSION, Session, SessionStatus
+from sessions.models import SESSION, Session
 from sessions.status import follow_run
 from sessions.workspaces.models import Workspace, create_workspace
 
@@ -109,7 +109,7 @@ def cancel(session: Session) -> None:
 
 
 def live_sessions_in(workspace: Workspace) -> list[str]:
-    return [f"the session {session}" for session in workspace.sessions.exclude(status=SessionStatus.ENDED)]
+    return [f"the session {session}" for session in Session.objects.live().filter(workspace=workspace)]
 
 
 def _live_run(tree: Tree) -> Run:

@@ -28,6 +28,9 @@ class Outcome(models.TextChoices):
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
+    def live(self) -> Self:
+        return self.filter(status__in=[status for status in SessionStatus if status != SessionStatus.ENDED])
+
     def visible_to(self, user: User) -> Self:
         own = Q(owner=user)
         return self.filter(own | Q(trigger__gt="") if user.has_role(Role.OPERATOR) else own)

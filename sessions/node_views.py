@@ -26,6 +26,8 @@ class NodePanel(SessionPage):
         else:
             raise Http404
         context: dict[str, Any] = {"session": self.session, "name": node_run or node, "node_run": node_run}
+        if not node_run and self.walk and self.walk.node_without_input == node:
+            context["lacks_input"] = self.walk.run.error_detail
         if node_run:
             same_node = node_runs.filter(walk=node_run.walk_id, node=node_run.node).exclude(node="")
             items = node_runs.filter(walk=node_run.run_id, node="").select_related("run").defer("output", "run__output")

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from chats.bridges.models import FIELDS_OF, REQUIRED_BY, Bridge, Event, Kind
-from primer_site.core.forms import DefinitionForm
+from primer_site.core.forms import DefinitionForm, secret_input
 
 # By kind and field: the label and the help.
 WORDS: dict[str, dict[str, tuple[str, str]]] = {
@@ -46,16 +46,9 @@ class AddressesField(forms.CharField):
         return re.findall(r"[^\s,;]+", value or "")
 
 
-def _secret_field() -> forms.CharField:
-    # A secret is never sent back, so the browser keeps what was typed when the form returns with an error.
-    return forms.CharField(
-        required=False, widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"})
-    )
-
-
 class AnyBridgeForm(DefinitionForm):
-    token = _secret_field()
-    secret = _secret_field()
+    token = forms.CharField(required=False)
+    secret = forms.CharField(required=False)
     recipients = AddressesField(required=False)
     events = forms.MultipleChoiceField(
         label="Send when", choices=Event.choices, required=False, widget=forms.CheckboxSelectMultiple
@@ -71,8 +64,7 @@ class AnyBridgeForm(DefinitionForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name in Bridge.secret_fields:
-            if self.initial.pop(name, None):
-                self.fields[name].widget.attrs["placeholder"] = "Stored. Leave it blank to keep it"
+            self.fields[name].widget = secret_input(is_stored=bool(self.initial.pop(name, None)))
 
     def clean_token(self) -> str:
         return self.cleaned_data["token"] or self.instance.token

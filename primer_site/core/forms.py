@@ -8,6 +8,15 @@ from django.http import QueryDict
 
 from primer_site.core.models import User
 
+# For text that is no prose, such as an id or a URL.
+PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}
+
+
+def secret_input(is_stored: bool = False) -> forms.PasswordInput:
+    """A secret is never sent back, so the browser keeps what was typed when the form returns with an error."""
+    hint = {"placeholder": "Stored. Leave it blank to keep it"} if is_stored else {}
+    return forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"} | hint)
+
 
 def _with_unix_newlines(data: QueryDict) -> QueryDict:
     normalised = QueryDict(mutable=True)
@@ -27,7 +36,7 @@ class DefinitionForm(forms.ModelForm):
         if id_field := self.fields.get("id"):
             id_field.label = "ID"
             id_field.disabled = not self.instance._state.adding
-            id_field.widget.attrs.update(spellcheck="false", autocapitalize="none", autocomplete="off")
+            id_field.widget.attrs.update(PLAIN)
             id_field.help_text = (
                 "An ID cannot be changed."
                 if id_field.disabled

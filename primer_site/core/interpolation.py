@@ -51,6 +51,15 @@ def _closing(template: str, at: int) -> int:
     raise CelError("A {{ is never closed. To write the braces themselves, use {{ '{{' }}.")
 
 
+def expressions_in(template: str) -> list[str]:
+    return [part.source for part in split(template) if isinstance(part, Expression)]
+
+
+def dotted(path: Path) -> str:
+    """As people write it: nodes[0].agent."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
+
+
 def strings_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(value, str):
         yield path, value

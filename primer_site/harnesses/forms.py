@@ -4,6 +4,7 @@ from django import forms
 
 from agents.models import Agent
 from primer_site.core.definitions import Definition
+from primer_site.core.forms import PLAIN, secret_input
 from primer_site.core.ids import validate_id
 from primer_site.harnesses import limits
 from primer_site.harnesses.installing import Plan
@@ -12,7 +13,6 @@ from primer_site.harnesses.parameters import Answer
 from sessions.graphs.models import Graph
 from sessions.triggers.models import Trigger
 
-PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}
 # Not a dot, which would break the selector that htmx makes of an id.
 PARAMETER = "parameters-"
 
@@ -59,11 +59,7 @@ def _field_for(answer: Answer) -> forms.Field:
     words: dict[str, Any] = {"label": answer.name, "help_text": answer.description}
     if answer.kind in ("provider", "model"):
         return forms.ChoiceField(choices=[("", "Choose one"), *((name, name) for name in answer.choices)], **words)
-    widget: forms.Widget = forms.TextInput(PLAIN)
-    if answer.kind == "secret":
-        # A secret is never sent back, so the browser keeps what was typed when the form returns.
-        kept = {"placeholder": "Stored. Leave it blank to keep it"} if answer.is_set else {}
-        widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"} | kept)
+    widget = secret_input(answer.is_set) if answer.kind == "secret" else forms.TextInput(PLAIN)
     return forms.CharField(widget=widget, max_length=limits.MAX_PARAMETER_LENGTH, **words)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from primer_site.core.interpolation import Path
+from primer_site.core.interpolation import Path, dotted
 from primer_site.core.yaml_files import Document
 from primer_site.harnesses import limits
 
@@ -38,5 +38,4 @@ class File:
     document: Document
 
     def problem(self, path: Path, detail: str) -> Problem:
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-        return Problem(detail, field[1:], self.name, self.document.line_of(path))
+        return Problem(detail, dotted(path), self.name, self.document.line_of(path))

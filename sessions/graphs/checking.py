@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator, SchemaError
 
 from agents.models import Agent
 from primer_site.core import cel
-from primer_site.core.interpolation import Expression, Path, split, strings_in
+from primer_site.core.interpolation import Path, dotted, expressions_in, strings_in
 from sessions.graphs import limits
 from sessions.graphs.expressions import VARIABLES, fields_read
 from sessions.graphs.nodes import AgentNode, Edge, GraphNode, MapNode, Node, ToolNode, read_node
@@ -28,8 +28,7 @@ class Problem:
     detail: str
 
     def __str__(self) -> str:
-        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path)
-        return f"{place[1:]}: {self.detail}"
+        return f"{dotted(self.path)}: {self.detail}"
 
 
 def problems_in(start: Any, nodes: Any, edges: Any, output: Any, graph_exists: Callable[[str], bool]) -> list[Problem]:
@@ -123,9 +122,8 @@ class _Checker:
     def template_problems(self, value: Any, path: Path, variables: Collection[str]) -> Iterator[Problem]:
         for place, text in strings_in(value, path):
             try:
-                for part in split(text):
-                    if isinstance(part, Expression):
-                        yield from self.expression_problems(part.source, place, variables)
+                for expression in expressions_in(text):
+                    yield from self.expression_problems(expression, place, variables)
             except cel.CelError as error:
                 yield Problem(place, str(error))
 

@@ -52,6 +52,8 @@ def of_walk(walk: Walk, version: GraphVersion) -> Drawing:
             box |= {"state": node_run.state, "note": note}
         else:
             box["state"] = "pending" if box["id"] in ahead else "skipped"
+        if box["id"] == walk.node_without_input:
+            box["state"] = NodeRun.Status.FAILED
     return drawing
 
 

@@ -168,6 +168,11 @@ class Walk(models.Model):
     def __str__(self) -> str:
         return self.run_id
 
+    @property
+    def node_without_input(self) -> str:
+        """The node that failed before it could start, since its expressions had no value. It stays due for a retry."""
+        return self.due[0] if self.run.error_code == "bad_expression" and self.due and not self.unrouted else ""
+
 
 class NodeRun(models.Model):
     """One start of a node, or one item of a map."""

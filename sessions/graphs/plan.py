@@ -45,8 +45,14 @@ class Plan:
     def reachable_from(self, nodes: Collection[str]) -> set[str]:
         return self._reach(nodes, lambda index: True)
 
+    def is_join(self, node: str) -> bool:
+        return len(self.into[node]) > 1
+
     def may_start(self, node: str, arrived: Collection[int], active: Collection[str]) -> bool:
-        """Whether no branch can still come in along an edge that is not in `arrived`."""
+        """Whether no branch can still come in along an edge that is not in `arrived`, or is on its way in anew."""
+        sources = {self.edges[index].source for index in self.into[node]}
+        if self.is_join(node) and any(sources & self._ahead[other] for other in active):
+            return False
         missing = [index for index in self.into[node] if index not in arrived]
         if not missing:
             return True

@@ -81,14 +81,28 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
 def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
     """For a retry. Work that has stored progress goes on from there, and the rest starts anew."""
     run = tree.get(Run, node_run.run_id) if node_run.run_id else None
-    if run is None or (isinstance(node, ToolNode | ApprovalNode) and not _has_done_its_work(tree, run)):
+    if run and isinstance(node, ToolNode) and (invoked := _unfinished_child(tree, run)):
+        _wait_again(tree, run, invoked)
+    elif run is None or (isinstance(node, ToolNode | ApprovalNode) and not _has_done_its_work(tree, run)):
         start_node(tree, parent, node, node_run)
         return
-    if run.status != RunStatus.COMPLETED:
+    elif run.status != RunStatus.COMPLETED:
         reopen(tree, run)
     elif isinstance(node, AgentNode):
         _ask_again(tree, parent, node, node_run, node_run.error)
     node_run.status, node_run.error, node_run.misses = NodeRun.Status.RUNNING, "", 0
+
+
+def _unfinished_child(tree: Tree, run: Run) -> Run | None:
+    return next((child for child in tree.find(Run, parent_id=run.id) if child.status != RunStatus.COMPLETED), None)
+
+
+def _wait_again(tree: Tree, run: Run, invoked: Run) -> None:
+    """Calling the tool anew would repeat all that the agent or graph which it invoked has done."""
+    call = tree.get(ToolCall, invoked.parent_call_id)
+    call.status, call.result, call.ended_at, run.undelivered_calls = CallStatus.PARKED, "", None, 1
+    reopen(tree, run)
+    reopen(tree, invoked)
 
 
 def _has_done_its_work(tree: Tree, run: Run) -> bool:

@@ -202,9 +202,10 @@ class Walker:
                 return
             # Joins in tangled loops can wait for each other. The earliest then goes first.
             for node in ready or waiting[:1]:
-                walk.due.append(node)
-                for index in set(plan.into[node]).intersection(walk.arrived):
-                    walk.arrived.remove(index)
+                arrivals = [index for index in walk.arrived if index in plan.into[node]]
+                walk.arrived = [index for index in walk.arrived if index not in arrivals]
+                # A branch that a loop sent round again has arrived twice, and a join takes both as one.
+                walk.due += [node] * (1 if plan.is_join(node) else len(arrivals))
 
 
 def _within_limit(value: object, name: str) -> object:

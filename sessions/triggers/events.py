@@ -42,8 +42,7 @@ def validate_input(template: Any) -> None:
         raise ValidationError(f"The input may have {limits.MAX_INPUT_LENGTH:,} characters.", "max_length")
     try:
         for _, text in interpolation.strings_in(template):
-            for part in interpolation.split(text):
-                if isinstance(part, interpolation.Expression):
-                    cel.check(part.source, VARIABLES)
+            for expression in interpolation.expressions_in(text):
+                cel.check(expression, VARIABLES)
     except cel.CelError as error:
         raise ValidationError(str(error), "invalid") from None

@@ -14,14 +14,12 @@ from primer_site.core.cel import CelError
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.models import User
 from sessions.actions import start_session
-from sessions.models import Session, SessionStatus
+from sessions.models import Session
 from sessions.triggers import limits
 from sessions.triggers.events import Event
 from sessions.triggers.models import Firing, Trigger
 
 logger = logging.getLogger(__name__)
-
-LIVE = [status for status in SessionStatus if status != SessionStatus.ENDED]
 
 
 def fire(trigger: Trigger, event: Event, cause: str, **fields: Any) -> Firing:
@@ -80,7 +78,7 @@ def _fire_on_time(trigger: Trigger) -> None:
     Trigger.objects.filter(pk=trigger.pk).update(next_at=trigger.time_after(max(now, due_at)))
     if trigger.firings.filter(due_at=due_at).exists():
         return  # A process whose clock is behind saved the trigger, and named this time again.
-    running = Session.objects.filter(trigger=trigger.id, status__in=LIVE)
+    running = Session.objects.live().filter(trigger=trigger.id)
     if trigger.cron and not trigger.allow_overlap and (session := running.first()):
         detail = f"The session {session} had not ended."
         trigger.firings.create(cause=Firing.Cause.CLOCK, status=Firing.Status.SKIPPED, due_at=due_at, detail=detail)

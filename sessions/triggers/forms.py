@@ -2,16 +2,14 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
 from primer_site.core.api_defaults import parse_json
-from primer_site.core.forms import DefinitionForm
+from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
 from sessions.triggers import schedules
 from sessions.triggers.models import KIND_FIELD, Kind, Trigger
-
-PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}
 
 
 class WallClockField(forms.DateTimeField):
@@ -29,7 +27,7 @@ class TriggerForm(DefinitionForm):
     at = WallClockField(required=False, help_text="A time that has passed fires as soon as it is saved.")
     secret = forms.CharField(
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        widget=secret_input(),
         help_text="The sender signs each body with it. Make one with: openssl rand -hex 32",
     )
     input = forms.CharField(
@@ -56,6 +54,8 @@ class TriggerForm(DefinitionForm):
         super().__init__(*args, **kwargs)
         trigger = self.instance
         self.initial.update(secret="", kind=trigger.kind or Kind.SCHEDULE)
+        cast(forms.ModelChoiceField, self.fields["agent"]).empty_label = "Choose an agent…"
+        cast(forms.ModelChoiceField, self.fields["graph"]).empty_label = "…or a graph"
         if trigger.at:
             self.initial["at"] = trigger.local_at.replace(tzinfo=None)
         if not isinstance(trigger.input, str | None):

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Concat
 from django.urls import reverse_lazy
 
 from primer_site.core import views
 from primer_site.core.models import Role
+from sessions.models import Session
 from sessions.workspaces.forms import WorkspaceForm
 from sessions.workspaces.models import Workspace
 
@@ -20,6 +22,13 @@ class WorkspaceList(Visible, views.ListView):
     template_name = "workspaces/list.html"
     search_fields = ["id", "owner__username"]
     filters = [views.Filter("network", "Network", [(True, "Allowed"), (False, "None")], "network_allowed")]
+
+    def get_queryset(self) -> QuerySet[Workspace]:
+        """Most ids are made up, so people know a workspace by what ran in it."""
+        sessions = Session.objects.visible_to(self.user).filter(workspace=OuterRef("pk"))
+        return (
+            super().get_queryset().annotate(last_used_by=Subquery(sessions.values(name=Concat("agent", "graph"))[:1]))
+        )
 
 
 class WorkspaceCreate(Visible, views.CreateView):

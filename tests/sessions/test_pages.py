@@ -92,6 +92,24 @@ def test_the_drawing_follows_each_node(lab, operator):
     assert states(operator, session)["ask"] == "failed"
 
 
+def test_a_node_whose_input_has_no_value_is_drawn_as_failed(lab, operator):
+    operator.create("graphs/", **graph([pay("a", 1), pay("b", "{{ input.sum }}"), pay("c", 3)], ["a b", "b c"]))
+    session = ended(operator, graph="flow", input={})
+
+    assert states(operator, session) == {"a": "completed", "b": "failed", "c": "pending"}
+    assert "There is no key sum" in operator.browser.get(f"/{session.path}nodes/b/").text
+
+
+def test_the_list_of_workspaces_says_what_last_ran_in_each(lab, member):
+    lab.agent()
+    ended(member, agent="helper", input="Hi")
+    member.create("workspaces/", id="unused")
+
+    rows = html_of(member.browser.get("/workspaces/")).select("tbody tr")
+
+    assert ["helper" in row.text for row in rows] == [False, True]
+
+
 def test_a_maps_item_has_its_own_panel_and_nobody_else_reads_a_session(lab, operator, admin):
     lab.agent()
     operator.create("graphs/", **graph([each("all", "input", agent("", "Greet {{ item }}"))]))

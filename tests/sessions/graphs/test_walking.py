@@ -279,3 +279,15 @@ def test_what_a_live_run_will_still_need_cannot_be_deleted(lab, operator):
     ok(decide(operator, open_items(operator, run["id"])[0]))
     assert settled(operator, run["id"])["output"] == "ok"
     assert operator.api.delete("agents/helper/").status_code == 204
+
+
+def test_retry_goes_on_inside_a_graph_that_a_tool_node_invoked(lab, operator):
+    operator.create("graphs/", **graph([pay("a", 1), approval("ask")], ["a ask"], "inner done", id="inner"))
+    invoking = {"kind": "tool", "tool": "workspace_ext__invoke_graph", "arguments": {"graph_id": "inner", "input": 1}}
+    run = walk(operator, graph([invoking | {"id": "call"}], output="{{ nodes.call.output }}"))
+    decide(operator, open_items(operator, run["id"])[0], "reject")
+    assert settled(operator, run["id"])["status"] == "failed"
+
+    decide(operator, open_items(operator, retry(operator, run)["id"])[0])
+
+    assert (settled(operator, run["id"])["output"], paid(lab)) == ("inner done", [1])
