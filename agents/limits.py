@@ -19,13 +19,13 @@ def is_list_of_texts(value: Any) -> TypeGuard[list[str]]:
 
 def validate_tools(tools: Any) -> None:
     if not is_list_of_texts(tools):
-        raise ValidationError("Give a list of tool ids, such as system__current_time.", "invalid")
+        raise ValidationError("Give a list of tool ids, such as system__current_time.", "not_texts")
     _refuse_past(MAX_TOOLS, len(tools), "tools")
 
 
 def validate_prompt_parts(parts: Any) -> None:
     if not is_list_of_texts(parts):
-        raise ValidationError("Give a text, or a list of texts.", "invalid")
+        raise ValidationError("Give a text, or a list of texts.", "not_texts")
     _refuse_past(MAX_PROMPT_PARTS, len(parts), "parts")
     _refuse_past(MAX_PROMPT_CHARACTERS, sum(map(len, parts)), "characters")
 

@@ -18,6 +18,6 @@ urlpatterns = [
     path("agents/<slug:pk>/versions/", version_views.VersionList.as_view(), name="versions"),
     path("agents/<slug:pk>/versions/<int:number>/restore/", version_views.VersionRestore.as_view(), name="restore"),
     path("tool-changes/accept/", AcceptChange.as_view(), name="accept_change"),
-    path("approvals/-/dry-run/", DryRunPanel.as_view(), name="dry_run"),
-    path("approvals/-/from/<slug:item>/", RuleFromCall.as_view(), name="rule_from_call"),
+    path("approvals/_dry-run/", DryRunPanel.as_view(), name="dry_run"),
+    path("approvals/_from/<slug:item>/", RuleFromCall.as_view(), name="rule_from_call"),
 ]

@@ -16,7 +16,7 @@ from agents.providers.models import Provider
 from agents.runs.models import Run
 from agents.status import status_of
 from primer_site.core import views
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
 from toolsets.catalog import find_tools
 
@@ -77,7 +77,7 @@ class DenyTool(AgentPage):
         try:
             messages.success(request, self.change(tool_id))
         except (Conflict, ValidationError) as error:
-            messages.error(request, " ".join(getattr(error, "messages", [str(error)])))
+            messages.error(request, words_of(error))
         return redirect("agents:config", pk)
 
     def change(self, tool_id: str) -> str:

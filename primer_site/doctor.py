@@ -17,6 +17,7 @@ from agents.providers.http import close_session
 from agents.providers.kinds import LOCAL
 from agents.providers.models import Provider
 from primer_site.core import keys, worker
+from primer_site.core.backups import CUT_SHORT, UNFINISHED
 from primer_site.core.event_loop import submit
 from primer_site.core.jobs import JobError
 from primer_site.core.schema import migrate
@@ -52,6 +53,8 @@ def examine() -> Iterator[Finding]:
 
 
 def _database() -> Finding:
+    if (settings.PRIMER_DATA_DIR / UNFINISHED).exists():
+        return Finding("Database", CUT_SHORT, is_ok=False)
     try:
         migrate()
     except DatabaseError as error:

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
 from primer_site.core.api_defaults import query_value
 from primer_site.core.models import Role
+from primer_site.core.text import MAX_SEARCH_LENGTH
 from toolsets import catalog
 from toolsets.models import Kind, McpToolset, Policy
 from toolsets.oauth import flow
@@ -130,7 +131,9 @@ class ToolViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     filter_backends = []
 
     def get_queryset(self) -> Any:
-        search = query_value(self.request, "search", serializers.CharField(max_length=200, allow_blank=True), "")
+        search = query_value(
+            self.request, "search", serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True), ""
+        )
         toolset = query_value(self.request, "toolset", serializers.CharField(allow_blank=True), "")
         return catalog.all_tools(toolset=toolset, search=search)
 

@@ -7,7 +7,7 @@ app_name = "toolsets"
 
 urlpatterns = [
     path("toolsets/", toolsets.ToolsetList.as_view(), name="list"),
-    path("toolsets/-/new/", toolsets.ToolsetCreate.as_view(), name="create"),
+    path("toolsets/_new/", toolsets.ToolsetCreate.as_view(), name="create"),
     path("toolsets/<slug:pk>/", toolsets.ToolsetDetail.as_view(), name="detail"),
     path("toolsets/<slug:pk>/edit/", toolsets.ToolsetEdit.as_view(), name="edit"),
     path("toolsets/<slug:pk>/delete/", toolsets.ToolsetDelete.as_view(), name="delete"),
@@ -18,8 +18,8 @@ urlpatterns = [
     path("toolsets/<slug:pk>/disconnect/", oauth.Disconnect.as_view(), name="disconnect"),
     path("toolsets/<slug:pk>/oauth/<str:issuer>/", oauth.Callback.as_view(), name="oauth_callback"),
     path("approvals/", policies.PolicyList.as_view(), name="policies"),
-    path("approvals/-/new/", policies.PolicyCreate.as_view(), name="policy_create"),
-    path("approvals/-/tools/", policies.ToolHints.as_view(), name="policy_tools"),
+    path("approvals/_new/", policies.PolicyCreate.as_view(), name="policy_create"),
+    path("approvals/_tools/", policies.ToolHints.as_view(), name="policy_tools"),
     path("approvals/<slug:pk>/", policies.PolicyEdit.as_view(), name="policy_edit"),
     path("approvals/<slug:pk>/delete/", policies.PolicyDelete.as_view(), name="policy_delete"),
 ]

@@ -4,14 +4,14 @@ from agents.providers import tasks, views
 
 app_name = "providers"
 
-# An id never starts with a hyphen, so the pages under `-/` take no name away.
+# An id never starts with an underscore, so these pages take no name away.
 urlpatterns = [
     path("providers/", views.ProviderList.as_view(), name="list"),
-    path("providers/-/new/", views.ProviderCreate.as_view(), name="create"),
-    path("providers/-/probe/test/", views.ProbeTyped.as_view(job_kind=tasks.TEST), name="test_typed"),
-    path("providers/-/probe/models/", views.ProbeTyped.as_view(job_kind=tasks.FETCH), name="fetch_models"),
-    path("providers/-/jobs/<slug:job_id>/", views.ProbeResult.as_view(), name="probe"),
-    path("providers/-/window/", views.KnownWindow.as_view(), name="known_window"),
+    path("providers/_new/", views.ProviderCreate.as_view(), name="create"),
+    path("providers/_probe/test/", views.ProbeTyped.as_view(job_kind=tasks.TEST), name="test_typed"),
+    path("providers/_probe/models/", views.ProbeTyped.as_view(job_kind=tasks.FETCH), name="fetch_models"),
+    path("providers/_jobs/<slug:job_id>/", views.ProbeResult.as_view(), name="probe"),
+    path("providers/_window/", views.KnownWindow.as_view(), name="known_window"),
     path("providers/<slug:pk>/", views.ProviderDetail.as_view(), name="detail"),
     path("providers/<slug:pk>/edit/", views.ProviderEdit.as_view(), name="edit"),
     path("providers/<slug:pk>/delete/", views.ProviderDelete.as_view(), name="delete"),

@@ -93,6 +93,9 @@ def _end(tree: Tree, run: Run, status: RunStatus) -> None:
             kinds[parent.kind].child_ended(tree, parent, run)
     elif tree.home.has_unread:
         _answer_unread(tree)
+        if tree.home.restored_run_id == run.id:
+            # The install that was backed up may have answered that message too.
+            tree.home.restored_run_id = tree.home.newest_run_id
 
 
 def _close(tree: Tree, run: Run, status: RunStatus) -> None:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from primer_site.core.backups import UNFINISHED, BackupError
+from primer_site.core.backups import CUT_SHORT, UNFINISHED, BackupError
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def prepare(needs_secrets: bool = True) -> None:
     from primer_site.core.schema import migrate
 
     if (settings.PRIMER_DATA_DIR / UNFINISHED).exists():
-        raise BackupError("A restore was cut short. Run `primer restore` again.")
+        raise BackupError(CUT_SHORT)
     migrate()
     if needs_secrets:
         check_key()

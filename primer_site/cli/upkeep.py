@@ -4,7 +4,7 @@ import click
 from django.conf import settings
 
 from primer_site.cli.preparing import plain_errors, prepare, set_up_django
-from primer_site.data_dir import KEY_FILE, keep_secret_keys, new_secret_key
+from primer_site.data_dir import KEY_FILE, RETIRED_KEYS_FILE, keep_secret_keys, new_secret_key, retire_secret_keys
 
 forget_secrets_option = click.option(
     "--forget-secrets", is_flag=True, help="Empty the secrets whose key is lost, so that they can be entered again."
@@ -34,7 +34,10 @@ def backup(file: Path) -> None:
     from primer_site.core.backups.saving import back_up
 
     key = "PRIMER_SECRET_KEY" if settings.PRIMER_SECRET_KEY else settings.PRIMER_DATA_DIR / KEY_FILE
-    click.echo(f"Wrote {back_up(file):,} rows and the files to {file}.")
+    written = back_up(file)
+    for problem in written.left_out:
+        click.echo(f"Left out {problem}", err=True)
+    click.echo(f"Wrote {written.rows:,} rows and the files to {file}.")
     click.echo(f"The secret key is not in it, and a restore needs it. Keep a copy of {key} in another place.")
 
 
@@ -74,8 +77,11 @@ def rotate_key(forget_secrets: bool) -> None:
         raise click.ClickException("Set PRIMER_SECRET_KEY to the new key and PRIMER_OLD_SECRET_KEY to the old one.")
     forgotten = keys.encrypt_anew(forget_unreadable=forget_secrets)
     if is_kept:
+        retire_secret_keys(settings.PRIMER_DATA_DIR, settings.SECRET_KEY_FALLBACKS)
         keep_secret_keys(settings.PRIMER_DATA_DIR, [settings.SECRET_KEY])
     audit.record(None, "rotate", "secret key", "")
     click.echo("The stored secrets are under the new key. Earlier backups still need the old one.")
+    if is_kept:
+        click.echo(f"The old key is in {settings.PRIMER_DATA_DIR / RETIRED_KEYS_FILE}. Move that to a safe place.")
     if forgotten:
         click.echo(f"{forgotten} could not be read and were emptied. `primer doctor` shows what now fails.")

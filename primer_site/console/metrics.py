@@ -6,16 +6,15 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
-from knox.auth import TokenAuthentication
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
-from rest_framework.exceptions import AuthenticationFailed
 
 from agents.runs.load import present_load
 from primer_site.core import meters
 from primer_site.core.api_errors import error_response
 from primer_site.core.models import Role
+from primer_site.core.tokens import bearer_of, find_token
 
 
 class Install(Collector):
@@ -39,15 +38,12 @@ _registry.register(Install())
 
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    token = token.strip() if scheme.lower() == "bearer" else ""
-    if not (settings.PRIMER_METRICS_TOKEN and constant_time_compare(token, settings.PRIMER_METRICS_TOKEN)):
-        try:
-            user, _ = TokenAuthentication().authenticate_credentials(token.encode())
-        except AuthenticationFailed:
+    bearer = bearer_of(request.headers.get("Authorization", ""))
+    if not (settings.PRIMER_METRICS_TOKEN and constant_time_compare(bearer, settings.PRIMER_METRICS_TOKEN)):
+        if (token := find_token(bearer)) is None:
             refusal = error_response(401, "not_authenticated", "Send PRIMER_METRICS_TOKEN or an admin's API token.")
             refusal["WWW-Authenticate"] = "Bearer"
             return refusal
-        if not user.has_role(Role.ADMIN):
+        if not token.user.has_role(Role.ADMIN):
             return error_response(403, "permission_denied", "This needs the admin role.")
     return HttpResponse(generate_latest(_registry), CONTENT_TYPE_PLAIN_0_0_4)

@@ -16,6 +16,7 @@ from django.views.generic import FormView
 from primer_site.core.accounts.forms import FirstAdminForm
 from primer_site.core.accounts.users import active_admins, create_first_admin
 from primer_site.core.errors import Conflict
+from primer_site.core.models import AuditEntry, Role
 
 
 def setup_link() -> str | None:
@@ -25,7 +26,9 @@ def setup_link() -> str | None:
 
 def _key() -> str:
     # Made from the secret key, so that every web process accepts the link that any of them printed.
-    return salted_hmac("primer.setup", "first admin", algorithm="sha256").hexdigest()[:32]
+    # The count keeps a used link closed, should single sign-on ever demote the last admin.
+    admins_so_far = AuditEntry.objects.filter(kind="user", changes__role__1=Role.ADMIN.value).count()
+    return salted_hmac("primer.setup", f"admin {admins_so_far}", algorithm="sha256").hexdigest()[:32]
 
 
 @method_decorator([sensitive_post_parameters(), never_cache], name="dispatch")

@@ -7,13 +7,24 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from primer_site.core.api import user_of
 from primer_site.core.definitions import Definition
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Job, Worker
 
 admin.site.site_header = admin.site.site_title = "primer admin"
 
 
-class DefinitionAdmin(admin.ModelAdmin):
+class RefusingAdmin(admin.ModelAdmin):
+    """Shows a refusal that comes only on saving: a managed row, the last admin, a change made in the same instant."""
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except (Conflict, ValidationError) as error:
+            self.message_user(request, words_of(error), messages.ERROR)
+            return HttpResponseRedirect(request.path)
+
+
+class DefinitionAdmin(RefusingAdmin):
     """Saves and deletes as the console does: validated, versioned and audited."""
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
@@ -22,14 +33,6 @@ class DefinitionAdmin(admin.ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Definition, form: Any, change: bool) -> None:
         obj.commit(user_of(request))
-
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        try:
-            return super().changeform_view(request, *args, **kwargs)
-        except (Conflict, ValidationError) as error:
-            # The form has passed the same rules, so this is a managed row, or a change made in the same instant.
-            self.message_user(request, " ".join(getattr(error, "messages", [str(error)])), messages.ERROR)
-            return HttpResponseRedirect(request.path)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         users = [name for obj in objs for name in obj.used_by()]

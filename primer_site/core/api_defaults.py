@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework.filters import SearchFilter
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import SAFE_METHODS, BasePermission
@@ -14,7 +15,7 @@ from rest_framework.response import Response
 
 from primer_site.core.errors import TooLarge
 from primer_site.core.models import Role, User
-from primer_site.core.text import MAX_NESTING, storable
+from primer_site.core.text import MAX_NESTING, MAX_SEARCH_LENGTH, storable
 
 
 def parse_json(document: bytes | str) -> Any:
@@ -55,6 +56,13 @@ def query_value(request: Request, name: str, field: serializers.Field, default: 
         return field.run_validation(request.query_params[name])
     except ValidationError as error:
         raise ValidationError({name: error.detail}) from None
+
+
+class Search(SearchFilter):
+    def get_search_terms(self, request: Request) -> list[str]:
+        # Each word is a condition, and a database takes only so many.
+        query_value(request, "search", serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True), "")
+        return super().get_search_terms(request)
 
 
 class Pages(LimitOffsetPagination):

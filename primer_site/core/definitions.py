@@ -119,7 +119,3 @@ class VersionedDefinition(Definition):
                 "Read it again and repeat the edit.",
                 "stale_version",
             )
-
-    def remove(self, actor: User | None) -> None:
-        self.require_unmanaged(actor)
-        super().remove(actor)

@@ -1,5 +1,7 @@
 """Refusals that any layer may raise. Pages show their text, and the API answers with their status."""
 
+from django.core.exceptions import ValidationError
+
 
 class Refusal(Exception):
     status: int
@@ -26,3 +28,7 @@ class TooLarge(Refusal):
 class BadSignature(Refusal):
     status = 401
     code = "bad_signature"
+
+
+def words_of(error: Exception) -> str:
+    return " ".join(error.messages) if isinstance(error, ValidationError) else str(error)

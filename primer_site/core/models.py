@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 from knox.models import AbstractAuthToken
@@ -33,6 +34,11 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
         if "role" in (fields := kwargs.get("update_fields") or ()):
             kwargs["update_fields"] = {*fields, "is_staff", "is_superuser"}
         super().save(*args, **kwargs)
+
+    def clean(self) -> None:
+        super().clean()
+        if self._state.adding and User.objects.filter(username__iexact=self.username).exists():
+            raise ValidationError({"username": ValidationError("A user with that username already exists.", "unique")})
 
     def has_role(self, role: str) -> bool:
         return self.is_active and ROLES.index(self.role) >= ROLES.index(role)

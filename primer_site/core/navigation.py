@@ -1,11 +1,12 @@
 """The left nav: what it lists, for whom, and which entry the present page belongs to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
 from primer_site.core.models import Role, User
@@ -28,6 +29,13 @@ class Link:
     is_current: bool
 
 
+@dataclass(frozen=True)
+class Section:
+    name: str
+    links: list[Link]
+    is_open: bool
+
+
 ENTRIES = [
     Entry("", "Home", "console:home", "home"),
     Entry("", "Search", "search:page", "search"),
@@ -43,20 +51,23 @@ ENTRIES = [
     Entry("Build", "Toolsets", "toolsets:list", "tool", Role.OPERATOR),
     Entry("Build", "Approvals", "toolsets:policies", role=Role.OPERATOR),
     Entry("Build", "Allowed hosts", "web:hosts", role=Role.ADMIN),
-    Entry("Build", "Providers", "providers:list", "plug", Role.ADMIN),
-    Entry("Build", "LLM", "providers:list", role=Role.ADMIN),
-    Entry("Manage", "Bridges", "bridges:list", "send", Role.ADMIN),
-    Entry("Manage", "Slack account", "bridges:links", "chat"),
+    Entry("Build", "Providers", "providers:list", "plug", Role.OPERATOR),
+    Entry("Build", "LLM", "providers:list", role=Role.OPERATOR),
     Entry("Manage", "Usage", "console:usage", "chart"),
     Entry("Manage", "Budgets", "budgets:list", role=Role.OPERATOR),
     Entry("Manage", "Prices", "budgets:prices", role=Role.OPERATOR),
+    Entry("Manage", "Bridges", "bridges:list", "send", Role.ADMIN),
     Entry("Manage", "Workers", "console:workers", "gauge", Role.ADMIN),
     Entry("Manage", "Users", "accounts:users", "users", Role.ADMIN),
     Entry("Manage", "Audit log", "accounts:audit", "history", Role.ADMIN),
-    Entry("Manage", "API tokens", "accounts:tokens", "key"),
-    Entry("Manage", "API docs", "api-docs", "book"),
     Entry("Manage", "Django admin", "admin:index", "database", Role.ADMIN),
+    Entry("Account", "API tokens", "accounts:tokens", "key"),
+    Entry("Account", "API docs", "api-docs", "book"),
+    Entry("Account", "Slack account", "bridges:links", "chat"),
 ]
+# In a nav too long for a laptop's screen, these are folded while the present page is not in them.
+FOLDED = ("Manage", "Account")
+MOST_UNFOLDED_ENTRIES = 16
 
 # Higher apps fill these in AppConfig.ready().
 counters: dict[str, Callable[[User], int]] = {}  # By url name: the number beside that entry.
@@ -65,28 +76,25 @@ scripts: list[str] = []  # Static paths of the modules that every signed-in page
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     # Lazy, so that a fragment without the nav pays for no counter.
-    return {"nav_links": SimpleLazyObject(lambda: _links(request)), "nav_scripts": scripts}
+    return {"nav_sections": SimpleLazyObject(lambda: _sections(_links(request))), "nav_scripts": scripts}
+
+
+def _sections(links: list[Link]) -> list[Section]:
+    folded = FOLDED if len(links) > MOST_UNFOLDED_ENTRIES else ()
+    groups = ((name, list(group)) for name, group in groupby(links, lambda link: link.entry.section))
+    return [Section(name, own, name not in folded or any(link.is_current for link in own)) for name, own in groups]
 
 
 def _links(request: HttpRequest) -> list[Link]:
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return []
-    urls = dict(_reachable(user))
+    urls = {entry: reverse(entry.url_name) for entry in ENTRIES if user.has_role(entry.role)}
     above = [
         entry for entry, url in urls.items() if request.path == url or (url != "/" and request.path.startswith(url))
     ]
     current = max(reversed(above), key=lambda entry: len(urls[entry]), default=None)
     return [Link(entry, url, _count(entry, user), entry == current) for entry, url in urls.items()]
-
-
-def _reachable(user: User) -> Iterator[tuple[Entry, str]]:
-    for entry in ENTRIES:
-        if user.has_role(entry.role):
-            try:
-                yield entry, reverse(entry.url_name)
-            except NoReverseMatch:
-                continue
 
 
 def _count(entry: Entry, user: User) -> int | None:

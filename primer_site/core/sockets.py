@@ -15,13 +15,12 @@ from django.contrib.auth import get_user
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, parse_cookie
-from knox.auth import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
 
 from primer_site.core import rows
 from primer_site.core.errors import Refusal
 from primer_site.core.event_loop import db, spawn
 from primer_site.core.models import ApiToken, User
+from primer_site.core.tokens import bearer_of, find_token
 
 logger = logging.getLogger(__name__)
 
@@ -99,12 +98,10 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
         return user is not None and self.may_connect(user)
 
     def _log_in(self) -> User | None:
-        scheme, _, credentials = self._header(b"authorization").partition(" ")
-        if scheme.lower() == "bearer":
-            try:
-                user, self.token = TokenAuthentication().authenticate_credentials(credentials.strip().encode())
-            except AuthenticationFailed:
+        if bearer := bearer_of(self._header(b"authorization")):
+            if (token := find_token(bearer)) is None:
                 return None
+            user, self.token = token.user, token
         else:
             request = HttpRequest()
             session_key = parse_cookie(self._header(b"cookie")).get(settings.SESSION_COOKIE_NAME)

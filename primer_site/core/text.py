@@ -3,6 +3,7 @@ import re
 from typing import Any
 
 MAX_NESTING = 64
+MAX_SEARCH_LENGTH = 200
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 

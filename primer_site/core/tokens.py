@@ -1,7 +1,30 @@
 from django.db import transaction
+from knox import auth
+from rest_framework.exceptions import AuthenticationFailed
 
 from primer_site.core import audit
 from primer_site.core.models import ApiToken, User
+
+
+class TokenAuthentication(auth.TokenAuthentication):
+    def authenticate_credentials(self, token: bytes) -> tuple[User, ApiToken]:
+        # knox fails on bytes that are not UTF-8.
+        if not token.isascii():
+            raise AuthenticationFailed("Invalid token.")
+        return super().authenticate_credentials(token)
+
+
+def bearer_of(authorization: str) -> str:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def find_token(token: str) -> ApiToken | None:
+    """For ways in that are not DRF views. None unless it is an active user's."""
+    try:
+        return TokenAuthentication().authenticate_credentials(token.encode())[1]
+    except AuthenticationFailed:
+        return None
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -19,8 +20,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from primer_site.core.errors import Refusal
 from primer_site.core.models import Role, User
 from primer_site.core.paging import page_of
-
-MAX_SEARCH_LENGTH = 200
+from primer_site.core.text import MAX_SEARCH_LENGTH
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -30,6 +30,11 @@ def is_htmx(request: HttpRequest) -> bool:
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
     """Send the whole window to `url`, whether or not the request came from a dialog."""
     return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+
+
+def public_url(request: HttpRequest, path: str) -> str:
+    """The address to give to someone outside."""
+    return (settings.PRIMER_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")) + path
 
 
 class RoleRequired(generic.View):

@@ -68,5 +68,7 @@ def _start(user: User, name: str, arguments: dict[str, Any]) -> Run:
         # Its nodes may need a workspace.
         return start_session(user, offer.graph, arguments["input"]).run
     assert offer.agent
+    if not arguments["prompt"].strip():
+        raise ToolError("The prompt may not be blank.")
     check_text("prompt", arguments["prompt"])
     return start_request(user, offer.agent, [Said(MessageRole.USER, arguments["prompt"])])

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -12,7 +11,7 @@ from django.utils.functional import cached_property
 from django.views import generic
 
 from primer_site.core import views
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.interpolation import as_text
 from primer_site.core.models import Role
 from primer_site.core.text import storable
@@ -48,12 +47,11 @@ class TriggerDetail(TriggerPage, views.ListView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         trigger, path = self.trigger, reverse("triggers:hook", args=[self.trigger.id])
-        public = settings.PRIMER_PUBLIC_URL
         return super().get_context_data(
             trigger=trigger,
             input=as_text(trigger.input),
             in_words=trigger.cron and schedules.in_words(trigger.cron),
-            hook_url=public + path if public else self.request.build_absolute_uri(path),
+            hook_url=views.public_url(self.request, path),
         )
 
 
@@ -99,7 +97,7 @@ class Switch(TriggerPage):
                 trigger.enabled = request.POST.get("enabled") == "true"
                 trigger.commit(self.user)
         except (Conflict, ValidationError) as error:
-            messages.error(request, " ".join(getattr(error, "messages", [str(error)])))
+            messages.error(request, words_of(error))
         return views.go_to(request, trigger.get_absolute_url())
 
 

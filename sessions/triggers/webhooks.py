@@ -31,6 +31,8 @@ def receive(trigger_id: str, request: HttpRequest) -> Firing:
     secret = _found(hooks).secret
     if len(content := request.read(limits.MAX_BODY_BYTES + 1)) > limits.MAX_BODY_BYTES:
         raise TooLarge(f"A webhook's body may have {limits.MAX_BODY_BYTES:,} bytes.")
+    if not secret:
+        raise BadSignature("This trigger's secret was lost with the secret key. Give it a new one.")
     expected = "sha256=" + hmac.new(secret.encode(), content, "sha256").hexdigest()
     if not hmac.compare_digest(expected.encode(), request.headers.get(SIGNATURE, "").strip().lower().encode()):
         raise BadSignature(f"{SIGNATURE} must be sha256= and the body's HMAC-SHA256 under the trigger's secret.")

@@ -20,6 +20,11 @@ document.addEventListener("click", (event) => {
   toggle?.setAttribute("aria-expanded", toggle.getAttribute("aria-expanded") !== "true");
 });
 
+const nav = document.querySelector(".menu nav");
+const here = nav?.querySelector("[aria-current]");
+// scrollIntoView would also move the place from which Tab starts.
+if (here) nav.scrollTop = here.getBoundingClientRect().bottom - nav.getBoundingClientRect().bottom + 3 * here.offsetHeight;
+
 // The server knows no reader's time zone.
 document.addEventListener("mouseover", ({ target }) => {
   if (target.matches?.("time[datetime]")) target.title = new Date(target.dateTime).toLocaleString();

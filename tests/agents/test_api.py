@@ -191,3 +191,14 @@ def test_a_provider_cannot_be_deleted_from_under_an_agent(admin):
 
     assert admin.api.delete("agents/helper/").status_code == 204
     assert admin.api.delete("providers/lab/").status_code == 204
+
+
+def test_a_search_of_too_many_words_is_a_400(operator):
+    [error] = operator.api.get("agents/", params={"search": "a " * 1500}).json()["errors"]
+    assert error["attr"] == "search"
+
+
+@pytest.mark.parametrize("field", ["tools", "system_prompt"])
+def test_a_list_that_holds_more_than_text_is_told_what_to_hold(operator, field):
+    [error] = operator.api.post("agents/", json={"provider": "lab", "model": "small", field: [None]}).json()["errors"]
+    assert (error["attr"], error["detail"][:7]) == (field, "Give a ")

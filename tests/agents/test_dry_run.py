@@ -59,7 +59,7 @@ def test_a_bad_draft_is_refused_with_its_cause(shop, operator):
 def test_a_rule_from_a_call_goes_above_the_one_that_asked_in_a_copy_of_the_wider_policy(lab, clerk, operator, member):
     lab.policy("*", "allow", "shop", rules=LIMITS)
     (item,) = open_items(member, lab.chat(member).say(play(refund(500)))["id"])
-    path = f"/approvals/-/from/{item['id']}/"
+    path = f"/approvals/_from/{item['id']}/"
     assert texts(operator.browser.get(path), ".rules textarea") == [
         "args.amount > 1000",
         'args.order == "A17" && args.amount == 500 && size(args) == 2',

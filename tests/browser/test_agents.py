@@ -70,6 +70,48 @@ def test_the_walkthrough_then_an_edit_and_a_restore(console):
     assert (agent.model, agent.tools, agent.system_prompt) == ("large", [TIME], ["\nTell the time.\nBe brief. "])
 
 
+def test_the_walkthrough_by_keyboard_alone(console):
+    keys, modal = console.keyboard, console.get_by_role("dialog")
+
+    def tab_to(target, key="Tab"):
+        element = target.element_handle()
+        for _ in range(40):
+            if element.evaluate("element => element === document.activeElement"):
+                return
+            keys.press(key)
+        pytest.fail(f"{target} cannot be reached.")
+
+    console.goto("/")
+    tab_to(console.get_by_role("navigation", name="Main").get_by_role("link", name="Agents"))
+    keys.press("Enter")
+    console.wait_for_url("**/agents/")
+    keys.press("Tab")
+    expect(console.get_by_role("link", name="Skip to content")).to_be_focused()
+    keys.press("Enter")
+    tab_to(console.get_by_role("link", name="New agent"))
+    keys.press("Enter")
+    expect(modal.get_by_label("Description")).to_be_focused()
+    for label, text in [("Description", "Timekeeper"), ("LLM provider", "lab"), ("Model", "large")]:
+        tab_to(modal.get_by_label(label))
+        keys.type(text)
+    tab_to(modal.get_by_role("tab", name="Basic"), "Shift+Tab")
+    keys.press("ArrowRight")
+    tab_to(modal.get_by_label("Search tools"))
+    keys.type("current time")
+    tab_to(tool(modal, TIME))
+    keys.press("Space")
+    tab_to(modal.get_by_role("tab", name="Tools"), "Shift+Tab")
+    keys.press("ArrowRight")
+    tab_to(modal.get_by_label("System prompt"))
+    keys.type("Tell the time.")
+    tab_to(modal.get_by_role("button", name="Create"))
+    keys.press("Enter")
+
+    expect(console.get_by_role("row", name="Timekeeper")).to_be_visible()
+    saved = Agent.objects.values_list("provider", "model", "tools", "system_prompt")
+    assert list(saved) == [("lab", "large", [TIME], ["Tell the time."])]
+
+
 def test_search_the_header_checkbox_and_the_counter(console):
     modal = new_agent(console)
     open_tab(modal, "Tools")

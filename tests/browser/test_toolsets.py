@@ -102,7 +102,7 @@ def test_rules_are_added_moved_and_removed_and_an_error_loses_nothing(page, shop
 
 
 def test_the_editor_offers_the_tools_of_the_chosen_toolset(page, shop, operator):
-    operator.sign_in(page).goto("/approvals/-/new/")
+    operator.sign_in(page).goto("/approvals/_new/")
     page.get_by_label("Toolset", exact=True).select_option("shop")
     expect(page.locator("#tool-names [value=order_status]")).to_be_attached()
     page.get_by_label("Tool", exact=True).fill("order_status")

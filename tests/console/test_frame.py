@@ -38,6 +38,13 @@ def test_the_nav_marks_the_entry_that_a_page_belongs_to(admin):
     assert texts(admin.browser.get("/users/new/"), ".nav-link[aria-current]") == ["Users"]
 
 
+def test_a_long_nav_folds_the_sections_that_the_page_is_not_in(admin, member):
+    folded = "nav details:not([open]) > summary"
+    assert texts(admin.browser.get("/"), folded) == ["Manage", "Account"]
+    assert texts(admin.browser.get("/users/"), folded) == ["Account"]
+    assert texts(member.browser.get("/"), folded) == []
+
+
 def test_a_registered_counter_shows_beside_its_entry(member, monkeypatch):
     monkeypatch.setitem(navigation.counters, "accounts:tokens", lambda user: len(user.username))
     assert texts(member.browser.get("/"), "#api-tokens-count") == ["6"]

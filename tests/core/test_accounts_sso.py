@@ -1,5 +1,6 @@
 import pytest
 
+from primer_site.console.setup import setup_link
 from primer_site.core.models import User
 from tests.support.identity import CLIENT_ID, CLIENT_SECRET, IdentityProvider, new_key
 from tests.support.stack import free_port
@@ -79,3 +80,17 @@ def test_a_wrong_signature_or_state_is_refused(sign_in, provider, nobody):
 def test_a_provider_that_is_down_is_named(nobody, settings):
     settings.PRIMER_OIDC_ISSUER = f"http://127.0.0.1:{free_port()}"
     assert "cannot be reached" in nobody.get("/login/sso/").text
+
+
+def test_someone_who_lost_their_groups_is_left_with_the_least_role(sign_in):
+    sign_in("1", groups=["primer-admins"])
+    assert sign_in("1", groups=[]).status_code == 403
+    assert User.objects.get().role == "member"
+
+
+def test_demoting_the_last_admin_does_not_reopen_the_first_setup_link(sign_in, nobody):
+    link = setup_link()
+    sign_in("1", groups=["primer-admins"])
+    sign_in("1", groups=["primer-members"])
+    assert nobody.get(link).status_code == 404
+    assert nobody.get(setup_link()).status_code == 200

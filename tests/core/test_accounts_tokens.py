@@ -47,3 +47,8 @@ def test_a_user_sees_only_their_own_tokens(member, operator):
     member.create("tokens/", name="nightly")
     assert texts(operator.browser.get("/tokens/"), ".main .empty h2") == ["No tokens yet"]
     assert [token["user"] for token in operator.api.get("tokens/").json()["results"]] == ["operator"]
+
+
+@pytest.mark.parametrize("path", ["/api/v1/me/", "/v1/models", "/mcp", "/metrics"])
+def test_a_token_that_is_not_ascii_is_a_401(nobody, path):
+    assert nobody.get(path, headers={"Authorization": b"Bearer caf\xe9"}).status_code == 401

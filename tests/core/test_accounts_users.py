@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from click.testing import CliRunner
 
+from primer_site.cli import accounts
 from primer_site.core.accounts.users import active_admins
 from primer_site.core.models import AuditEntry, User
 from tests.console.pages import IN_DIALOG, parse, texts, twice
@@ -122,3 +124,10 @@ def test_the_audit_log_cannot_be_changed(admin):
     assert admin.browser.get(f"/admin/core/auditentry/{entry.pk}/change/").status_code == 200
     assert admin.browser.post(f"/admin/core/auditentry/{entry.pk}/delete/", data={"post": "yes"}).status_code == 403
     assert admin.api.delete(f"audit/{entry.pk}/").status_code == 405
+
+
+def test_the_command_refuses_a_name_that_differs_only_by_case(member, monkeypatch):
+    monkeypatch.setattr(accounts, "prepare", lambda: None)
+    result = CliRunner().invoke(accounts.createuser, ["Member"], env={"PRIMER_PASSWORD": "correct horse"})
+    assert "already exists" in result.output
+    assert User.objects.count() == 1

@@ -1,4 +1,5 @@
 import io
+import shutil
 import tarfile
 import threading
 from datetime import timedelta
@@ -7,6 +8,10 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from agents.runs.models import Run
+from agents.runs.restored import hold_unfinished_runs
+from primer_site.core.backups import BackupError
+from primer_site.core.backups.restoring import restore
 from primer_site.core.backups.saving import back_up
 from sessions.triggers.models import Trigger
 from sessions.workspaces.models import Workspace
@@ -91,3 +96,56 @@ def test_a_restore_writes_nothing_through_a_link(primer, backup, tmp_path):
 
     assert "outside the destination" in primer("restore", bad, PRIMER_SECRET_KEY=settings.SECRET_KEY).stderr
     assert list(outside.iterdir()) == []
+
+
+def test_a_restore_is_refused_while_primer_runs(backup):
+    back_up(backup)
+    with pytest.raises(BackupError, match="Stop it first"):
+        restore(backup)
+
+
+def test_a_message_that_waited_behind_a_restored_run_asks_too(lab, admin):
+    lab.policy("statement")
+    chat = lab.chat(admin)
+    parked = chat.say(play(call("bank__statement", length=5)))["id"]
+    chat.send("Pay as well.")
+    # The turn then ends without another look at its messages.
+    Run.objects.filter(id=parked).update(stop_reason="max_tool_rounds")
+    lab.model.will(Reply(**call("bank__pay", amount=5)))
+
+    hold_unfinished_runs()
+    ok(decide(admin, *open_items(admin, parked)))
+
+    following = eventually(lambda: Run.objects.exclude(id=parked).first())
+    assert call_statuses(settled(admin, following.id)) == ["parked"]
+    assert lab.bank.ran == []
+
+
+@pytest.fixture
+def desk(admin):
+    admin.create("workspaces/", id="desk")
+    admin.api.put("workspaces/desk/files/log.txt", content=b"x" * 100_000)
+    yield (folder := Workspace.objects.get().folder())
+    shutil.rmtree(folder)
+
+
+def test_a_file_that_shrinks_while_it_is_copied_spoils_nothing(desk, backup, monkeypatch):
+    add = tarfile.TarFile.addfile
+
+    def shrink_then_add(archive, member, file=None):
+        if member.name.endswith("log.txt"):
+            (desk / "log.txt").write_bytes(b"")
+        add(archive, member, file)
+
+    monkeypatch.setattr(tarfile.TarFile, "addfile", shrink_then_add)
+    back_up(backup)
+    with tarfile.open(backup) as archive:
+        assert archive.getmember(f"files/{desk.relative_to(settings.PRIMER_DATA_DIR)}/log.txt").size == 100_000
+
+
+def test_a_path_too_long_to_restore_is_named_and_the_rest_is_kept(desk, backup):
+    desk.joinpath(*["d" * 200] * 6).mkdir(parents=True)
+    [problem] = back_up(backup).left_out
+    assert "longer than 1,024 bytes" in problem
+    with tarfile.open(backup) as archive:
+        assert any(name.endswith("log.txt") for name in archive.getnames())

@@ -43,6 +43,7 @@ def test_the_kept_key_is_rotated_only_while_primer_is_stopped(primer):
 
         stack.primer("rotate-key")
         assert old_key not in key_file.read_text()
+        assert key_file.with_suffix(".retired").read_text() == old_key
         assert "is not the one that" in primer("token", "admin", PRIMER_SECRET_KEY=old_key, **here).stderr
         stack.revive()
         assert stack.admin.api.get("providers/p/").status_code == 200

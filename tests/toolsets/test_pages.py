@@ -8,7 +8,7 @@ from tests.support.mcp import listed
 from toolsets.forms.secret_lines import MASK
 from toolsets.models import McpToolset, Policy
 
-NEW = "/toolsets/-/new/"
+NEW = "/toolsets/_new/"
 STDIO = {"id": "x", "kind": "mcp_stdio", "command": "true", "timeout_seconds": 120}
 POLICY = {"toolset": "system", "tool": "current_time", "otherwise": "ask", "approvers": "operators"}
 
@@ -91,7 +91,7 @@ def test_a_long_list_of_tools_is_paged_and_searched(odd, admin):
 
 
 def test_operators_see_toolsets_and_edit_policies_and_members_do_neither(shop, operator, member):
-    for path in ("/toolsets/", "/toolsets/shop/", "/toolsets/system/", "/approvals/", "/approvals/-/new/"):
+    for path in ("/toolsets/", "/toolsets/shop/", "/toolsets/system/", "/approvals/", "/approvals/_new/"):
         assert (operator.browser.get(path).status_code, member.browser.get(path).status_code) == (200, 403)
     for path in ("-/new", "shop/edit", "shop/delete", "shop/refresh", "shop/safe-to-repeat"):
         assert operator.browser.post(f"/toolsets/{path}/").status_code == 403
@@ -101,14 +101,14 @@ def test_operators_see_toolsets_and_edit_policies_and_members_do_neither(shop, o
 def test_the_editor_names_a_twin_policy_and_too_many_rules(operator):
     operator.create("policies/", id="first", **POLICY)
     rules = {"rule_when": ["true"] * 51, "rule_action": ["ask"] * 51}
-    response = operator.browser.post("/approvals/-/new/", data=POLICY | rules)
+    response = operator.browser.post("/approvals/_new/", data=POLICY | rules)
     assert "The policy first already covers" in errors_of(response)["tool"]
     assert "A policy may have 50 rules" in response.text
 
 
 def test_a_nul_in_a_rule_is_refused(operator):
     rules = {"rule_when": "true", "rule_action": "ask", "rule_reason": "a\0b"}
-    assert "NUL" in operator.browser.post("/approvals/-/new/", data=POLICY | rules).text
+    assert "NUL" in operator.browser.post("/approvals/_new/", data=POLICY | rules).text
     assert not Policy.objects.exists()
 
 

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponseBase
 from django.urls import reverse
 
@@ -16,6 +15,7 @@ from primer_site.core.event_loop import db
 from primer_site.core.jobs import JobError, finished_job, job, start_job
 from primer_site.core.late import LateResponse
 from primer_site.core.models import User
+from primer_site.core.views import public_url
 from toolsets.models import McpToolset
 from toolsets.tasks import WAIT_SECONDS
 
@@ -45,15 +45,14 @@ def disconnect(toolset: McpToolset, request: Any, respond: Respond) -> LateRespo
 
 
 def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -> LateResponse:
-    origin = settings.PRIMER_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     # The SDK fills it in, so that each authorization server has a return address of its own.
     callback = reverse("toolsets:oauth_callback", args=[toolset.id, "ISSUER"]).replace("ISSUER", "{issuer_hash}")
     payload = {
         "toolset": toolset.id,
         "url": toolset.url,
         "admin": str(request.user.pk),
-        "redirect_uri": origin + callback,
-        "visited": origin + request.get_full_path(),
+        "redirect_uri": public_url(request, callback),
+        "visited": public_url(request, request.get_full_path()),
     }
     started = start_job(kind, payload, user_of(request))
 

@@ -1,19 +1,17 @@
 from importlib import import_module
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth.models import Group
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
 from primer_site.core.accounts.forms import NewUserForm, UserForm
-from primer_site.core.admin import ReadOnlyAdmin
+from primer_site.core.admin import ReadOnlyAdmin, RefusingAdmin
 from primer_site.core.api import user_of
-from primer_site.core.errors import Conflict
 from primer_site.core.models import ApiToken, AuditEntry, User
 from primer_site.core.tokens import revoke_token
 
@@ -30,7 +28,7 @@ admin.site.unregister(Group)
 
 
 @admin.register(User)
-class UserAdmin(admin.ModelAdmin):
+class UserAdmin(RefusingAdmin):
     list_display = ["username", "role", "is_active", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["username"]
@@ -50,13 +48,6 @@ class UserAdmin(admin.ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         form.commit(user_of(request))
-
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        try:
-            return super().changeform_view(request, *args, **kwargs)
-        except (Conflict, ValidationError) as error:
-            self.message_user(request, " ".join(getattr(error, "messages", [str(error)])), messages.ERROR)
-            return HttpResponseRedirect(request.path)
 
 
 class ApiTokenAdmin(ReadOnlyAdmin):

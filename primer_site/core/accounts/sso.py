@@ -17,7 +17,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
 from primer_site.core import audit
-from primer_site.core.models import ROLES, User
+from primer_site.core.models import ROLES, Role, User
+from primer_site.core.views import public_url
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +31,8 @@ def begin(request: HttpRequest) -> HttpResponse:
     provider = _provider()
     wanted = request.GET.get("next", "")
     request.session["after_sso"] = wanted if url_has_allowed_host_and_scheme(wanted, None) else "/"
-    site = settings.PRIMER_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     try:
-        return provider.authorize_redirect(request, site + reverse("accounts:sso-callback"))
+        return provider.authorize_redirect(request, public_url(request, reverse("accounts:sso-callback")))
     except (OSError, RuntimeError) as error:
         logger.warning("The identity provider cannot be reached: %s", error)
         return _refuse(request, "The identity provider cannot be reached. An admin can check PRIMER_OIDC_ISSUER.", 502)
@@ -102,35 +102,43 @@ def _role_values(claims: dict[str, Any]) -> Any:
 def _role(claims: dict[str, Any]) -> str:
     values = _role_values(claims)
     held = [ANYONE, *(values if isinstance(values, list) else [values])]
-    if roles := [role for value, role in settings.PRIMER_OIDC_ROLES.items() if value in held]:
-        return max(roles, key=ROLES.index)
-    raise PermissionDenied(
-        f"Your account has no role in primer: its {settings.PRIMER_OIDC_ROLE_CLAIM} claim gives none."
-    )
+    roles = (role for value, role in settings.PRIMER_OIDC_ROLES.items() if value in held)
+    return max(roles, key=ROLES.index, default="")
 
 
-@transaction.atomic
 def _user_for(claims: dict[str, Any]) -> User:
     """Never found by name or address, which people can often choose for themselves at the provider."""
     role, subject = _role(claims), f"{claims['iss']} {claims['sub']}"
-    user = User.objects.filter(sso_subject=subject).first()
-    if user is None:
-        email = claims.get("email", "") if claims.get("email_verified") is True else ""
-        user = User.objects.create_user(_free_name(claims), str(email)[:254], role=role, sso_subject=subject)
-        audit.record(None, "create", "user", user.username, {"role": [None, role]})
-    elif not user.is_active:
+    if user := User.objects.filter(sso_subject=subject).first():
+        # Also for someone who is then refused, since their tokens and logins would keep the old role.
+        _set_role(user, role or Role.MEMBER.value)
+    if not role:
+        claim = settings.PRIMER_OIDC_ROLE_CLAIM
+        raise PermissionDenied(f"Your account has no role in primer: its {claim} claim gives none.")
+    if user and not user.is_active:
         raise PermissionDenied("Your account in primer has been deactivated.")
-    elif user.role != role:
+    return user or _new_user(claims, role, subject)
+
+
+@transaction.atomic
+def _set_role(user: User, role: str) -> None:
+    if user.role != role:
         audit.record(None, "update", "user", user.username, {"role": [user.role, role]})
         user.role = role
         user.save(update_fields=["role"])
+
+
+@transaction.atomic
+def _new_user(claims: dict[str, Any], role: str, subject: str) -> User:
+    email = claims.get("email", "") if claims.get("email_verified") is True else ""
+    user = User.objects.create_user(_free_name(claims), str(email)[:254], role=role, sso_subject=subject)
+    audit.record(None, "create", "user", user.username, {"role": [None, role]})
     return user
 
 
 def _free_name(claims: dict[str, Any]) -> str:
-    name = re.sub(r"[^\w.@+-]", "-", str(claims.get("preferred_username") or claims.get("email") or claims["sub"]))[
-        :140
-    ]
+    wanted = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
+    name = re.sub(r"[^\w.@+-]", "-", User.normalize_username(wanted))[:140]
     names = chain([name], (f"{name}-{number}" for number in count(2)))
     return next(each for each in names if not User.objects.filter(username__iexact=each).exists())
 

@@ -27,8 +27,6 @@ def revocable_tokens(user: User) -> QuerySet[ApiToken]:
 @transaction.atomic
 def create_user(user: User, password: str, actor: User | None) -> User:
     _take_turns()
-    if User.objects.filter(username__iexact=user.username).exists():
-        raise ValidationError({"username": ValidationError("A user with that username already exists.", "unique")})
     _set_valid_password(user, password)
     user.full_clean()
     user.save()

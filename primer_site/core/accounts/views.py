@@ -17,7 +17,7 @@ from primer_site.core.accounts import forms
 from primer_site.core.accounts.users import active_admins, revocable_tokens
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
 from primer_site.core.tokens import revoke_token
-from primer_site.core.views import CreateView, DeleteView, Filter, FormView, ListView, UpdateView
+from primer_site.core.views import CreateView, DeleteView, Filter, FormView, ListView, UpdateView, public_url
 
 hides_passwords = method_decorator(sensitive_post_parameters(), name="dispatch")
 
@@ -108,7 +108,7 @@ class NewToken(FormView):
 
     def saved(self) -> HttpResponse:
         # Shown in this response, since a redirect would have to keep the token somewhere on the way.
-        example = f'curl -H "Authorization: Bearer $PRIMER_TOKEN" {self.request.build_absolute_uri("/api/v1/me/")}'
+        example = f'curl -H "Authorization: Bearer $PRIMER_TOKEN" {public_url(self.request, "/api/v1/me/")}'
         context = self.get_context_data(token=self.object, example=example)
         response = render(self.request, "accounts/token_created.html", context)
         add_never_cache_headers(response)

@@ -5,6 +5,7 @@ MANIFEST = "manifest.json"
 FOLDERS = ("workspaces", "attachments")
 # While this file is in the data folder, the rows are not safe to run on, and only a restore starts.
 UNFINISHED = "restore.unfinished"
+CUT_SHORT = "A restore was cut short. Run `primer restore` again."
 
 
 class BackupError(Exception):

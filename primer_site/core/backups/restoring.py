@@ -14,9 +14,9 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from primer_site.core import audit, keys
+from primer_site.core import audit, keys, worker
 from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, tables
-from primer_site.core.models import User
+from primer_site.core.models import User, Worker
 from primer_site.core.schema import migrate
 from primer_site.core.secrets import keyring
 
@@ -45,7 +45,10 @@ def restore(path: Path, forget_secrets: bool = False) -> None:
 
 
 def _require_empty_install() -> None:
-    has_users = User._meta.db_table in connection.introspection.table_names() and User.objects.exists()
+    existing = connection.introspection.table_names()
+    if Worker._meta.db_table in existing and worker.live_workers().exists():
+        raise BackupError("primer is running here, and would start the restored work unasked. Stop it first.")
+    has_users = User._meta.db_table in existing and User.objects.exists()
     if has_users or any(any((settings.PRIMER_DATA_DIR / folder).glob("*")) for folder in FOLDERS):
         raise BackupError(
             "This install is in use, and a restore would overwrite it. "

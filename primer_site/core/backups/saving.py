@@ -1,9 +1,11 @@
 """Writing a backup while primer runs."""
 
 import json
+import os
 import tarfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,11 +17,19 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, BackupError, tables
+from primer_site.core.backups.files import add_folder
 from primer_site.core.secrets import keyring
 
 
-def back_up(path: Path) -> int:
-    """Returns the number of rows. The file appears only once it is whole."""
+@dataclass(frozen=True)
+class Written:
+    rows: int
+    # Each file that could not be read, and why.
+    left_out: list[str]
+
+
+def back_up(path: Path) -> Written:
+    """The file appears only once it is whole."""
     if path.exists():
         raise BackupError(f"{path} exists already. Name a new file.")
     if any(path.resolve().is_relative_to(settings.PRIMER_DATA_DIR / folder) for folder in FOLDERS):
@@ -36,10 +46,11 @@ def back_up(path: Path) -> int:
             archive.add(manifest, MANIFEST)
             archive.add(rows, "rows")
             # After the rows, so that each file that a row names is there.
-            for folder in FOLDERS:
-                _add_files(archive, settings.PRIMER_DATA_DIR / folder)
+            left_out = [problem for folder in FOLDERS for problem in add_folder(archive, folder, scratch)]
+        with draft.open("rb+") as whole:
+            os.fsync(whole.fileno())
         draft.rename(path)
-    return count
+    return Written(count, left_out)
 
 
 def _manifest() -> dict[str, object]:
@@ -66,17 +77,3 @@ def _snapshot() -> Iterator[None]:
             yield
     finally:
         connection.close()
-
-
-def _add_files(archive: tarfile.TarFile, path: Path) -> None:
-    """Links are stored as links. A session may remove a file at any moment."""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        name = Path("files", path.relative_to(settings.PRIMER_DATA_DIR))
-        archive.add(path, name, recursive=False, filter=_unless_special)
-        if not path.is_symlink():
-            for child in sorted(path.iterdir()):
-                _add_files(archive, child)
-
-
-def _unless_special(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    return None if member.isdev() else member

@@ -10,7 +10,7 @@ from tests.agents.providers.paths import only
 from tests.support.agents import add_provider, form_values, html_of
 from tests.support.wire.server import KEY
 
-NEW, TEST, FETCH = "/providers/-/new/", "/providers/-/probe/test/", "/providers/-/probe/models/"
+NEW, TEST, FETCH = "/providers/_new/", "/providers/_probe/test/", "/providers/_probe/models/"
 FORM = "[data-provider-form]"
 TYPED = {
     "kind": "openai_compatible",

@@ -7,6 +7,7 @@ import pytest
 
 from sessions.models import Session
 from sessions.triggers import limits
+from sessions.triggers.models import Trigger
 from tests.support.hooks import SECRET, deliver
 from tests.support.lab import ok
 
@@ -102,3 +103,10 @@ def test_the_examples_save_and_take_an_issue_and_a_ping(lab, operator, nobody):
 
     assert "Café" in input_of(deliver(nobody, "github-issues", ISSUE, "replace-me"))
     assert "nothing to do" in input_of(deliver(nobody, "github-issues", {"zen": "Hi"}, "replace-me"))
+
+
+def test_a_forgotten_secret_does_not_let_an_empty_one_sign(add_trigger, nobody):
+    add_trigger()
+    Trigger.objects.update(secret="")
+    assert deliver(nobody, Trigger.objects.get().id, {}, secret="").status_code == 401
+    assert not Session.objects.exists()

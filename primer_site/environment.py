@@ -1,0 +1,82 @@
+"""primer's own settings, read from the environment and checked. docs/configuration.md lists them."""
+
+import os
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+from primer_site.core import logs
+from primer_site.data_dir import KEY_FILE, kept_secret_keys
+
+
+def text(name: str, default: str = "") -> str:
+    """An empty variable counts as unset. django-environ would read a secret that starts with $ as a reference."""
+    return os.environ.get(name, "").strip() or default
+
+
+def texts(name: str) -> list[str]:
+    return [each.strip() for each in text(name).split(",") if each.strip()]
+
+
+def number(name: str, default: int, least: int = 0) -> int:
+    given = text(name, str(default))
+    if not given.isdecimal() or int(given) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number of {least} or more, and is {given}.")
+    return int(given)
+
+
+def choice(name: str, default: str, *choices: str) -> str:
+    if (given := text(name, default).lower()) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}, and is {given}.")
+    return given
+
+
+def address(name: str, *schemes: str) -> str:
+    if (given := text(name)) and not given.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+        raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://.")
+    return given
+
+
+PRIMER_DATA_DIR = Path(text("PRIMER_DATA_DIR", platformdirs.user_data_dir("primer"))).expanduser().resolve()
+PRIMER_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+PRIMER_REDIS_URL = address("PRIMER_REDIS_URL", "redis", "rediss")
+PRIMER_PUBLIC_URL = address("PRIMER_PUBLIC_URL", "https", "http").rstrip("/")
+if PRIMER_PUBLIC_URL and (urlsplit(PRIMER_PUBLIC_URL).path or not urlsplit(PRIMER_PUBLIC_URL).hostname):
+    raise ImproperlyConfigured("PRIMER_PUBLIC_URL must look like https://primer.example.com, with no path.")
+PRIMER_TOOLSETS = texts("PRIMER_TOOLSETS")
+PRIMER_MAX_INVOCATION_DEPTH = number("PRIMER_MAX_INVOCATION_DEPTH", 8)
+PRIMER_MAX_RUNS_PER_TREE = number("PRIMER_MAX_RUNS_PER_TREE", 200)
+PRIMER_WORKER_CAPACITY = number("PRIMER_WORKER_CAPACITY", 1200, least=1)
+PRIMER_DRAIN_SECONDS = number("PRIMER_DRAIN_SECONDS", 25)
+PRIMER_EXEC_MEMORY_MB = number("PRIMER_EXEC_MEMORY_MB", 1024, least=1)
+PRIMER_RETENTION_DAYS = number("PRIMER_RETENTION_DAYS", 0)
+PRIMER_METRICS_TOKEN = text("PRIMER_METRICS_TOKEN")
+# Here, empty means none.
+PRIMER_SEARCH_MODEL = os.environ.get("PRIMER_SEARCH_MODEL", "Xenova/all-MiniLM-L6-v2").strip()
+PRIMER_LOG_FORMAT = choice("PRIMER_LOG_FORMAT", "text" if sys.stderr.isatty() else "json", "text", "json")
+PRIMER_LOG_LEVEL = choice("PRIMER_LOG_LEVEL", "warning", "debug", "info", "warning", "error", "critical").upper()
+DEBUG = text("PRIMER_DEBUG").lower() in ("1", "true", "yes", "on")
+
+PRIMER_SECRET_KEY = text("PRIMER_SECRET_KEY")
+if not (_keys := [PRIMER_SECRET_KEY] if PRIMER_SECRET_KEY else kept_secret_keys(PRIMER_DATA_DIR)):
+    raise ImproperlyConfigured(f"{PRIMER_DATA_DIR / KEY_FILE} is empty. Put the key back, or remove the file.")
+SECRET_KEY: str = _keys[0]
+SECRET_KEY_FALLBACKS: list[str] = [key for key in (*_keys[1:], text("PRIMER_OLD_SECRET_KEY")) if key]
+
+PRIMER_OIDC_ISSUER = address("PRIMER_OIDC_ISSUER", "https", "http")
+PRIMER_OIDC_CLIENT_ID = text("PRIMER_OIDC_CLIENT_ID")
+if PRIMER_OIDC_ISSUER and not PRIMER_OIDC_CLIENT_ID:
+    raise ImproperlyConfigured("PRIMER_OIDC_ISSUER is set, so set PRIMER_OIDC_CLIENT_ID too.")
+PRIMER_OIDC_CLIENT_SECRET = text("PRIMER_OIDC_CLIENT_SECRET")
+PRIMER_OIDC_SCOPES = text("PRIMER_OIDC_SCOPES", "openid profile email")
+PRIMER_OIDC_ROLE_CLAIM = text("PRIMER_OIDC_ROLE_CLAIM", "groups")
+PRIMER_OIDC_ROLES = {
+    value.strip(): role.strip() for pair in texts("PRIMER_OIDC_ROLES") for value, _, role in [pair.rpartition("=")]
+} or {"primer-admins": "admin", "primer-operators": "operator", "primer-members": "member"}
+if "" in PRIMER_OIDC_ROLES or not set(PRIMER_OIDC_ROLES.values()) <= {"admin", "operator", "member"}:
+    raise ImproperlyConfigured("PRIMER_OIDC_ROLES must look like platform=admin,support=operator,staff=member.")
+
+logs.hide([SECRET_KEY, *SECRET_KEY_FALLBACKS, PRIMER_METRICS_TOKEN, PRIMER_OIDC_CLIENT_SECRET])

@@ -1,0 +1,59 @@
+"""The settings that differ between an embedded install and one that is scaled out."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from primer_site.core import logs
+from primer_site.environment import PRIMER_DATA_DIR, PRIMER_REDIS_URL, address
+
+# Database
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": environ.Env.db_url_config(url)
+    if (url := address("PRIMER_DATABASE_URL", "postgres", "postgresql", "sqlite"))
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": PRIMER_DATA_DIR / "primer.sqlite3"}
+}
+# Each process has a fixed number of database threads, and each thread keeps its connection.
+DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+DATABASES["default"]["OPTIONS"] = (
+    {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"}
+    if DATABASES["default"]["ENGINE"].endswith("sqlite3")
+    # A worker that froze inside a transaction must not keep its locks from the sweep.
+    else {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=5000", "prepare_threshold": 1}
+) | DATABASES["default"].get("OPTIONS", {})
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Queue and news
+
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_PREFETCH_COUNT_REDUCTION = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CHANNEL_LAYERS: dict[str, dict[str, Any]]
+if PRIMER_REDIS_URL:
+    CELERY_BROKER_URL = PRIMER_REDIS_URL
+    # The sweep makes up for a lost task, so the broker need neither track nor retry one.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_connect_timeout": 2}
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [{"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}], "prefix": "primer"},
+        }
+    }
+else:
+    CELERY_BROKER_URL = "memory://localhost"
+    CELERY_BROKER_TRANSPORT = "primer_site.core.memory_broker:Transport"
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels.layers.InMemoryChannelLayer",
+            "CONFIG": {"capacity": 100_000, "expiry": 3600, "group_expiry": 10**9},
+        }
+    }
+
+logs.hide([DATABASES["default"].get("PASSWORD"), urlsplit(PRIMER_REDIS_URL).password])
