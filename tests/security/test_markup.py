@@ -1,0 +1,82 @@
+"""Every page of the full install in Chromium: markup stays text, the policy refuses nothing, and axe is content."""
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+
+from tests.security.routes import IN, admin_pages, stated_routes
+from tests.support.full_install import TAG
+
+pytestmark = [pytest.mark.browser, pytest.mark.timeout(900)]
+
+DOWNLOADS = ("/usage/export/", "/workspaces/desk/download/")
+UNFOLD = "document.querySelectorAll('main details').forEach(details => { details.open = true })"
+INJECTED = "[data-injected], [onerror], [href^='javascript:' i], img[src='x'], img[src^='http']"
+SERIOUS = """async (rules) => {
+    document.getAnimations().forEach(animation => animation.cancel());
+    const {violations} = await axe.run({resultTypes: ["violations"], preload: false, ...rules});
+    return violations.filter(each => ["serious", "critical"].includes(each.impact)).map(
+        each => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`);
+}"""
+# The theme changes nothing but colours.
+RULES_OF_THEME = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
+
+
+class Reader:
+    def __init__(self, page):
+        self.page, self.wrong, self.showed_markup = page, [], set()
+        page.on("dialog", lambda dialog: (self.note("a script ran"), dialog.dismiss()))
+        page.on("pageerror", lambda error: self.note(error.message))
+        page.on("console", lambda said: "Content Security Policy" in said.text and self.note(said.text[:200]))
+
+    def note(self, problem):
+        self.wrong.append(f"{self.page.url}: {problem}")
+
+    def open(self, address):
+        """Whether it is a whole page, and not a fragment of one."""
+        response = self.page.goto(address)
+        assert "default-src 'self'" in response.headers["content-security-policy"], address
+        self.page.evaluate(UNFOLD)
+        self.page.wait_for_function("() => !document.querySelector('.htmx-request')")
+        for element in self.page.locator(INJECTED).all():
+            self.note(element.evaluate("element => element.outerHTML.slice(0, 200)"))
+        if TAG in self.page.locator("body").text_content():
+            self.showed_markup.add(address.split("/")[1])
+        return "<html" in response.text()
+
+    def audit(self):
+        self.page.evaluate(AXE_SCRIPT)
+        for theme, rules in RULES_OF_THEME.items():
+            self.page.emulate_media(color_scheme=theme)
+            for violation in self.page.evaluate(SERIOUS, rules):
+                self.note(f"{theme}: {violation}")
+        for tab in self.page.locator("button[role=tab][aria-selected=false]:visible").element_handles():
+            tab.click()
+            for violation in self.page.evaluate(SERIOUS, {}):
+                self.note(f"{tab.text_content()}: {violation}")
+
+
+def test_markup_stays_text_and_each_page_is_accessible(full, page):
+    reader = Reader(page)
+    people = {"admin": full.admin, "operator": full.operator, "member": full.member}
+    routes = [route for route in stated_routes(full.ids) if route.is_page and route.read not in ("-", "closed")]
+    # The most senior of those who may see a page sees the most of it. The member's lists hold the private rows.
+    visits = [
+        (next(person for who, person in people.items() if route.outcomes("GET")[who] == IN), route.address)
+        for route in routes
+        if route.path not in DOWNLOADS
+    ]
+    lists = ("/", "/chats/", "/sessions/", "/runs/", "/inbox/", "/inbox/history/", "/workspaces/", "/usage/")
+    visits += [(full.member, address) for address in (*lists, "/users/", "/nothing/")]
+
+    for person, address in [(None, "/login/"), *visits]:
+        if person:
+            person.sign_in(page)
+        if reader.open(address):
+            reader.audit()
+    # These are Django's and Swagger's pages, so their accessibility is not ours to mend.
+    full.admin.sign_in(page)
+    for address in ["/api/v1/docs/", *admin_pages("change")]:
+        reader.open(address)
+
+    assert not reader.wrong, "\n".join(reader.wrong)
+    assert reader.showed_markup >= {"admin", "agents", "chats", "graphs", "inbox", "runs", "sessions", "toolsets"}
