@@ -18,7 +18,7 @@ django_stubs_ext.monkeypatch()
 ALLOWED_HOSTS = ["*"]
 if PRIMER_PUBLIC_URL:
     public = urlsplit(PRIMER_PUBLIC_URL)
-    ALLOWED_HOSTS = [public.hostname, "localhost", "127.0.0.1", "[::1]"]
+    ALLOWED_HOSTS = [str(public.hostname), "localhost", "127.0.0.1", "[::1]"]
     CSRF_TRUSTED_ORIGINS = [PRIMER_PUBLIC_URL]
     if public.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True

@@ -9,11 +9,12 @@ from primer_site.core.health import healthz
 from primer_site.core.sockets import NoSuchSocket
 
 APPS = [
+    "agents.providers",
+    # Before toolsets, whose approvals/ID/ would match the dry run's page.
+    "agents",
     "toolsets",
     "toolsets.web",
     "toolsets.search",
-    "agents.providers",
-    "agents",
     "agents.runs",
     "agents.budgets",
     "agents.replays",

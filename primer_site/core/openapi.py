@@ -1,4 +1,4 @@
-"""The errors in the OpenAPI schema.
+"""The token and the errors in the OpenAPI schema.
 
 drf-standardized-errors would list each serializer's codes as the only ones, and most of ours come from the models.
 """
@@ -6,6 +6,7 @@ drf-standardized-errors would list each serializer's codes as the only ones, and
 from typing import Any
 
 from drf_spectacular import openapi
+from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 from rest_framework.permissions import SAFE_METHODS
@@ -22,6 +23,11 @@ ERRORS_OF_WRITES = {
     "413": "It is past a limit of size.",
     "415": "The body has the wrong content type.",
 }
+
+
+class TokenScheme(KnoxTokenScheme):  # type: ignore[no-untyped-call]
+    target_class = "primer_site.core.tokens.TokenAuthentication"
+    name = "apiToken"
 
 
 class ErrorDetailSerializer(serializers.Serializer):

@@ -93,7 +93,7 @@ def test_a_long_list_of_tools_is_paged_and_searched(odd, admin):
 def test_operators_see_toolsets_and_edit_policies_and_members_do_neither(shop, operator, member):
     for path in ("/toolsets/", "/toolsets/shop/", "/toolsets/system/", "/approvals/", "/approvals/_new/"):
         assert (operator.browser.get(path).status_code, member.browser.get(path).status_code) == (200, 403)
-    for path in ("-/new", "shop/edit", "shop/delete", "shop/refresh", "shop/safe-to-repeat"):
+    for path in ("_new", "shop/edit", "shop/delete", "shop/refresh", "shop/safe-to-repeat"):
         assert operator.browser.post(f"/toolsets/{path}/").status_code == 403
     assert operator.browser.get("/toolsets/nothing/").status_code == 404
 

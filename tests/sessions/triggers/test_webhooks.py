@@ -106,7 +106,7 @@ def test_the_examples_save_and_take_an_issue_and_a_ping(lab, operator, nobody):
 
 
 def test_a_forgotten_secret_does_not_let_an_empty_one_sign(add_trigger, nobody):
-    add_trigger()
+    add_trigger("webhook")
     Trigger.objects.update(secret="")
     assert deliver(nobody, Trigger.objects.get().id, {}, secret="").status_code == 401
     assert not Session.objects.exists()

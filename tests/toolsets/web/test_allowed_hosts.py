@@ -19,7 +19,7 @@ def test_anything_but_a_host_is_refused(admin):
 def test_only_admins_see_or_change_the_list(operator):
     assert operator.api.get("allowed-hosts/").status_code == 403
     assert operator.api.post("allowed-hosts/", json={"host": "wiki.test"}).status_code == 403
-    for page in ("", "-/new/", "any/edit/", "any/delete/"):
+    for page in ("", "_new/", "any/edit/", "any/delete/"):
         assert operator.browser.get(f"/allowed-hosts/{page}").status_code == 403
 
 
