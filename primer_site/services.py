@@ -42,8 +42,8 @@ if PRIMER_REDIS_URL:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_connect_timeout": 2}
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [{"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}], "prefix": "primer"},
+            "BACKEND": "primer_site.core.layers.RedisLayer",
+            "CONFIG": {"host": {"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}, "prefix": "primer"},
         }
     }
 else:
@@ -51,7 +51,7 @@ else:
     CELERY_BROKER_TRANSPORT = "primer_site.core.memory_broker:Transport"
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "channels.layers.InMemoryChannelLayer",
+            "BACKEND": "primer_site.core.layers.MemoryLayer",
             "CONFIG": {"capacity": 100_000, "expiry": 3600, "group_expiry": 10**9},
         }
     }

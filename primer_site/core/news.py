@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from channels.layers import get_channel_layer
@@ -109,11 +111,13 @@ class Hub:
 
     async def send(self) -> None:
         while self.outbox:
-            topic, events = self.outbox[0][0], []
-            while self.outbox and self.outbox[0][0] == topic:
-                events.append(self.outbox.popleft()[1])
+            sends = [
+                (topic, {"type": "news", "topic": topic, "events": [event for _, event in posts]})
+                for topic, posts in groupby(self.outbox, key=itemgetter(0))
+            ]
+            self.outbox.clear()
             try:
-                await self.layer.group_send(topic, {"type": "news", "topic": topic, "events": events})
+                await self.layer.send_to_groups(sends)
             except Exception as error:
                 self.outbox.clear()
                 logger.warning("The channel layer did not take some news: %s", error)

@@ -14,7 +14,7 @@ from tests.support.people import http_client
 pytestmark = [pytest.mark.services, pytest.mark.timeout(400)]
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["/", "/agents/", "/chats/", "/graphs/new/", "/admin/", "/api/v1/docs/"]
+PAGES = ["/", "/agents/", "/chats/", "/graphs/_new/", "/admin/", "/api/v1/docs/"]
 
 
 def uv(*arguments):
