@@ -87,7 +87,8 @@ def test_a_long_list_of_tools_is_paged_and_searched(odd, admin):
         return [row["data-tool"] for row in html_of(admin.browser.get(f"/toolsets/odd/?{query}")).select("[data-tool]")]
 
     assert names("page=3") == [f"tool_{number}" for number in range(100, 120)]
-    assert names("q=JOB+117") == ["tool_117"]
+    assert names("q=JOB+117") == names("q=odd__tool_117") == ["tool_117"]
+    assert names("q=odd") == []
 
 
 def test_operators_see_toolsets_and_edit_policies_and_members_do_neither(shop, operator, member):

@@ -88,7 +88,9 @@ class ToolsetDetail(views.ListView):
         return catalog.all_tools(toolset=self.kwargs["pk"])
 
     def search(self, rows: Any, text: str) -> Any:
-        return [row for row in rows if catalog.matches(text, row.id, row.description)]
+        # Every tool here has the toolset's id in its own, so that part would match them all.
+        words = text.replace(f"{self.kwargs['pk']}__", "")
+        return [row for row in rows if catalog.matches(words, row.name, row.description)]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         toolset_id = self.kwargs["pk"]
