@@ -2,6 +2,7 @@
 import "./copy.js";
 import "./dialog.js";
 import "./lists.js";
+import "./nav.js";
 import "./tabs.js";
 import { failureText, toast } from "./toasts.js";
 
@@ -14,16 +15,6 @@ for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
     if (!event.defaultPrevented) toast(failureText(event.detail.xhr), "error");
   });
 }
-
-document.addEventListener("click", (event) => {
-  const toggle = event.target.closest("[data-menu]");
-  toggle?.setAttribute("aria-expanded", toggle.getAttribute("aria-expanded") !== "true");
-});
-
-const nav = document.querySelector(".menu nav");
-const here = nav?.querySelector("[aria-current]");
-// scrollIntoView would also move the place from which Tab starts.
-if (here) nav.scrollTop = here.getBoundingClientRect().bottom - nav.getBoundingClientRect().bottom + 3 * here.offsetHeight;
 
 // The server knows no reader's time zone.
 document.addEventListener("mouseover", ({ target }) => {

@@ -29,6 +29,7 @@ def test_a_budget_is_set_reached_and_raised_and_its_use_is_charted(page, lab, ad
     expect(page.get_by_text("All paid.", exact=True)).to_be_visible()
     assert lab.bank.ran == [("pay", 1)]
 
+    page.get_by_role("navigation", name="Main").get_by_text("Manage").click()
     page.get_by_role("link", name="Usage").click()
     page.get_by_label("Group by").select_option("model")
     expect(page.get_by_role("row", name="lab/fake")).to_contain_text("$2.00")

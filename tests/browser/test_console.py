@@ -107,7 +107,12 @@ def test_on_a_phone_the_nav_folds_and_no_page_scrolls_sideways(users_page):
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
-def test_the_chosen_theme_outlasts_a_reload(users_page):
+def test_the_chosen_theme_and_the_navs_folds_outlast_a_reload(users_page):
+    nav = users_page.get_by_role("navigation", name="Main")
     users_page.get_by_role("button", name="Switch between light and dark").click()
+    for section in ("Build", "Manage", "Account"):
+        nav.get_by_text(section, exact=True).press("Enter")
     users_page.reload()
     expect(users_page.locator("html")).to_have_css("color-scheme", "dark")
+    # This page is under Manage.
+    expect(nav.locator("details[open] > summary")).to_have_text(["Manage", "Account"])
