@@ -40,10 +40,12 @@ if PRIMER_REDIS_URL:
     CELERY_BROKER_URL = PRIMER_REDIS_URL
     # The sweep makes up for a lost task, so the broker need neither track nor retry one.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_connect_timeout": 2}
+    # Redis's pub/sub ignores the database number, so installs on /0 and /1 would hear each other's news.
+    prefix = f"primer{urlsplit(PRIMER_REDIS_URL).path.strip('/') or 0}"
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "primer_site.core.layers.RedisLayer",
-            "CONFIG": {"host": {"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}, "prefix": "primer"},
+            "CONFIG": {"host": {"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}, "prefix": prefix},
         }
     }
 else:

@@ -4,7 +4,7 @@ import runpy
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from primer_site import environment
+from primer_site import environment, services
 
 
 @pytest.fixture
@@ -23,6 +23,14 @@ def test_a_key_is_taken_as_it_is_written(read):
 
 def test_an_empty_variable_counts_as_unset(read):
     assert read(PRIMER_MAX_INVOCATION_DEPTH="")["PRIMER_MAX_INVOCATION_DEPTH"] == 8
+
+
+def test_installs_on_two_databases_of_one_redis_publish_under_different_names(monkeypatch):
+    def prefix(path):
+        monkeypatch.setattr(environment, "PRIMER_REDIS_URL", f"redis://127.0.0.1{path}")
+        return runpy.run_path(services.__file__)["CHANNEL_LAYERS"]["default"]["CONFIG"]["prefix"]
+
+    assert prefix("") == prefix("/0") != prefix("/1")
 
 
 @pytest.mark.parametrize(
