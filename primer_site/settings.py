@@ -139,6 +139,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["primer_site.core.api_defaults.HasRole"],
     "DEFAULT_PARSER_CLASSES": ["primer_site.core.api_defaults.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "primer_site.core.api_defaults.Negotiation",
     "DEFAULT_FILTER_BACKENDS": [
         "django_filters.rest_framework.DjangoFilterBackend",
         "primer_site.core.api_defaults.Search",
@@ -158,8 +159,8 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    # Choices stay inline, since many models have a `status` or a `kind` of their own.
-    "POSTPROCESSING_HOOKS": [],
+    # Without the stock hook, choices stay inline: many models have a `status` or a `kind` of their own.
+    "POSTPROCESSING_HOOKS": ["primer_site.core.openapi.name_ids"],
 }
 
 # Logs

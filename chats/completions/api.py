@@ -27,10 +27,6 @@ def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResp
 class OpenAIView(APIView):
     read_role = write_role = Role.MEMBER
 
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # A client that streams may accept only text/event-stream.
-        return super().perform_content_negotiation(request, force=True)
-
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
         first = response.data["errors"][0]

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.conf import settings
 from rest_framework import serializers
-from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework.exceptions import NotAcceptable, ParseError, ValidationError
 from rest_framework.filters import SearchFilter
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import SAFE_METHODS, BasePermission
@@ -37,6 +38,16 @@ class BoundedJSONParser(BaseParser):
             return parse_json(body)
         except ValueError as error:
             raise ParseError(f"The body is not usable JSON: {error}.") from None
+
+
+class Negotiation(DefaultContentNegotiation):
+    """Never a 406: a client may accept only the file, CSV or event stream that it expects, and errors are JSON."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        try:
+            return super().select_renderer(request, renderers, format_suffix)
+        except NotAcceptable:
+            return renderers[0], renderers[0].media_type
 
 
 class HasRole(BasePermission):

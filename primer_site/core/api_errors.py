@@ -1,6 +1,6 @@
 """The API's one shape of error."""
 
-from django.core.exceptions import NON_FIELD_ERRORS, RequestDataTooBig, ValidationError
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, RequestDataTooBig, ValidationError
 from django.db import InterfaceError, OperationalError
 from django.http import JsonResponse
 from drf_standardized_errors.handler import ExceptionHandler
@@ -30,6 +30,8 @@ class Handler(ExceptionHandler):
             exc = TooLarge("The request is too large.")
         if isinstance(exc, Refusal):
             return with_status(exc.status, exc.code, exc.detail)
+        if isinstance(exc, PermissionDenied):
+            return exceptions.PermissionDenied(str(exc) or None)
         if isinstance(exc, OperationalError | InterfaceError):
             return with_status(*DATABASE_AWAY)
         if isinstance(exc, ValidationError):

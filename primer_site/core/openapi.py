@@ -1,4 +1,4 @@
-"""The token and the errors in the OpenAPI schema.
+"""The token, the errors and the ids in the OpenAPI schema.
 
 drf-standardized-errors would list each serializer's codes as the only ones, and most of ours come from the models.
 """
@@ -52,3 +52,13 @@ class AutoSchema(openapi.AutoSchema):
             status: self._get_response_for_code(OpenApiResponse(ErrorSerializer, text), status, ["application/json"])
             for status, text in sorted((errors | getattr(self.view, "more_errors", {})).items())
         }
+
+
+def name_ids(result: dict[str, Any], **hook_arguments: Any) -> dict[str, Any]:
+    """The primary key of a chat, a session or a replay is its transcript, which clients know only as its id."""
+    result["paths"] = {path.replace("{transcript}", "{id}"): methods for path, methods in result["paths"].items()}
+    for operation in (operation for methods in result["paths"].values() for operation in methods.values()):
+        for parameter in operation.get("parameters", ()):
+            if (parameter["in"], parameter["name"]) == ("path", "transcript"):
+                parameter["name"] = "id"
+    return result

@@ -92,10 +92,6 @@ class FileList(InWorkspace):
 
 
 class File(FileList):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # Whatever a client accepts, a file is bytes and an error is JSON.
-        return super().perform_content_negotiation(request, force=True)
-
     @extend_schema(operation_id="workspaces_files_retrieve", responses={(200, RAW): OpenApiTypes.BINARY})
     def get(self, request: Request, id: str, path: str = "") -> HttpResponseBase:
         """A file's bytes. The path of a folder gives a list, as for the top."""

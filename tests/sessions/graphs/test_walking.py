@@ -206,6 +206,22 @@ def test_an_agent_invokes_a_graph_in_a_session_and_not_in_a_chat(lab, operator):
     assert settled(operator, session.first_run)["output"] == '{"got": 3}'
 
 
+def test_an_invoked_graph_nests_under_the_session_and_its_agents_question_parks_it(lab, operator, member):
+    lab.agent(tools=["workspace_ext__invoke_graph", "system__ask_user"])
+    operator.create("graphs/", **graph([agent("ask", "{{ input }}")], output="{{ nodes.ask.output }}"))
+    asking = play(call("system__ask_user", question="Which?"), {"echo": True})
+    script = play(call("workspace_ext__invoke_graph", graph_id="flow", input=asking), {"echo": True})
+    session = start_session(member, agent="helper", input=script)
+
+    assert (settled(member, session.first_run)["status"], session.read()["status"]) == ("parked", "waiting")
+    (node,) = ok(member.api.get(f"{session.path}nodes/"))["results"]
+    assert (node["status"], ok(member.api.get(f"runs/{node['walk']}/"))["parent"]) == ("parked", session.first_run)
+    (item,) = open_items(member, session.first_run)
+    ok(member.api.post(f"inbox/{item['id']}/answer/", json={"answer": "That one"}))
+    assert settled(member, session.first_run)["output"] == "That one"
+    assert len(ok(member.api.get("sessions/"))["results"]) == 1
+
+
 def test_roles_hold_for_a_graph_and_for_the_agents_in_it(lab, operator, member):
     lab.agent(min_role="operator")
     operator.create("graphs/", **graph([agent("ask", "hi")]))
@@ -213,7 +229,8 @@ def test_roles_hold_for_a_graph_and_for_the_agents_in_it(lab, operator, member):
 
     assert "operator role" in settled(member, session.first_run)["error"]["detail"]
     ok(operator.api.patch("graphs/flow/", json={"min_role": "operator"}))
-    assert member.api.post("sessions/", json={"graph": "flow", "input": 1}).status_code == 403
+    (refusal,) = ok(member.api.post("sessions/", json={"graph": "flow", "input": 1}), 403)["errors"]
+    assert refusal["detail"] == "The graph flow needs the operator role."
 
 
 def test_a_graphs_session_takes_no_message_and_can_be_cancelled_and_deleted(lab, operator):
