@@ -9,6 +9,12 @@ from chats.bridges import limits
 from chats.bridges.failures import http_failure
 from chats.bridges.models import Delivery
 
+SIGNATURE = "X-Hub-Signature-256"
+
+
+def signature_of(body: bytes, secret: str) -> str:
+    return "sha256=" + hmac.digest(secret.encode(), body, "sha256").hex()
+
 
 async def send(delivery: Delivery) -> str:
     envelope = {"id": delivery.reference, "event": delivery.event, "created_at": delivery.created_at.isoformat()}
@@ -18,7 +24,7 @@ async def send(delivery: Delivery) -> str:
         "User-Agent": "primer",
         "Idempotency-Key": delivery.reference,
         "X-Primer-Event": delivery.event,
-        "X-Hub-Signature-256": "sha256=" + hmac.digest(delivery.bridge.secret.encode(), body, "sha256").hex(),
+        SIGNATURE: signature_of(body, delivery.bridge.secret),
     }
     async with (
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session,

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.exceptions import NotFound, ParseError, Throttled
 
+from chats.bridges.webhooks import SIGNATURE, signature_of
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.errors import BadSignature, Conflict, TooLarge
 from primer_site.core.text import storable
@@ -19,7 +20,6 @@ from sessions.triggers.events import Event
 from sessions.triggers.firing import fire
 from sessions.triggers.models import Firing, Kind, Trigger
 
-SIGNATURE = "X-Hub-Signature-256"
 KEY_HEADERS = {"delivery": "X-GitHub-Delivery", "idempotency_key": "Idempotency-Key"}
 # A model may be shown the headers.
 SECRET_HEADERS = {"authorization", "proxy-authorization", "cookie", "x-hub-signature", SIGNATURE.lower()}
@@ -33,8 +33,8 @@ def receive(trigger_id: str, request: HttpRequest) -> Firing:
         raise TooLarge(f"A webhook's body may have {limits.MAX_BODY_BYTES:,} bytes.")
     if not secret:
         raise BadSignature("This trigger's secret was lost with the secret key. Give it a new one.")
-    expected = "sha256=" + hmac.new(secret.encode(), content, "sha256").hexdigest()
-    if not hmac.compare_digest(expected.encode(), request.headers.get(SIGNATURE, "").strip().lower().encode()):
+    given = request.headers.get(SIGNATURE, "").strip().lower()
+    if not hmac.compare_digest(signature_of(content, secret).encode(), given.encode()):
         raise BadSignature(f"{SIGNATURE} must be sha256= and the body's HMAC-SHA256 under the trigger's secret.")
     headers = {name.lower(): value for name, value in request.headers.items() if name.lower() not in SECRET_HEADERS}
     event, keys = Event(timezone.now(), _body(content, request.content_type or ""), storable(headers)), _keys(request)

@@ -25,11 +25,8 @@ class SlackRequests(APIView):
     )
     def post(self, request: Request, bridge_id: str) -> Response:
         """For Slack's Events API and its interactivity, signed with the bridge's signing secret."""
-        # Only a team that uses Slack pays for importing its SDK.
-        from slack_sdk.signature import SignatureVerifier
-
         bridge, body = get_object_or_404(Bridge, pk=bridge_id, kind=Kind.SLACK), request.body
-        if not bridge.secret.strip() or not SignatureVerifier(bridge.secret).is_valid_request(body, request.headers):
+        if not _is_signed(request, bridge.secret):
             raise BadSignature("The signature is wrong, or more than five minutes old.")
         try:
             payload = parse_json(request._request.POST.get("payload") or body)
@@ -45,3 +42,13 @@ class SlackRequests(APIView):
         if bridge.enabled and click:
             take_click(bridge, click)
         return Response()
+
+
+def _is_signed(request: Request, secret: str) -> bool:
+    # Only a team that uses Slack pays for importing its SDK.
+    from slack_sdk.signature import SignatureVerifier
+
+    try:
+        return bool(secret.strip()) and SignatureVerifier(secret).is_valid_request(request.body, request.headers)
+    except OverflowError:  # The SDK makes a float of the timestamp.
+        return False

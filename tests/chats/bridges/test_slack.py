@@ -29,6 +29,7 @@ def test_only_a_fresh_signed_request_is_taken(slack):
 
     assert ok(slack.send(body)) == {"challenge": "abc"}
     assert slack.send(body, secret="another").status_code == slack.send(body, age=400).status_code == 401
+    assert slack.send(body, headers={"X-Slack-Request-Timestamp": "9" * 400}).status_code == 401
     assert slack.send("[]").status_code == 400
 
 
