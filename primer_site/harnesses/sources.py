@@ -1,10 +1,8 @@
-"""Getting a harness's YAML out of a folder or a git repository. No link is followed, and nothing is checked out."""
+"""Getting a harness's YAML out of a folder or a git repository. No link is followed."""
 
 import os
 import re
 import stat
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,16 +14,13 @@ from django.core.validators import RegexValidator
 
 from primer_site.core.text import storable
 from primer_site.harnesses import limits
+from primer_site.harnesses.git import fetched
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 
 MANIFESTS = ("harness.yaml", "harness.yml")
 # A scheme, or ssh's user@host:path.
 GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
-HASH = re.compile(r"[0-9a-f]{7,64}")
-GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "LC_ALL": "C"}
-# So that git's own helpers also give up.
-GIT_OPTIONS = ["-c", "http.lowSpeedLimit=1", "-c", f"http.lowSpeedTime={limits.GIT_SECONDS}"]
 
 validate_ref = RegexValidator(r"\A\w[\w./@+-]*\Z", "Give a branch, a tag or a commit hash.")
 
@@ -114,10 +109,7 @@ def _entries(top: Path, folder: Path) -> Iterator[Entry]:
 
 
 def _from_git(url: str, ref: str, path: str) -> Snapshot:
-    with tempfile.TemporaryDirectory(prefix="primer-harness-", ignore_cleanup_errors=True) as repository:
-        git = partial(_git, repository)
-        git("init", "--bare", "--template=")
-        commit = _fetch_commit(git, url, ref)
+    with fetched(url, ref) as (git, commit):
         tree = f"{commit}:{'/'.join(PurePosixPath(path).parts)}"
         entries = []
         for line in git("ls-tree", "-r", "-l", "-z", tree).decode(errors="replace").split("\0")[:-1]:
@@ -126,46 +118,3 @@ def _from_git(url: str, ref: str, path: str) -> Snapshot:
                 read = partial(git, "cat-file", "blob", blob)
                 entries.append(Entry(name, int(mode, 8), int(size) if size.isdecimal() else 0, read))
         return Snapshot(url, _read(entries), commit)
-
-
-def _fetch_commit(git: Callable[..., bytes], url: str, ref: str) -> str:
-    fetch = partial(git, "fetch", "--quiet", "--no-tags")
-    try:
-        fetch("--depth=1", "--", url, ref or "HEAD")
-    except HarnessError as error:
-        # A server can name only whole hashes, and one that serves plain files cannot cut the history short.
-        if error.problems[0].field == "ref" and HASH.fullmatch(ref):
-            fetch("--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-            return git("rev-parse", "--verify", f"{ref}^{{commit}}").decode().strip()
-        if "does not support shallow" not in str(error):
-            raise
-        fetch("--", url, ref or "HEAD")
-    return git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
-
-
-def _git(repository: str, *arguments: str) -> bytes:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PRIMER_")}
-    try:
-        return subprocess.run(
-            ["git", f"--git-dir={repository}", *GIT_OPTIONS, *arguments],
-            env=environment | GIT_ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            # With no terminal, ssh cannot wait for a password.
-            start_new_session=True,
-            timeout=limits.GIT_SECONDS,
-            check=True,
-        ).stdout
-    except FileNotFoundError:
-        problem = Problem("git is not installed on the worker.", "source")
-    except subprocess.TimeoutExpired:
-        problem = Problem(f"git did not finish within {limits.GIT_SECONDS} s.", "source")
-    except subprocess.CalledProcessError as error:
-        said = error.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")[:500]
-        if arguments[0] == "ls-tree":
-            problem = Problem("The repository has no such folder at this ref.", "path")
-        elif arguments[0] == "rev-parse":
-            problem = Problem("This names no commit of the repository, or more than one.", "ref")
-        else:
-            problem = Problem(f"git says: {said}", "ref" if re.search("(remote|our) ref", said) else "source")
-    raise HarnessError(problem)

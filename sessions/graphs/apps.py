@@ -10,7 +10,7 @@ class GraphsConfig(AppConfig):
         from agents.runs.moves import RunKind, kinds
         from primer_site.core import worker
         from primer_site.core.definitions import users_of
-        from sessions.graphs import search, starting, tools, uses, walker
+        from sessions.graphs import moves, search, starting, tools, uses, walker
         from sessions.graphs.models import Graph
         from toolsets import registry
         from toolsets.models import McpToolset
@@ -18,8 +18,8 @@ class GraphsConfig(AppConfig):
         from toolsets.search.models import follow
 
         kinds[starting.GRAPH] = kinds[starting.MAP] = RunKind(walker.next_move, walker.child_ended, walker.retried)
-        kinds[starting.TOOL] = RunKind(starting.tool_move, turn.child_ended)
-        kinds[starting.APPROVAL] = RunKind(starting.approval_move)
+        kinds[starting.TOOL] = RunKind(moves.tool_move, turn.child_ended)
+        kinds[starting.APPROVAL] = RunKind(moves.approval_move)
         registry.register(tools.workspace_ext)
         worker.sweeps.append(walker.fail_walks_at_rest)
         users_of[Agent].append(uses.of_agent)

@@ -14,12 +14,11 @@ from primer_site.core import cel
 from primer_site.core.interpolation import Path, dotted, expressions_in, strings_in
 from sessions.graphs import limits
 from sessions.graphs.expressions import VARIABLES, fields_read
-from sessions.graphs.nodes import AgentNode, Edge, GraphNode, MapNode, Node, ToolNode, read_node
+from sessions.graphs.nodes import KINDS, AgentNode, Edge, GraphNode, MapNode, Node, ToolNode, read_node
 from sessions.graphs.plan import Plan
 from toolsets import catalog
 
 NODE_ID = re.compile(r"[a-z][a-z0-9_]{0,62}")
-KINDS = ("agent", "tool", "approval", "graph", "map")
 
 
 @dataclass(frozen=True)

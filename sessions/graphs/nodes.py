@@ -1,6 +1,6 @@
 """The kinds of node: their fields, and the input that each makes of them. `starting.py` runs them."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -91,6 +91,7 @@ class Edge(Strict):
 Node = Annotated[AgentNode | ToolNode | ApprovalNode | GraphNode | MapNode, Field(discriminator="kind")]
 MapNode.model_rebuild()
 read_node = TypeAdapter[Node](Node).validate_python
+KINDS = [get_args(node.model_fields["kind"].annotation)[0] for node in get_args(get_args(Node)[0])]
 
 
 def innermost(node: Node) -> Node:
