@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from sessions.actions import SYSTEM_FRAGMENT
+from tests.support.graphs import agent, graph, start
 from tests.support.lab import call_statuses, decide, ok, open_items, settled, start_session, streamed_text
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
@@ -141,6 +142,35 @@ def test_a_session_keeps_the_definitions_that_it_started_with_nested_ones_too(la
 
     prompts = [request["messages"][0]["content"].split("\n")[0] for request in lab.model.requests]
     assert prompts == ["Old.", "Old.", "Old clerk.", "Old.", "New."]
+
+
+def test_a_session_in_flight_keeps_its_model_and_gains_no_tool(lab, operator):
+    lab.provider.models.append({"name": "newer", "context_window": 100_000})
+    lab.provider.commit(None)
+    lab.agent(tools=["bank__hold"])
+    session = start_session(operator, agent="helper", input=play(HOLD, PAY))
+    eventually(lambda: lab.bank.ran)
+    ok(operator.api.patch("agents/helper/", json={"model": "newer", "tools": ["bank__hold", "bank__pay"]}))
+    lab.bank.release.set()
+
+    assert call_statuses(settled(operator, session.first_run)) == ["succeeded", "denied"]
+    settled(operator, start_session(operator, agent="helper", input="hi").first_run)
+    assert [(each["model"], len(each["tools"])) for each in lab.model.requests] == [("fake", 1)] * 3 + [("newer", 2)]
+
+
+def test_a_chat_a_session_and_a_graph_use_one_agent_at_once_and_share_nothing(lab, operator):
+    inputs = [play(call("bank__hold", tag=tag), {"echo": True}) for tag in ("chat", "session", "node")]
+    runs = [
+        lab.chat(operator).send(inputs[0]),
+        start_session(operator, agent="helper", input=inputs[1]).first_run,
+        start(operator, graph([agent("ask", "{{ input }}")], output="{{ nodes.ask.output }}"), inputs[2]),
+    ]
+    eventually(lambda: len(lab.bank.ran) == 3)
+    lab.bank.release.set()
+
+    assert [settled(operator, run)["output"] for run in runs] == ["held chat", "held session", "held node"]
+    seen = [[each["content"] for each in body["messages"] if each["role"] == "user"] for body in lab.model.requests]
+    assert sorted(seen) == sorted([text] for text in inputs * 2)
 
 
 @pytest.mark.parametrize(("keep", "status"), [(False, "denied"), (True, "succeeded")])

@@ -5,6 +5,8 @@ import pytest
 from tests.support.lab import call_statuses, ok, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
+from toolsets import registry
+from toolsets.functions import FunctionToolset
 
 PAY = call("bank__pay", amount=5)
 
@@ -34,6 +36,22 @@ def test_the_system_prompt_goes_verbatim_and_unset_options_are_not_sent(lab, mem
     assert [message["role"] for message in second["messages"]] == ["user"]
     assert (second["temperature"], second["max_tokens"]) == (0, 9)
     assert [tool["function"]["name"] for tool in second["tools"]] == ["bank__pay"]
+
+
+def test_two_toolsets_may_share_a_bare_name(lab, member, monkeypatch):
+    shop = FunctionToolset("shop")
+
+    @shop.tool
+    async def pay(amount: int) -> str:
+        """Pay at the till."""
+        return "paid at the till"
+
+    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, shop])
+    lab.policy(otherwise="block")
+    run = lab.chat(member, tools=["bank__pay", "shop__pay"]).say(play(PAY, call("shop__pay", amount=5)))
+
+    assert (call_statuses(run), run["tool_calls"][1]["result"]) == (["denied", "succeeded"], "paid at the till")
+    assert lab.bank.ran == []
 
 
 def test_calls_run_side_by_side_and_their_results_keep_the_order_asked(lab, member):
