@@ -1,7 +1,7 @@
 # From the project's root: docker build -f deploy/Dockerfile -t primer .
 FROM python:3.12-slim-bookworm
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap git \
+    && apt-get install --yes --no-install-recommends bubblewrap git openssh-client \
     && rm -rf /var/lib/apt/lists/*
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src && rm -rf /src
