@@ -15,7 +15,7 @@ from agents.models import Agent
 from agents.runs.api import HasMessages, validated
 from agents.runs.lifecycle import compact_now, delete_conversation
 from agents.runs.messages import Sent
-from agents.runs.serializers import RunSerializer, SendSerializer, SentSerializer, TextOrNull, run_json
+from agents.runs.serializers import MessageText, RunSerializer, SendSerializer, SentSerializer, TextOrNull, run_json
 from chats import actions, attachments, uploads
 from chats.attachment_api import AttachmentSerializer, AttachmentViewSet, UploadSerializer
 from chats.models import MAX_TITLE_LENGTH, Chat
@@ -51,9 +51,7 @@ class ChatSerializer(StrictSerializer):
 
 
 class ChatSendSerializer(SendSerializer):
-    content = serializers.CharField(
-        trim_whitespace=False, allow_blank=True, help_text="It may be blank if there are attachments."
-    )
+    content = MessageText(allow_blank=True, help_text="It may be blank if there are attachments.")
     attachments = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="The ids of files uploaded to this chat."
     )

@@ -159,10 +159,20 @@ class ItemSerializer(serializers.ModelSerializer):
         )
 
 
+class MessageText(serializers.CharField):
+    """Not trimmed, and as on the socket, a number is not taken for text."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(trim_whitespace=False, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
 class SendSerializer(StrictSerializer):
-    content = serializers.CharField(
-        trim_whitespace=False, help_text=f"{limits.MAX_MESSAGE_LENGTH:,} characters at most."
-    )
+    content = MessageText(help_text=f"{limits.MAX_MESSAGE_LENGTH:,} characters at most.")
     client_id = serializers.CharField(
         required=False, allow_null=True, allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CLIENT_ID_LENGTH
     )

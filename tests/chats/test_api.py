@@ -46,6 +46,7 @@ def test_messages_are_paged_past_a_seq(lab, member):
         ({}, 400, "content"),
         ({"content": " \n"}, 400, "content"),
         ({"content": ["hi"]}, 400, "content"),
+        ({"content": 5}, 400, "content"),
         ({"content": "hi", "role": "system"}, 400, "role"),
         ({"content": "x" * (MAX_MESSAGE_LENGTH + 1)}, 413, None),
     ],
