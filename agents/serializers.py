@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import SETTINGS, Agent, AgentVersion
-from primer_site.core.api import DefinitionSerializer, StrictSerializer
+from primer_site.core.api import ReplacingSerializer, StrictSerializer
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
 
@@ -55,7 +55,7 @@ class PromptParts(TextList):
         return [data] if isinstance(data, str) else super().to_internal_value(data)
 
 
-class AgentSerializer(DefinitionSerializer):
+class AgentSerializer(ReplacingSerializer):
     description = OptionalText()
     tools = TextList(help_text="Scoped ids, such as system__current_time. Nothing else can be called.")
     system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
@@ -82,9 +82,6 @@ class AgentSerializer(DefinitionSerializer):
         started_from = attrs.pop("version", None)
         if isinstance(self.instance, Agent) and started_from is not None:
             self.instance.require_version(started_from)
-        if not self.partial:
-            # A PUT replaces the agent, so a tool list that it leaves out does not stay allowed.
-            return {field.name: field.get_default() for field in Agent._meta.fields if field.name in SETTINGS} | attrs
         return attrs
 
 

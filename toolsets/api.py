@@ -6,7 +6,7 @@ from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, user_of
 from primer_site.core.api_defaults import query_value
 from primer_site.core.models import Role
 from primer_site.core.text import MAX_SEARCH_LENGTH
@@ -25,7 +25,7 @@ class TextField(serializers.CharField):
         super().__init__(trim_whitespace=False, allow_blank=True, **kwargs)
 
 
-class ToolsetSerializer(DefinitionSerializer):
+class ToolsetSerializer(ReplacingSerializer):
     kind = serializers.ChoiceField(Kind.choices)
     args = serializers.ListField(child=TextField(), required=False)
     env = serializers.DictField(
@@ -138,7 +138,7 @@ class ToolViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
         return catalog.all_tools(toolset=toolset, search=search)
 
 
-class PolicySerializer(DefinitionSerializer):
+class PolicySerializer(ReplacingSerializer):
     rules = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Each is {when, action, reason?}. `when` is CEL."
     )

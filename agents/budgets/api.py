@@ -6,11 +6,11 @@ from rest_framework.response import Response
 
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Price
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router
 from primer_site.core.models import Role, User
 
 
-class BudgetSerializer(DefinitionSerializer):
+class BudgetSerializer(ReplacingSerializer):
     user = serializers.SlugRelatedField("username", queryset=User.objects.all(), required=False, allow_null=True)
 
     class Meta:
@@ -42,7 +42,7 @@ class MeterSerializer(serializers.ModelSerializer):
         )
 
 
-class PriceSerializer(DefinitionSerializer):
+class PriceSerializer(ReplacingSerializer):
     class Meta:
         model = Price
         fields = ("id", "provider", "model", "input", "output", "created_at", "updated_at")

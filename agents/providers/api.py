@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents.providers.models import Provider
 from agents.providers.validation import MAX_CONTEXT_WINDOW, MAX_MODEL_NAME_LENGTH, MAX_MODELS
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, StrictSerializer
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer
 from primer_site.core.models import Role
 
 
@@ -16,7 +16,7 @@ class ListedModelSerializer(StrictSerializer):
     )
 
 
-class ProviderSerializer(DefinitionSerializer):
+class ProviderSerializer(ReplacingSerializer):
     base_url = serializers.CharField(required=False, allow_blank=True, allow_null=True)
     api_key = serializers.CharField(
         required=False,

@@ -16,7 +16,7 @@ from agents.replays.starting import Trial, replay_turn, run_checks
 from agents.replays.verdicts import verdict_of
 from agents.runs.models import Run
 from agents.runs.serializers import RunSerializer, TextOrNull
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, StrictSerializer, user_of
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import Role
 
 
@@ -82,7 +82,7 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
         return Response(ReplaySerializer(replays, many=True).data, status.HTTP_201_CREATED)
 
 
-class CheckSerializer(DefinitionSerializer):
+class CheckSerializer(ReplacingSerializer):
     run = serializers.CharField(
         required=False, write_only=True, help_text="A turn that you may see. It fills in agent, messages and recording."
     )

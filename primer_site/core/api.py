@@ -70,6 +70,18 @@ class DefinitionSerializer(StrictModelSerializer):
         return instance
 
 
+class ReplacingSerializer(DefinitionSerializer):
+    """A PUT resets the fields that it leaves out. A secret stays, since no client can read it to send it back."""
+
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        if not self.partial:
+            replaced = {field.source for field in self.fields.values() if not (field.write_only or field.read_only)}
+            settings = [each for each in instance._meta.fields if each.editable and not each.primary_key]
+            defaults = {each.name: each.get_default() for each in settings if each.name in replaced}
+            validated_data = defaults | validated_data
+        return super().update(instance, validated_data)
+
+
 class DefinitionViewSet(viewsets.ModelViewSet):
     read_role: str = Role.OPERATOR
     write_role: str = Role.OPERATOR

@@ -36,6 +36,12 @@ def test_the_exact_name_wins_over_the_star(operator):
     assert (verdict({}).action, verdict({}, "ask_user").action) == ("allow", "block")
 
 
+def test_a_put_leaves_no_old_rule_or_approver_behind(operator):
+    operator.create("policies/", id="p", **TIME, rules=[rule("true", "allow")], approvers="owner", timeout_seconds=60)
+    assert operator.api.put("policies/p/", json=TIME | {"otherwise": "ask"}).status_code == 200
+    assert verdict({}) == gate.Verdict(gate.Action.ASK, policy_id="p")
+
+
 def test_a_rule_that_cannot_be_worked_out_asks_an_operator(operator):
     operator.create("policies/", **TIME, rules=[rule("args.amount > 100"), rule("args.note")], approvers="owner")
     for arguments in ({}, {"amount": "500"}, {"amount": None}, {"amount": [500]}, {"amount": 1, "note": "yes"}):

@@ -47,6 +47,13 @@ def test_secrets_are_kept_through_an_edit_and_never_read_back(odd, admin):
         assert "sk-12345678" not in cursor.fetchone()[0]
 
 
+def test_a_put_resets_what_it_leaves_out_except_secrets(odd, admin):
+    odd.register(admin, env={"KEY": "sk-12345678"}, safe_to_repeat=["echo"], timeout_seconds=7)
+    before = admin.api.get("toolsets/odd/").json()
+    row = admin.api.put("toolsets/odd/", json={name: before[name] for name in ("kind", "command", "args")}).json()
+    assert (row["safe_to_repeat"], row["timeout_seconds"], row["env_names"]) == ([], 120, ["KEY"])
+
+
 def test_headers_reach_an_http_server(shop, admin):
     # The SDK's server refuses an Origin that is not its own, which shows that the header arrived.
     row = admin.api.patch("toolsets/shop/", json={"headers": {"Origin": "https://elsewhere.invalid"}}).json()
