@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.decorators import action
@@ -16,10 +17,11 @@ from agents.dry_run.api import DryRunViewSet
 from agents.models import Agent, AgentVersion
 from agents.pins.api import ToolChangeViewSet
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
-from agents.status import status_of
+from agents.status import by_toolset, status_of
 from primer_site.core.api import DefinitionViewSet, Router, user_of
 from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.models import Role
+from toolsets.tasks import once_probed
 
 ETAG = re.compile(r'(?:W/)?"?([0-9]{1,9})"?')
 ONE_VERSION = "versions/(?P<number>[0-9]{1,9})"
@@ -61,9 +63,14 @@ class AgentViewSet(VersionedViewSet):
         return Agent.objects.visible_to(user_of(self.request))
 
     @action(detail=True, serializer_class=AgentStatusSerializer)
-    def status(self, request: Request, pk: str) -> Response:
-        """Whether the agent's model, toolsets and tools are all still there."""
-        return Response(self.get_serializer(status_of(self.get_object())).data)
+    def status(self, request: Request, pk: str) -> HttpResponseBase:
+        """Whether the agent's model, toolsets and tools are all still there. For an operator, MCP servers are tried."""
+        agent = self.get_object()
+
+        def respond() -> HttpResponseBase:
+            return JsonResponse(AgentStatusSerializer(status_of(agent)).data)
+
+        return once_probed(by_toolset(agent.tools), respond) if user_of(request).has_role(Role.OPERATOR) else respond()
 
     @extend_schema(request=KeptToolSerializer)
     @action(detail=True, methods=["post"])

@@ -1,17 +1,20 @@
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.http import HttpResponseBase
 
 from primer_site.core import worker
 from primer_site.core.event_loop import db
-from primer_site.core.jobs import finished_job, job
+from primer_site.core.jobs import finished_job, job, start_job
 from primer_site.core.late import LateResponse
 from toolsets.mcp import pool
 from toolsets.models import LIST_TOOLS_JOB, McpToolset
 
 # So that the answer is out within 30 s. A slower listing goes on without the request.
 WAIT_SECONDS = 28
+PROBE_JOB = "probe_toolsets"
+PROBE_SECONDS = 5
 
 worker.sweeps.append(pool.retire_outdated)
 worker.on_stop.append(pool.close_all)
@@ -21,6 +24,26 @@ worker.on_stop.append(pool.close_all)
 async def list_tools(payload: dict[str, Any]) -> None:
     if toolset := await db(McpToolset.objects.filter(pk=payload["toolset"]).first):
         await pool.refresh(toolset.server, restart=payload["restart"])
+
+
+@job(PROBE_JOB)
+async def probe_toolsets(toolset_ids: list[str]) -> None:
+    toolsets = await db(list, McpToolset.objects.filter(pk__in=toolset_ids))
+    await asyncio.gather(*(pool.probe(toolset.server) for toolset in toolsets))
+
+
+def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
+    """Answer when a worker has tried the MCP servers among these. One that is slow reads as it was last seen."""
+    servers = list(McpToolset.objects.filter(pk__in=list(toolset_ids)).values_list("pk", flat=True))
+    if not servers:
+        return respond()
+    probe = start_job(PROBE_JOB, servers)
+
+    async def produce() -> HttpResponseBase:
+        await finished_job(probe.id, PROBE_SECONDS)
+        return await db(respond)
+
+    return LateResponse(produce)
 
 
 def once_listed(toolset: McpToolset, respond: Callable[[McpToolset], HttpResponseBase]) -> LateResponse:

@@ -2,6 +2,7 @@ import pytest
 
 from agents.providers.models import Provider
 from tests.support.agents import TIME, add_agent, add_provider, drop_model, offer
+from tests.support.mcp import OddServer, listed
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +29,15 @@ def test_each_problem_is_named(operator, monkeypatch):
     assert list(found) == ["model_missing", "temperature_out_of_range", "tool_missing"]
     assert "small" in found["model_missing"]
     assert "shop__refund" in found["tool_missing"]
+
+
+def test_an_operators_check_asks_the_server_and_a_members_does_not(admin, member, tmp_path):
+    odd = OddServer(tmp_path).register(admin)
+    add_agent(admin, tools=["odd__plain"])
+    odd.script([listed("other")])
+
+    assert problems(member) == {}
+    assert list(problems(admin)) == ["tool_missing"]
+
+    odd.script(pages={})
+    assert "toolset_unreachable" in problems(admin)

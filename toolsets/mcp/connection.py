@@ -58,11 +58,15 @@ class Connection:
         return not self._settled.is_set()
 
     @property
+    def is_busy(self) -> bool:
+        return self._in_flight > 0
+
+    @property
     def needs_listing(self) -> bool:
         """Age alone counts only while it is idle, since some servers answer nothing during a call."""
         if self._listed_at is None:
             return True
-        return not self._in_flight and time.monotonic() - self._listed_at > LISTING_TRUSTED_SECONDS
+        return not self.is_busy and time.monotonic() - self._listed_at > LISTING_TRUSTED_SECONDS
 
     async def call(
         self, name: str, arguments: dict[str, Any], seconds: float, confirm: Callable[[], Awaitable[None]]

@@ -76,6 +76,12 @@ async def refresh(server: Server, *, restart: bool = False) -> None:
     await db(record, Observation(server, began, problem, connection.stderr.lines(), tools))
 
 
+async def probe(server: Server) -> None:
+    """Refresh, unless a request is under way: some servers answer nothing meanwhile, and would seem to be down."""
+    if not ((kept := _find(server)) and kept.is_busy):
+        await refresh(server)
+
+
 async def try_out(server: Server) -> Observation:
     """List the tools of a server that no saved toolset names yet, and close it again."""
     began = timezone.now()
