@@ -56,7 +56,7 @@ async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> A
                 paused += pause
                 if not retry or attempt >= failure.attempts or paused > MAX_TOTAL_PAUSE_SECONDS:
                     raise _given_up(failure, attempt) from None
-                detail = f"{presentable(failure, endpoint)} Trying again in {pause:.0f} s."
+                detail = f"{_with_full_stop(presentable(failure, endpoint))} Trying again in {pause:.0f} s."
             yield Retrying(detail)
             await asyncio.sleep(pause)
     except PromptTooLong as error:
@@ -115,4 +115,9 @@ def _given_up(failure: Transient, attempts: int) -> ModelError:
     ending = f"Gave up after {attempts} attempts." if attempts > 1 else ""
     if failure.retry_after >= 1:
         ending += f" The server asks to wait {failure.retry_after:.0f} s."
-    return ModelError(failure.code, f"{failure.detail} {ending}")
+    return ModelError(failure.code, f"{_with_full_stop(failure.detail)} {ending}")
+
+
+def _with_full_stop(detail: str) -> str:
+    """A server's words often have none, and ours follow them."""
+    return f"{detail}." if detail[-1:].isalnum() else detail

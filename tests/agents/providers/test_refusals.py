@@ -19,7 +19,7 @@ def test_rate_limits_and_server_errors_are_tried_again(path):
 def test_a_server_that_keeps_failing_fails_the_call_in_its_own_words(path):
     path.server.play(Refuse(503, "Down for repairs"))
     error = path.failure()
-    assert error.code == "server_error" and "Down for repairs" in error.detail
+    assert error.code == "server_error" and "Down for repairs. Gave up" in error.detail
     assert len(path.server.requests) == 6
 
 
@@ -33,7 +33,7 @@ def test_a_retry_after_past_a_minute_is_not_waited_for(path):
 def test_a_short_retry_after_is_waited_for(tuned):
     tuned.server.play(Refuse(429, "Slow down", {"Retry-After": "1"}), Reply("ok"))
     assert tuned.ask().text == "ok"
-    assert "Trying again in 1 s" in tuned.seen(Retrying)[0].detail
+    assert "Slow down. Trying again in 1 s" in tuned.seen(Retrying)[0].detail
 
 
 def test_retry_after_may_be_a_date(tuned):
