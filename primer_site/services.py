@@ -27,6 +27,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Queue and news
 
+# On the stock queue, a worker would take and drop the tasks of any other Celery app on the same Redis.
+CELERY_TASK_DEFAULT_QUEUE = "primer"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -40,6 +42,8 @@ if PRIMER_REDIS_URL:
     CELERY_BROKER_URL = PRIMER_REDIS_URL
     # The sweep makes up for a lost task, so the broker need neither track nor retry one.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_connect_timeout": 2}
+    # Left alone, kombu checks no certificate. Any ssl_ options in the URL take the place of this.
+    CELERY_BROKER_USE_SSL = PRIMER_REDIS_URL.startswith("rediss:") and {"ssl_cert_reqs": "required"}
     # Redis's pub/sub ignores the database number, so installs on /0 and /1 would hear each other's news.
     prefix = f"primer{urlsplit(PRIMER_REDIS_URL).path.strip('/') or 0}"
     CHANNEL_LAYERS = {

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.services
 
 
 def takes_tasks(site):
-    return site.stack.redis.ask("INFO", "clients")["blocked_clients"] and not site.stack.redis.ask("LLEN", "celery")
+    return site.stack.redis.ask("INFO", "clients")["blocked_clients"] and not site.stack.redis.ask("LLEN", "primer")
 
 
 def streams_live(site, socket):
@@ -56,7 +56,7 @@ def test_a_run_whose_task_was_lost_with_all_that_redis_held_happens_once(scaled)
     scaled.worker.kill()
     chat = scaled.chat()
     run_id = chat.send("Hello")
-    eventually(lambda: scaled.stack.redis.ask("LLEN", "celery"))
+    eventually(lambda: scaled.stack.redis.ask("LLEN", "primer"))
     scaled.stack.redis.ask("FLUSHALL")
     scaled.worker.start()
 
@@ -72,7 +72,7 @@ def test_doubled_tasks_and_a_call_that_outlasts_the_heartbeat_limit_start_no_sec
     spare.start()
     with Celery(set_as_current=False, broker=scaled.stack.redis.url) as sender:
         for _ in range(10):
-            sender.send_task(DRIVE_TASK, [run_id])
+            sender.send_task(DRIVE_TASK, [run_id], queue="primer")
     eventually(lambda: takes_tasks(scaled))
     old = f"SELECT 1 FROM runs_toolcall WHERE run_id = '{run_id}' AND started_at < now() - interval '7 seconds'"
     eventually(lambda: scaled.query(old))

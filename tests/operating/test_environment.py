@@ -2,6 +2,7 @@ import os
 import runpy
 
 import pytest
+from celery import Celery
 from django.core.exceptions import ImproperlyConfigured
 
 from primer_site import environment, services
@@ -25,12 +26,28 @@ def test_an_empty_variable_counts_as_unset(read):
     assert read(PRIMER_MAX_INVOCATION_DEPTH="")["PRIMER_MAX_INVOCATION_DEPTH"] == 8
 
 
-def test_installs_on_two_databases_of_one_redis_publish_under_different_names(monkeypatch):
+@pytest.fixture
+def on_redis(monkeypatch):
+    def settings_for(url):
+        monkeypatch.setattr(environment, "PRIMER_REDIS_URL", url)
+        return runpy.run_path(services.__file__)
+
+    return settings_for
+
+
+def test_installs_on_two_databases_of_one_redis_publish_under_different_names(on_redis):
     def prefix(path):
-        monkeypatch.setattr(environment, "PRIMER_REDIS_URL", f"redis://127.0.0.1{path}")
-        return runpy.run_path(services.__file__)["CHANNEL_LAYERS"]["default"]["CONFIG"]["prefix"]
+        return on_redis(f"redis://127.0.0.1{path}")["CHANNEL_LAYERS"]["default"]["CONFIG"]["prefix"]
 
     assert prefix("") == prefix("/0") != prefix("/1")
+
+
+@pytest.mark.parametrize(("scheme", "tls"), [("redis", False), ("rediss", {"ssl_cert_reqs": "required"})])
+def test_the_broker_checks_the_certificate_of_a_redis_behind_tls(on_redis, scheme, tls):
+    app = Celery(set_as_current=False)
+    app.config_from_object(on_redis(f"{scheme}://127.0.0.1"), namespace="CELERY")
+
+    assert app.connection_for_read().ssl == tls
 
 
 @pytest.mark.parametrize(
