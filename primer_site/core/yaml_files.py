@@ -83,8 +83,19 @@ def _syntax_error(error: Any, text: str) -> YamlError:
     is_unclosed = error.problem_mark.line >= len(lines) or "could not find expected" in error.problem
     mark = error.context_mark if is_unclosed and error.context_mark else error.problem_mark
     index = min(mark.line, len(lines) - 1)
-    hint = " Indent with spaces, not tabs." if re.match(r" *\t", lines[index]) else ""
-    return YamlError(index + 1, f"This is not valid YAML: {error.problem} {error.context or ''}".strip() + f".{hint}")
+    detail = f"This is not valid YAML: {error.problem} {error.context or ''}".strip()
+    return YamlError(index + 1, f"{detail}. {_hint(lines, index)}".strip())
+
+
+def _hint(lines: list[str], index: int) -> str:
+    """What pasting often brings along, and the parser does not name."""
+    if re.match(r" *\t", lines[index]):
+        return "Indent with spaces, not tabs."
+    if lines[index].startswith("```"):
+        return "Leave out the ``` lines."
+    # Such a line reads as text, and the parser trips on the next.
+    near = [at for at in (index - 1, index) if at >= 0 and re.search(r"^ *\xa0|[:-]\xa0", lines[at])]
+    return f"Line {near[0] + 1} has a no-break space where YAML needs a plain one." if near else ""
 
 
 class _Reader:
