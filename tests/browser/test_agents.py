@@ -112,6 +112,20 @@ def test_the_walkthrough_by_keyboard_alone(console):
     assert list(saved) == [("lab", "large", [TIME], ["Tell the time."])]
 
 
+def test_new_agent_and_the_counter_are_at_the_top_right(console, operator):
+    def is_right_of(one, other):
+        one, other = one.bounding_box(), other.bounding_box()
+        return one["x"] >= other["x"] + other["width"] and abs(one["y"] - other["y"]) < other["height"]
+
+    add_agent(operator)
+    console.goto("/agents/")
+    assert is_right_of(console.get_by_role("link", name="New agent"), console.get_by_placeholder("Search agents"))
+    modal = new_agent(console)
+    expect(modal.get_by_role("tab")).to_have_text(["Basic", "Tools", "Advanced"])
+    open_tab(modal, "Tools")
+    assert is_right_of(modal.locator("[data-tool-count]"), modal.get_by_label("Search tools"))
+
+
 def test_search_the_header_checkbox_and_the_counter(console):
     modal = new_agent(console)
     open_tab(modal, "Tools")
