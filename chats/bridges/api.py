@@ -8,19 +8,20 @@ from rest_framework.response import Response
 
 from chats.bridges import deliveries, telling
 from chats.bridges.models import Bridge, Delivery, Event, SlackLink
+from chats.bridges.models.bridges import events_of
 from chats.bridges.slack import linking
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 
 SECRET_HELP = "Never read back. Left out, it is kept."
 
 
-class BridgeSerializer(DefinitionSerializer):
+class BridgeSerializer(ReplacingSerializer):
     token = serializers.CharField(required=False, allow_blank=True, write_only=True, help_text=SECRET_HELP)
     secret = serializers.CharField(required=False, allow_blank=True, write_only=True, help_text=SECRET_HELP)
     recipients = serializers.ListField(child=serializers.CharField(), required=False)
     events = serializers.ListField(
-        child=serializers.ChoiceField(Event.choices), required=False, help_text="Left out of a new one, it is all."
+        child=serializers.ChoiceField(Event.choices), required=False, help_text="Left out, it is all."
     )
     owner = serializers.CharField(source="owner.username", read_only=True, allow_null=True)
 
@@ -29,9 +30,11 @@ class BridgeSerializer(DefinitionSerializer):
         fields = ["id", "kind", "enabled", "agent", "url", "username", "token", "secret", "channel", "sender"]
         fields += ["recipients", "events", "owner", "created_at", "updated_at"]
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        return attrs if self.partial else {"events": events_of(attrs["kind"])} | attrs
+
     def create(self, validated_data: dict[str, Any]) -> Any:
-        origin = self.context["request"].build_absolute_uri("/")
-        return self.update(Bridge.blank(validated_data["kind"], origin), validated_data)
+        return self.update(Bridge(origin=self.context["request"].build_absolute_uri("/")), validated_data)
 
 
 class DeliverySerializer(serializers.ModelSerializer):

@@ -25,7 +25,7 @@ ERRORS_OF_WRITES = {
 }
 
 
-class TokenScheme(KnoxTokenScheme):  # type: ignore[no-untyped-call]
+class TokenScheme(KnoxTokenScheme):
     target_class = "primer_site.core.tokens.TokenAuthentication"
     name = "apiToken"
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
@@ -10,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api import IF_MATCH, NUMBER, ONE_VERSION, VersionedViewSet
-from primer_site.core.api import DefinitionSerializer, Router, user_of
+from primer_site.core.api import ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 from sessions.graphs.models import SETTINGS, Graph, GraphVersion, NodeRun
 
@@ -23,13 +21,10 @@ class ShapeFields(serializers.Serializer):
     output = serializers.JSONField(help_text="Text or JSON, whose strings may hold {{ CEL }}.")
 
 
-class GraphSerializer(ShapeFields, DefinitionSerializer):
+class GraphSerializer(ShapeFields, ReplacingSerializer):
     class Meta:
         model = Graph
         fields = ["id", *SETTINGS, "version", "managed_by", "created_at", "updated_at"]
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return attrs if self.partial else Graph().settings() | attrs
 
 
 class GraphVersionSerializer(ShapeFields, serializers.ModelSerializer):

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, StrictSerializer, user_of
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from sessions.triggers import webhooks
 from sessions.triggers.firing import fire_now
 from sessions.triggers.models import SETTINGS, Firing, Trigger
@@ -24,7 +24,7 @@ class TimeField(serializers.DateTimeField):
         return super().enforce_timezone(value) if value.tzinfo else value
 
 
-class TriggerSerializer(DefinitionSerializer):
+class TriggerSerializer(ReplacingSerializer):
     at = TimeField(required=False, allow_null=True, help_text="With no offset, it is in `timezone`.")
     secret = serializers.CharField(
         required=False, write_only=True, trim_whitespace=False, help_text="Never read back. Left out, it is kept."
@@ -43,8 +43,6 @@ class TriggerSerializer(DefinitionSerializer):
         fields += ["managed_by", "created_at", "updated_at"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if not self.partial:
-            return {name: getattr(Trigger(), name) for name in SETTINGS} | attrs
         # Naming an agent or a graph replaces the other.
         return {"agent": None, "graph": None} | attrs if attrs.get("agent") or attrs.get("graph") else attrs
 

@@ -40,6 +40,10 @@ REQUIRED_BY: dict[str, list[str]] = {
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
+def events_of(kind: str) -> list[str]:
+    return Event.values if "events" in FIELDS_OF[kind] else []
+
+
 class BridgeQuerySet(models.QuerySet["Bridge"]):
     def listening(self) -> Self:
         """Without their secrets, so that a run never waits for one to be decrypted, or fails on it."""
@@ -70,7 +74,7 @@ class Bridge(Definition):
 
     @classmethod
     def blank(cls, kind: str, origin: str) -> Self:
-        return cls(kind=kind, origin=origin, events=Event.values if "events" in FIELDS_OF[kind] else [])
+        return cls(kind=kind, origin=origin, events=events_of(kind))
 
     def get_absolute_url(self) -> str:
         return reverse("bridges:detail", args=[self.pk])

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from chats.bridges import deliveries, limits
-from chats.bridges.models import Delivery
+from chats.bridges.models import Bridge, Delivery
 from tests.support.hooks import SECRET, signature
 from tests.support.lab import ok, open_items, settled, start_session
 from tests.support.listeners import Answer, Listener, Mailbox
@@ -127,3 +127,11 @@ def test_a_bad_bridge_is_refused_and_only_admins_make_one(admin, operator, lab):
         for name, value in [("url", "ftp://x"), ("recipients", ["a@b.c\nBcc: d@e.f"]), ("secret", "a\nb")]:
             assert ok(admin.api.post("bridges/", json=good | {name: value}), 400)["errors"][0]["attr"] == name
         admin.create("bridges/", **good)
+
+
+def test_a_put_drops_the_recipients_that_it_leaves_out_and_keeps_the_secret(admin):
+    fields = {"kind": "email", "url": "smtp://127.0.0.1", "sender": "primer@example.com", "enabled": False}
+    admin.create("bridges/", id="mail", recipients=["a@example.com"], events=["session.failed"], secret="pw", **fields)
+    replaced = ok(admin.api.put("bridges/mail/", json=fields))
+
+    assert (replaced["recipients"], len(replaced["events"]), Bridge.objects.get().secret) == ([], 3, "pw")
