@@ -9,21 +9,35 @@ from tests.support.full_install import TAG
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(900)]
 
 DOWNLOADS = ("/usage/export/", "/workspaces/desk/download/")
-UNFOLD = "document.querySelectorAll('main details').forEach(details => { details.open = true })"
 INJECTED = "[data-injected], [onerror], [href^='javascript:' i], img[src='x'], img[src^='http']"
-SERIOUS = """async (rules) => {
-    document.getAnimations().forEach(animation => animation.cancel());
-    const {violations} = await axe.run({resultTypes: ["violations"], preload: false, ...rules});
-    return violations.filter(each => ["serious", "critical"].includes(each.impact)).map(
-        each => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`);
+READ = """async ([injected, tag]) => {
+    document.querySelectorAll("main details").forEach(details => { details.open = true });
+    // What a fold loads is asked for once it has been painted.
+    do await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
+    while (document.querySelector(".htmx-request"));
+    return {
+        injected: [...document.querySelectorAll(injected)].map(element => element.outerHTML.slice(0, 200)),
+        showsMarkup: document.body.textContent.includes(tag),
+        nav: document.querySelector(".menu nav")?.outerHTML,
+    };
 }"""
-# The theme changes nothing but colours.
-RULES_OF_THEME = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
+SERIOUS = """async ([only, exclude]) => {
+    if (!window.axe) loadAxe();
+    document.getAnimations().forEach(animation => animation.cancel());
+    const isSerious = id => ["serious", "critical"].includes(axe.utils.getRule(id).impact);
+    const runOnly = only ?? axe.getRules().filter(rule => rule.enabled).map(rule => rule.ruleId).filter(isSerious);
+    const {violations} = await axe.run({exclude}, {runOnly, resultTypes: ["violations"], preload: false});
+    return violations.map(each => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`);
+}"""
+# A theme changes nothing but colours.
+RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
 
 
 class Reader:
     def __init__(self, page):
-        self.page, self.wrong, self.showed_markup = page, [], set()
+        self.page, self.wrong, self.showed_markup, self.audited_navs = page, [], set(), set()
+        # So it is sent to the browser once, and not with each page.
+        page.add_init_script(f"window.loadAxe = () => {{ {AXE_SCRIPT} \n}}")
         page.on("dialog", lambda dialog: (self.note("a script ran"), dialog.dismiss()))
         page.on("pageerror", lambda error: self.note(error.message))
         page.on("console", lambda said: "Content Security Policy" in said.text and self.note(said.text[:200]))
@@ -35,23 +49,24 @@ class Reader:
         """Whether it is a whole page, and not a fragment of one."""
         response = self.page.goto(address)
         assert "default-src 'self'" in response.headers["content-security-policy"], address
-        self.page.evaluate(UNFOLD)
-        self.page.wait_for_function("() => !document.querySelector('.htmx-request')")
-        for element in self.page.locator(INJECTED).all():
-            self.note(element.evaluate("element => element.outerHTML.slice(0, 200)"))
-        if TAG in self.page.locator("body").text_content():
+        found = self.page.evaluate(READ, [INJECTED, TAG])
+        for element in found["injected"]:
+            self.note(element)
+        if found["showsMarkup"]:
             self.showed_markup.add(address.split("/")[1])
+        self.nav = found["nav"]
         return "<html" in response.text()
 
     def audit(self):
-        self.page.evaluate(AXE_SCRIPT)
-        for theme, rules in RULES_OF_THEME.items():
+        known = [".sidebar"] if self.nav in self.audited_navs else []
+        self.audited_navs.add(self.nav)
+        for theme, rules in [("dark", RULES_OF_COLOUR), ("light", None)]:
             self.page.emulate_media(color_scheme=theme)
-            for violation in self.page.evaluate(SERIOUS, rules):
+            for violation in self.page.evaluate(SERIOUS, [rules, known]):
                 self.note(f"{theme}: {violation}")
         for tab in self.page.locator("button[role=tab][aria-selected=false]:visible").element_handles():
             tab.click()
-            for violation in self.page.evaluate(SERIOUS, {}):
+            for violation in self.page.evaluate(SERIOUS, [None, [".sidebar"]]):
                 self.note(f"{tab.text_content()}: {violation}")
 
 
