@@ -10,6 +10,7 @@ from agents.runs.models import Transcript
 from primer_site.console.panels import panels_for
 from primer_site.core.models import Role, User
 from primer_site.core.views import RoleRequired
+from primer_site.core.worker import live_workers
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Home(RoleRequired, generic.TemplateView):
         panels = panels_for(self.user)
         return super().get_context_data(
             steps=first_steps(self.user),
+            has_worker=live_workers().exists(),
             alerts=[panel for panel in panels if panel.needs_attention],
             shortcuts=[panel for panel in panels if not panel.needs_attention],
         )

@@ -1,3 +1,5 @@
+from primer_site.console import views
+from primer_site.core.models import Worker
 from tests.support.model_server import Reply, call, play
 
 
@@ -17,3 +19,11 @@ def test_home_shows_open_items_failed_runs_and_toolsets_to_those_who_may_see_the
     assert shown_to(member) == []
     failing.say("Again")
     assert "Failed runs" not in shown_to(admin)
+
+
+def test_home_says_when_no_worker_is_alive_and_not_that_all_is_well(lab, member, monkeypatch):
+    lab.chat(member).say("Hello")
+    signs = ["Nothing needs your attention", "No worker is running"]
+    assert [sign in member.browser.get("/").text for sign in signs] == [True, False]
+    monkeypatch.setattr(views, "live_workers", Worker.objects.none)
+    assert [sign in member.browser.get("/").text for sign in signs] == [False, True]
