@@ -112,6 +112,30 @@ def test_a_long_answer_is_not_parsed_again_for_each_delta(page, open_chat, text)
     assert 0 < longest < 4_100 < len(text) / 15
 
 
+def test_an_answer_of_twenty_thousand_tokens_streams_without_being_rendered_whole_again(lab, page, open_chat):
+    # The model sends each word as a token.
+    paragraphs = [f"Part {number}: " + "word " * 97 + "end." for number in range(200)]
+    lab.model.will(Reply("\n\n".join(paragraphs)))
+    open_chat()
+    page.evaluate(
+        """() => {
+            window.renderings = [];
+            const { render } = markdownit.prototype;
+            markdownit.prototype.render = function (source, env) {
+                renderings.push(source);
+                return render.call(this, source, env);
+            };
+        }"""
+    )
+    say(page, "Write at length.")
+    expect(answers(page).locator("p")).to_have_text(paragraphs, timeout=60_000)
+    renderings = page.evaluate("renderings")
+    # Only a short tail is ever rendered again.
+    in_long_ones = [part for text in renderings if len(text) > 4_100 for part in re.findall(r"Part \d+:", text)]
+    assert len(renderings) > 1
+    assert len(in_long_ones) == len(set(in_long_ones))
+
+
 def test_a_long_chat_opens_at_its_end_and_loads_upward(lab, operator, page):
     add_messages(chat := lab.chat(operator), 100)
     operator.sign_in(page).goto(f"/chats/{chat.id}/")
