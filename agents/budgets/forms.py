@@ -25,12 +25,18 @@ class BudgetForm(PlainAmounts):
         super().__init__(*args, **kwargs)
         fields: dict[str, Any] = self.fields
         fields["agent"].empty_label, fields["user"].empty_label = "Every agent", "Every user"
+        fields["period"].choices = [("", "None"), *fields["period"].choices[1:]]
 
 
 class PriceForm(PlainAmounts):
     class Meta:
         model = Price
         fields = ["provider", "model", "input", "output"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        fields: dict[str, Any] = self.fields
+        fields["provider"].empty_label = "Choose a provider"
 
 
 class MoreForm(forms.Form):

@@ -102,5 +102,8 @@ class ScheduleForm(forms.Form):
 
 class FireForm(forms.Form):
     body = forms.JSONField(
-        required=False, widget=forms.Textarea(PLAIN | {"rows": 6}), help_text="JSON, as a sender would post it."
+        required=False,
+        initial=dict,
+        widget=forms.Textarea(PLAIN | {"rows": 6}),
+        help_text="JSON, as a sender would post it.",
     )
