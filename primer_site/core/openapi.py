@@ -48,8 +48,9 @@ class AutoSchema(openapi.AutoSchema):
         if "default" in (bodies := super()._get_response_bodies(direction)):
             return bodies
         errors = ERRORS | ({} if self.method in SAFE_METHODS else ERRORS_OF_WRITES)
-        actions = getattr(self.view, "get_extra_actions", list)()
-        if self.path.endswith("}/") and any(not action.detail for action in actions):
+        # Not get_extra_actions, which reads `schema` off the class and so unbinds it from the view.
+        has_named_routes = any(getattr(each, "detail", None) is False for each in vars(type(self.view)).values())
+        if has_named_routes and self.path.endswith("}/"):
             errors |= {"405": "The id is the name of another route under this collection."}
         return bodies | {
             status: self._get_response_for_code(OpenApiResponse(ErrorSerializer, text), status, ["application/json"])
