@@ -131,3 +131,14 @@ def test_the_command_refuses_a_name_that_differs_only_by_case(member, monkeypatc
     result = CliRunner().invoke(accounts.createuser, ["Member"], env={"PRIMER_PASSWORD": "correct horse"})
     assert "already exists" in result.output
     assert User.objects.count() == 1
+
+
+def test_the_audit_log_is_filtered_by_a_time_with_any_offset(admin):
+    admin.create("tokens/", name="ci")
+
+    def entries(**times):
+        return admin.api.get("audit/", params=times)
+
+    assert entries(at__gte="2000-01-01T00:00:00-18:15").json()["results"]
+    assert not entries(at__lt="2000-01-01T00:00:00-18:15").json()["results"]
+    assert entries(at__lt="0001-01-01T00:00:00+05:00").status_code == 400

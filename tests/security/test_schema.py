@@ -8,6 +8,7 @@ import pytest
 import requests
 import schemathesis
 from django.core.management import call_command
+from django.urls import resolve
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -56,7 +57,11 @@ class Fuzzer:
     def real_row(self, operation):
         """The path's parameters for a row of the full install, and someone who may use it."""
         pattern = re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", operation.path)
-        route, match = next((route, match) for route in self.routes if (match := re.fullmatch(pattern, route.path)))
+        matches = ((route, re.fullmatch(pattern, route.path)) for route in self.routes)
+        # The name of an action, such as harnesses/_export/, fits the pattern too.
+        route, match = next(
+            each for each in matches if each[1] and len(resolve(each[0].path).kwargs) >= len(each[1].groups())
+        )
         rule = route.read if operation.method.upper() == "GET" else route.write
         owners = {"own": self.full.member, "operators-own": self.full.operator}
         return match.groupdict(), owners.get(rule, self.full.admin)

@@ -1,7 +1,11 @@
+from datetime import UTC, datetime
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django_filters.fields import IsoDateTimeField
+from django_filters.rest_framework import FilterSet, IsoDateTimeFilter
 from drf_spectacular.utils import extend_schema
 from knox.crypto import hash_token
 from rest_framework import generics, mixins, serializers, status, viewsets
@@ -105,10 +109,34 @@ class AuditEntrySerializer(serializers.ModelSerializer):
         fields = ["id", "at", "actor", "action", "kind", "object_id", "changes"]
 
 
+class UtcField(IsoDateTimeField):
+    """PostgreSQL refuses some offsets that Python reads."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment and moment.astimezone(UTC)
+        except OverflowError:
+            raise ValidationError(self.error_messages["invalid"], "invalid") from None
+
+
+class UtcFilter(IsoDateTimeFilter):
+    field_class = UtcField
+
+
+class AuditFilters(FilterSet):
+    at__gte = UtcFilter("at", "gte")
+    at__lt = UtcFilter("at", "lt")
+
+    class Meta:
+        model = AuditEntry
+        fields = ["actor", "action", "kind", "object_id"]
+
+
 class AuditViewSet(viewsets.ReadOnlyModelViewSet):
     """For admins. Newest first."""
 
     queryset = AuditEntry.objects.all()
     serializer_class = AuditEntrySerializer
-    filterset_fields = {name: ["exact"] for name in ["actor", "action", "kind", "object_id"]} | {"at": ["gte", "lt"]}
+    filterset_class = AuditFilters
     search_fields = ["object_id", "actor"]
