@@ -1,8 +1,10 @@
-"""How large an agent may be, and the checks that hold it to that. docs/agents.md states the same figures."""
+"""How large an agent may be, and the checks that hold it to that. docs/limits.md states the same figures."""
 
 from typing import Any, TypeGuard
 
 from django.core.exceptions import ValidationError
+
+from primer_site.core.errors import TooLarge
 
 MAX_DESCRIPTION_CHARACTERS = 2_000
 # For the system prompt's parts together, and for the compaction prompt.
@@ -27,17 +29,17 @@ def validate_prompt_parts(parts: Any) -> None:
     if not is_list_of_texts(parts):
         raise ValidationError("Give a text, or a list of texts.", "not_texts")
     _refuse_past(MAX_PROMPT_PARTS, len(parts), "parts")
-    _refuse_past(MAX_PROMPT_CHARACTERS, sum(map(len, parts)), "characters")
+    _refuse_past(MAX_PROMPT_CHARACTERS, sum(map(len, parts)), "characters", TooLarge.code)
 
 
 def validate_prompt(text: str) -> None:
-    _refuse_past(MAX_PROMPT_CHARACTERS, len(text), "characters")
+    _refuse_past(MAX_PROMPT_CHARACTERS, len(text), "characters", TooLarge.code)
 
 
 def validate_description(text: str) -> None:
     _refuse_past(MAX_DESCRIPTION_CHARACTERS, len(text), "characters")
 
 
-def _refuse_past(limit: int, size: int, unit: str) -> None:
+def _refuse_past(limit: int, size: int, unit: str, code: str = "max_length") -> None:
     if size > limit:
-        raise ValidationError(f"The limit is {limit:,} {unit}, and this has {size:,}.", "max_length")
+        raise ValidationError(f"The limit is {limit:,} {unit}, and this has {size:,}.", code)

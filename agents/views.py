@@ -3,22 +3,24 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
 
-from agents import denials
+from agents import denials, version_views
+from agents.diffs import changes_between
 from agents.modal import AgentModalForm
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import Run
-from agents.status import status_of
+from agents.status import by_toolset, status_of
 from primer_site.core import views
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
 from toolsets.catalog import find_tools
+from toolsets.tasks import once_probed
 
 RECENT_RUNS = 10
 
@@ -58,6 +60,30 @@ class AgentOverview(AgentPage, generic.TemplateView):
         runs = Run.objects.visible_to(self.user).filter(agent_name=self.agent.id, created_at__gte=self.agent.created_at)
         recent = runs.order_by("-created_at")[:RECENT_RUNS]
         return super().get_context_data(agent=self.agent, status=status_of(self.agent), runs=recent)
+
+
+class CheckStatus(AgentPage):
+    role = Role.OPERATOR
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponseBase:
+        def respond() -> HttpResponse:
+            return render(request, "agents/status.html", {"agent": self.agent, "status": status_of(self.agent)})
+
+        return once_probed(by_toolset(self.agent.tools), respond)
+
+
+class AgentVersions(AgentPage, version_views.VersionList):
+    noun = "agent"
+    changes_between = staticmethod(changes_between)
+    template_name = "agents/versions.html"
+    search_fields = ["created_by", "description", "model", "tools", "system_prompt"]
+    page_size = 20
+
+
+class AgentRestore(AgentPage, version_views.VersionRestore):
+    noun = "agent"
+    changes_between = staticmethod(changes_between)
+    template_name = "agents/restore.html"
 
 
 class AgentConfig(AgentPage, generic.TemplateView):

@@ -103,5 +103,7 @@ def _risk_of_repeating(tree: Tree, run: Run, tool: Tool, arguments: dict[str, An
 
 def _was_cut_off(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
     cut_off = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
-    twins = tree.find(ToolCall, run__root_id=run.root_id, status__in=cut_off, tool=tool.id)
+    # A hand-off starts a new tree of runs with no word from the user, so the trees before it count too.
+    turns = Run.objects.filter(transcript_id=run.home_id).order_by("-created_at")[: tree.home.handoffs + 1]
+    twins = tree.find(ToolCall, run__root_id__in=turns.values("id"), status__in=cut_off, tool=tool.id)
     return any(twin.started_at and arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from agents.models import Agent
 from agents.runs.models import InboxItem, Run, RunStatus
+from chats.bridges.models import Bridge, Delivery, DeliveryStatus
 from chats.models import Chat
 from primer_site.core.models import Role, User
 from sessions.triggers.models import Trigger
@@ -53,6 +54,15 @@ def failing_triggers(user: User) -> QuerySet[Trigger]:
     return Trigger.objects.failing().defer("secret", "input")
 
 
+def failing_bridges(user: User) -> QuerySet[Bridge]:
+    """Those whose newest delivery has not got through."""
+    newest = Delivery.objects.filter(bridge=OuterRef("pk"))[:1]
+    bridges = Bridge.objects.listening().annotate(
+        last_status=Subquery(newest.values("status")), last_error=Subquery(newest.values("error"))
+    )
+    return bridges.filter(last_status__in=(DeliveryStatus.RETRYING, DeliveryStatus.FAILED))
+
+
 def recent_chats(user: User) -> QuerySet[Chat]:
     return Chat.objects.visible_to(user)
 
@@ -66,6 +76,7 @@ PANELS = [
     Panel("failed_runs", failed_runs, needs_attention=True),
     Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
     Panel("triggers", failing_triggers, needs_attention=True, role=Role.OPERATOR),
+    Panel("bridges", failing_bridges, needs_attention=True, role=Role.ADMIN),
     Panel("chats", recent_chats),
     Panel("agents", newest_agents),
 ]

@@ -3,6 +3,7 @@
 from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, RequestDataTooBig, ValidationError
 from django.db import InterfaceError, OperationalError
 from django.http import JsonResponse
+from drf_standardized_errors.formatter import flatten_errors
 from drf_standardized_errors.handler import ExceptionHandler
 from rest_framework import exceptions
 from rest_framework.fields import get_error_detail
@@ -38,5 +39,11 @@ class Handler(ExceptionHandler):
             detail = get_error_detail(exc)
             if isinstance(detail, dict) and NON_FIELD_ERRORS in detail:
                 detail["non_field_errors"] = detail.pop(NON_FIELD_ERRORS)
-            return exceptions.ValidationError(detail)
+            exc = exceptions.ValidationError(detail)
+        if isinstance(exc, exceptions.ValidationError) and _names_a_size_limit(exc):
+            exc.status_code = TooLarge.status
         return super().convert_known_exceptions(exc)
+
+
+def _names_a_size_limit(error: exceptions.ValidationError) -> bool:
+    return any(cause.code == TooLarge.code for cause in flatten_errors(error.detail))

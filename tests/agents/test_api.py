@@ -65,8 +65,6 @@ BAD_FIELDS = [
     ("system_prompt", {"text": "hi"}),
     ("system_prompt", ["hi", None]),
     ("system_prompt", ["x"] * (limits.MAX_PROMPT_PARTS + 1)),
-    ("system_prompt", ["x" * limits.MAX_PROMPT_CHARACTERS, "x"]),
-    ("compaction_prompt", "x" * (limits.MAX_PROMPT_CHARACTERS + 1)),
     ("temperature", -0.1),
     ("temperature", 2.1),
     ("temperature", "NaN"),
@@ -88,6 +86,14 @@ def test_a_bad_field_is_a_400_that_names_it(operator):
         response = operator.api.post("agents/", json={"provider": "lab", "model": "small", field: value})
         assert list(faults(response)) == [field], str(value)[:80]
     assert (Agent.objects.count(), AgentVersion.objects.count()) == (1, 1)
+
+
+def test_a_prompt_past_its_limit_is_a_413_that_names_it(operator):
+    longest = "x" * limits.MAX_PROMPT_CHARACTERS
+
+    for field, value in [("system_prompt", [longest, "x"]), ("compaction_prompt", longest + "x")]:
+        response = operator.api.post("agents/", json={"provider": "lab", "model": "small", field: value})
+        assert (response.status_code, [error["attr"] for error in response.json()["errors"]]) == (413, [field])
 
 
 def test_refusals_say_what_would_be_accepted(operator):

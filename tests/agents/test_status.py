@@ -41,3 +41,12 @@ def test_an_operators_check_asks_the_server_and_a_members_does_not(admin, member
 
     odd.script(pages={})
     assert "toolset_unreachable" in problems(admin)
+
+
+def test_check_again_asks_the_server(admin, tmp_path):
+    odd = OddServer(tmp_path).register(admin)
+    add_agent(admin, tools=["odd__plain"])
+    odd.script([listed("other")])
+
+    assert "No toolset lists" not in admin.browser.get("/agents/helper/").text
+    assert "No toolset lists odd__plain" in admin.browser.post("/agents/helper/check/").text

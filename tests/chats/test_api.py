@@ -114,6 +114,16 @@ def test_a_hand_off_ends_the_turn_and_the_new_agent_answers_with_the_whole_conve
     assert (messages[0]["content"], messages[-1]["content"]) == ("You bill.", "Take over")
 
 
+def test_a_call_with_an_unknown_outcome_is_not_repeated_unasked_after_a_hand_off(lab, member):
+    wire = call("bank__wire", amount=1)
+    lab.agent("billing")
+    chat = lab.chat(member, tools=[SWITCH, "bank__wire"])
+    chat.say(play(wire, call(SWITCH, agent_id="billing", prompt=play(wire))))
+
+    assert settled(member, chat.read()["run"])["status"] == "parked"
+    assert lab.bank.ran == [("wire", 1)]
+
+
 def test_agents_that_pass_a_chat_back_and_forth_are_stopped(lab, member):
     chat = lab.chat(member, tools=[SWITCH])
     again = Reply(**call(SWITCH, agent_id="helper", prompt="Yours"))

@@ -100,11 +100,12 @@ def test_a_refusal_is_final_until_an_admin_retries(mailbox, admin):
     admin.api.post("bridges/mail/test/")
 
     failed = delivery(status="failed")
-    assert "550 No such user" in admin.browser.get("/bridges/mail/").text
+    assert all("550 No such user" in admin.browser.get(page).text for page in ("/", "/bridges/mail/"))
     ok(admin.api.post(f"deliveries/{failed.pk}/retry/"))
 
     assert "It works" in mailbox.to("admin@example.com").get_content()
     delivery(status="delivered")
+    assert "Failing bridges" not in admin.browser.get("/").text
     assert admin.api.post(f"deliveries/{failed.pk}/retry/").status_code == 409
 
 
