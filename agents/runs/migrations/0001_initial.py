@@ -393,7 +393,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["user", "parent", "-created_at"], name="runs_of_user"),
+            index=models.Index(fields=["-created_at"], name="newest_runs"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("parent", None)), fields=["user", "-created_at"], name="root_runs_of_user"
+            ),
         ),
         migrations.AddConstraint(
             model_name="run",

@@ -102,7 +102,9 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "queued_at"]),
             models.Index(fields=["agent_name", "-created_at"]),
-            models.Index(fields=["user", "parent", "-created_at"], name="runs_of_user"),
+            models.Index(fields=["-created_at"], name="newest_runs"),
+            # PostgreSQL does not read an index in order past a column that is asked to be null.
+            models.Index(fields=["user", "-created_at"], condition=Q(parent=None), name="root_runs_of_user"),
         ]
 
     def __str__(self) -> str:
