@@ -14,7 +14,7 @@ from agents.runs.models import Transcript
 from agents.runs.tree import locked
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.errors import Conflict, Refusal
-from primer_site.core.event_loop import db
+from primer_site.core.event_loop import db, db_for
 from primer_site.core.models import User
 from primer_site.core.sockets import LoggedInConsumer
 
@@ -48,7 +48,7 @@ class TranscriptConsumer(LoggedInConsumer):
         try:
             frame = _parse(text_data or bytes_data or "", self.send_fields)
             if frame["type"] == "send":
-                sent = await db(self._send, frame)
+                sent = await db_for(self.user.pk, lambda: self._send(frame))
                 self.feed.expect(sent.run.id)
             else:
                 await db(self._cancel, self.feed.partial)

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db import InterfaceError, OperationalError
 
@@ -23,6 +23,8 @@ RUNS_REMEMBERED = 20
 # With no news for this long, read the database: often while a worker should be busy, else seldom.
 BUSY_POLL_SECONDS = 2
 IDLE_POLL_SECONDS = 30
+# A crowd polls less often, or its polls would hold up the runs that it waits for.
+MOST_BUSY_POLLS_A_SECOND = 25
 ASK_AGAIN_SECONDS = 0.25
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)
 ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
@@ -52,6 +54,8 @@ class Partial:
 
 
 class Feed:
+    busy: ClassVar[set["Feed"]] = set()
+
     def __init__(self, transcript_id: str, after: int | None, send: Callable[[Frame], Awaitable[None]]) -> None:
         self.transcript_id, self.after, self.send = transcript_id, after, send
         self.seq = self.answered_seq = 0
@@ -83,6 +87,7 @@ class Feed:
                             self.hear(news.MISSED)
             finally:
                 ticker.cancel()
+                self.busy.discard(self)
 
     def hear(self, event: news.Event) -> None:
         if len(self.events) >= MOST_QUEUED_EVENTS:
@@ -100,8 +105,13 @@ class Feed:
         self.last_news = time.monotonic()
         while True:
             await asyncio.sleep(1)
-            busy = any(run.status in BUSY for run in self.runs.values())
-            if time.monotonic() - self.last_news > (BUSY_POLL_SECONDS if busy else IDLE_POLL_SECONDS):
+            if any(run.status in BUSY for run in self.runs.values()):
+                self.busy.add(self)
+                patience = max(BUSY_POLL_SECONDS, len(self.busy) / MOST_BUSY_POLLS_A_SECOND)
+            else:
+                self.busy.discard(self)
+                patience = IDLE_POLL_SECONDS
+            if time.monotonic() - self.last_news > patience:
                 self.hear(news.MISSED)
 
     async def handle(self, event: news.Event) -> None:

@@ -30,7 +30,7 @@ _thread = threading.local()
 # SQLite has one writer, and a second thread would only sleep on its lock.
 _THREADS = 1 if connection.vendor == "sqlite" else 4
 _executor = ThreadPoolExecutor(_THREADS, thread_name_prefix="db")
-# The user whose run the present task drives. Few of one user's hops queue for the threads, so others get their turn.
+# The user whose run the present task drives.
 working_for: contextvars.ContextVar[int | None] = contextvars.ContextVar("working_for", default=None)
 _turnstiles: defaultdict[int, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS + 2))
 
@@ -88,8 +88,13 @@ def with_connection(function: Callable[[], T]) -> T:
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run ORM work off the loop."""
-    work = partial(with_connection, partial(function, *args, **kwargs))
-    async with _turnstiles[user_id] if (user_id := working_for.get()) else nullcontext():
+    return await db_for(working_for.get(), partial(function, *args, **kwargs))
+
+
+async def db_for(user_id: int | None, function: Callable[[], T]) -> T:
+    """Few of one user's hops queue for the threads, so that others get their turn."""
+    work = partial(with_connection, function)
+    async with _turnstiles[user_id] if user_id else nullcontext():
         return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)
 
 

@@ -1,6 +1,8 @@
 import asyncio
 import threading
 
+import pytest
+
 from agents.runs import feed
 from agents.runs.feed import Feed
 from primer_site.core import event_loop
@@ -67,3 +69,18 @@ def test_a_socket_that_has_been_open_for_two_days_still_works(lab, member, monke
         eventually(lambda: checks)
         socket.send("Still there?")
         assert streamed_text(socket.until_run()) == "ok"
+
+
+@pytest.mark.parametrize(("others", "polls"), [(0, True), (1000, False)])
+def test_a_socket_in_a_crowd_waits_longer_before_it_polls(monkeypatch, others, polls):
+    monkeypatch.setattr(Feed, "busy", set(range(others)))
+    monkeypatch.setattr(feed, "BUSY_POLL_SECONDS", 0)
+    silent = Feed("chat", None, None)
+    silent.expect("run")
+
+    ticking = event_loop.submit(silent.tick())
+    eventually(lambda: silent in Feed.busy)
+    event_loop.submit(asyncio.sleep(0)).result()
+    ticking.cancel()
+
+    assert bool(silent.events) == polls
