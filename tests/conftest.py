@@ -11,6 +11,7 @@ from django.db import IntegrityError, OperationalError, connection, transaction
 from django.test.utils import setup_databases
 from hypothesis import HealthCheck, settings
 
+from agents.runs import lease
 from primer_site import process
 from primer_site.core import event_loop, worker
 from tests.support.lab import Bank, Lab
@@ -52,6 +53,8 @@ def emptied():
         event_loop.submit(event_loop.db(empty_database)).result()
     except (IntegrityError, OperationalError):
         return False  # A queued run began meanwhile, and PostgreSQL let it write.
+    # Cancelled in the middle of its claim, a run leaves its lease behind, and the last drain would wait for it.
+    lease.held.clear()
     return True
 
 
