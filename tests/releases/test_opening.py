@@ -8,6 +8,7 @@ import pytest
 
 from tests.releases.record import answer, routes
 from tests.support.lab import decide, ok, settled
+from tests.support.mcp import HttpShop
 from tests.support.stack import Client, Stack
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/recorded.json"))
@@ -40,12 +41,18 @@ def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, mode
     with tarfile.open(release / "data.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
 
-    with start(release, tmp_path / "data") as stack, (admin := Client(stack.url, recorded["token"])).api:
+    with (
+        start(release, tmp_path / "data") as stack,
+        HttpShop(tmp_path) as shop,
+        (admin := Client(stack.url, recorded["token"])).api,
+    ):
         answers = {path: answer(admin, path) for path in recorded["answers"]}
         assert as_recorded(answers, recorded["answers"]) == recorded["answers"]
         assert set(recorded["routes"]) <= set(routes(admin))
 
+        # The servers that it recorded are gone.
         ok(admin.api.patch("providers/lab/", json={"base_url": model_server.url, "api_key": "sk-new"}))
+        ok(admin.api.patch("toolsets/shop/", json={"url": shop.url, "headers": {"X-Key": "new"}}))
         parked = [run["id"] for run in answers["runs/"]["results"] if run["status"] == "parked" and not run["parent"]]
         for item in ok(admin.api.get("inbox/", params={"status": "open"}))["results"]:
             ok(decide(admin, item))
