@@ -1,3 +1,4 @@
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,13 @@ def plain_errors() -> Iterator[None]:
 @plain_errors()
 def set_up_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "primer_site.settings")
-    django.setup()
+    # Imports make no garbage, and looking for it would take a fifth of a command's time.
+    gc.disable()
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @plain_errors()

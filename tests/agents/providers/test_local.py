@@ -114,7 +114,8 @@ class TestTheRealModel:
         return path
 
     def test_it_streams_an_answer_and_counts_its_tokens(self, real):
-        answer = real.ask(user("What is the capital of France?"), tools=())
+        # Put as a question, it is nearly a tie with a refusal, and the processor's rounding decides.
+        answer = real.ask(user("Name the capital of France."), tools=())
         assert "Paris" in answer.text == real.shown
         assert len(real.seen(TextDelta)) > 1
         assert (answer.finish, answer.usage.estimated) == (Finish.STOP, False)
