@@ -76,7 +76,8 @@ def routes(client):
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """What each release stored opens whole, and its routes still answer."""
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -38,8 +38,7 @@ def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, mode
     if start is from_backup:
         # A restore rewords why each open approval asks.
         del recorded["answers"]["inbox/"]
-    with tarfile.open(release / "data.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(release / "data.tar.gz", tmp_path)
 
     with (
         start(release, tmp_path / "data") as stack,

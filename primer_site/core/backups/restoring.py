@@ -2,12 +2,12 @@
 
 import json
 import shutil
-import tarfile
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cryptography.fernet import InvalidToken
 from django.conf import settings
@@ -19,6 +19,12 @@ from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, Back
 from primer_site.core.models import User, Worker
 from primer_site.core.schema import migrate
 from primer_site.core.secrets import keyring
+
+# Debian 12's Python has no extraction filters.
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:
+    from backports import tarfile
 
 # The install that was backed up may have gone on. Each of these keeps some unfinished work from happening twice.
 after_restore: list[Callable[[], None]] = []
