@@ -82,6 +82,15 @@ def test_searching_updates_the_rows_and_the_address(member, users_page, server):
     expect(page.get_by_role("heading", name="No matches")).to_be_visible()
 
 
+def test_a_filter_chosen_while_the_scripts_load_is_applied(admin, member, page):
+    held = []
+    page.route("**/htmx*.js", lambda route: held.append(route))
+    admin.sign_in(page).goto("/users/", wait_until="commit")
+    page.get_by_label("Filter by role").select_option("member")
+    held[0].continue_()
+    expect(page.locator("tbody td:first-child")).to_have_text(["member"])
+
+
 def test_a_new_token_can_be_copied(member, page, nobody):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     member.sign_in(page).goto("/tokens/")

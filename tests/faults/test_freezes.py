@@ -18,10 +18,10 @@ def test_a_frozen_worker_that_wakes_writes_nothing_and_dispatches_nothing(scaled
     scaled.crash()
     calling = scaled.chat().send(play(call("shop__order_status", order="unsent"), "went on"))
     eventually(knocked.exists, 60)
-    scaled.model.will(Reply("Stale answer", hold=(stale := threading.Event())), "Fresh answer")
+    scaled.model.will(Reply("Stale answer", hold=(stale := threading.Event())))
     chat = scaled.chat()
     with chat.socket() as socket:
-        socket.send("Hello")
+        socket.send(play("Fresh answer"))
         frames = socket.until("delta")
         scaled.worker.freeze()
         scaled.shop_door.touch()
