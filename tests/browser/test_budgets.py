@@ -26,7 +26,7 @@ def test_a_budget_is_set_reached_and_raised_and_its_use_is_charted(page, lab, ad
     expect(page.get_by_text("This run has used $2.00 of $1.50")).to_be_visible()
     page.get_by_label("US dollars to add").fill("0.25")
     page.get_by_role("button", name="Add and go on").click()
-    expect(page.get_by_text("All paid.", exact=True)).to_be_visible()
+    expect(page.get_by_text("All paid.", exact=True).filter(visible=True)).to_be_visible()
     assert lab.bank.ran == [("pay", 1)]
 
     page.get_by_role("navigation", name="Main").get_by_text("Manage").click()
