@@ -18,7 +18,12 @@ FINISHES = {
     "model_length": Finish.LENGTH,
     "content_filter": Finish.FILTERED,
 }
-FAILED_FINISHES = {"error", "abort", "canceled", "insufficient_system_resource"}
+FAILED_FINISHES = {
+    *("error", "abort", "canceled", "insufficient_system_resource"),
+    # Gemini and Bedrock drop a call that they cannot read, and say so only here.
+    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"),
+    *("malformed_model_output", "malformed_tool_use"),
+}
 
 
 class Assembler:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from agents.providers import ollama
-from agents.providers.assembler import Chunk
+from agents.providers.assembler import FAILED_FINISHES, Chunk
 from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
@@ -42,6 +42,8 @@ def load_litellm() -> Any:
     # Usage that a provider leaves out must be marked as an estimate, so LiteLLM may not fill it in.
     litellm.disable_token_counter = True
     litellm.suppress_debug_info = True
+    # It would turn each of these into "stop", and half an answer would pass for a whole one.
+    litellm.litellm_core_utils.core_helpers._FINISH_REASON_MAP.update({reason: reason for reason in FAILED_FINISHES})
     # Its log lines quote requests and replies. Every failure reaches the run anyway.
     logging.getLogger("LiteLLM").disabled = True
     return litellm

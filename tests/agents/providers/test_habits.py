@@ -1,0 +1,28 @@
+"""What one provider does, or demands, that the others do not."""
+
+import pytest
+
+from agents.providers.events import Retrying
+from tests.support.wire import bedrock, gemini
+from tests.support.wire.openai import chunk
+from tests.support.wire.server import Reply, sse
+
+
+@pytest.mark.parametrize(
+    ("kind", "ending"),
+    [
+        ("gemini", sse({"candidates": [{"index": 0, "finishReason": "MALFORMED_FUNCTION_CALL"}]})),
+        ("gemini", sse(gemini.candidate({"text": "more"}, finishReason="UNEXPECTED_TOOL_CALL"))),
+        ("bedrock", bedrock.frame("messageStop", {"stopReason": "malformed_tool_use"})),
+        ("mistral", chunk({"content": ""}, "error")),
+        ("deepseek", chunk({"content": ""}, "insufficient_system_resource")),
+    ],
+    ids=["malformed call", "unexpected call", "bedrock", "mistral", "deepseek"],
+)
+def test_a_finish_reason_that_means_failure_is_no_answer(path_to, monkeypatch, kind, ending):
+    path = path_to(kind)
+    frames = path.server.frames
+    monkeypatch.setattr(path.server, "frames", lambda reply: [*frames(reply), *([] if reply.finish else [ending])])
+    path.server.play(Reply("Half", finish=None), Reply("Whole"))
+    assert path.ask().text == "Whole"
+    assert "reported an error" in path.seen(Retrying)[0].detail
