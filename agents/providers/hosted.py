@@ -88,6 +88,11 @@ def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, 
     }
     if kind == "anthropic" and arguments.get("tools") == [PLACEHOLDER_TOOL]:
         arguments["tool_choice"] = "none"
+    elif kind == "deepseek":
+        # It thinks by default, and then refuses past answers with no reasoning, such as another model's.
+        for message in arguments["messages"]:
+            if message["role"] == "assistant":
+                message.setdefault("reasoning_content", " ")
     elif kind == "ollama":
         # Ollama silently cuts a prompt to a small default window.
         arguments["num_ctx"] = endpoint.context_window

@@ -3,9 +3,10 @@
 import pytest
 
 from agents.providers.events import Retrying
+from tests.agents.providers.paths import assistant, only, replayed, step, user
 from tests.support.wire import bedrock, gemini
 from tests.support.wire.openai import chunk
-from tests.support.wire.server import Reply, sse
+from tests.support.wire.server import Reply, Think, Use, sse
 
 
 @pytest.mark.parametrize(
@@ -26,3 +27,12 @@ def test_a_finish_reason_that_means_failure_is_no_answer(path_to, monkeypatch, k
     path.server.play(Reply("Half", finish=None), Reply("Whole"))
     assert path.ask().text == "Whole"
     assert "reported an error" in path.seen(Retrying)[0].detail
+
+
+@only("deepseek")
+def test_deepseek_gets_reasoning_with_every_past_answer(path):
+    path.server.play(Reply(Think("Look it up.", ""), Use("shop__status")), Reply("ok"))
+    own = replayed(path.ask())
+    path.ask(user("One"), *step(), user("Two"), assistant("Shipped."), user("Three"), *own)
+    answers = [message for message in path.server.requests[-1]["messages"] if message["role"] == "assistant"]
+    assert [message.get("reasoning_content") for message in answers] == [" ", " ", " ", "Look it up."]
