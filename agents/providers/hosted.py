@@ -96,6 +96,8 @@ def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, 
     elif kind == "ollama":
         # Ollama silently cuts a prompt to a small default window.
         arguments["num_ctx"] = endpoint.context_window
+        # Past that window it would drop the oldest messages. A refusal lets the run compact them.
+        arguments["extra_body"] = {"truncate": False}
         # For a model that it does not know, LiteLLM blocks the loop to ask an Ollama on localhost.
         litellm.model_cost.setdefault(model, {"litellm_provider": endpoint.kind.route, "mode": "chat"})
     elif kind == "bedrock":

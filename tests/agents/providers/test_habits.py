@@ -36,3 +36,9 @@ def test_deepseek_gets_reasoning_with_every_past_answer(path):
     path.ask(user("One"), *step(), user("Two"), assistant("Shipped."), user("Three"), *own)
     answers = [message for message in path.server.requests[-1]["messages"] if message["role"] == "assistant"]
     assert [message.get("reasoning_content") for message in answers] == [" ", " ", " ", "Look it up."]
+
+
+@only("ollama")
+def test_ollama_is_asked_to_refuse_a_long_prompt_and_not_to_cut_it(path):
+    path.ask()
+    assert path.server.requests[0].get("truncate") is False
