@@ -30,6 +30,8 @@ ENVIRONMENT = {
 # Given no key, LiteLLM would send one from the worker's environment, or ask the cloud instance for credentials.
 NO_KEY = "none"
 DEFAULT_AWS_REGION = "us-east-1"
+# These refuse a cap above what the model can write in one answer, and an agent's cap is for a whole turn.
+STRICT_ABOUT_CAPS = {"openai", "azure", "anthropic", "bedrock"}
 CUT_SHORT = "Stream ended before a finish_reason"
 CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
 
@@ -86,6 +88,9 @@ def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, 
         # Some reasoning models take no temperature.
         "drop_params": True,
     }
+    if kind in STRICT_ABOUT_CAPS and (cap := arguments.get("max_tokens")):
+        known = litellm.model_cost.get(f"{kind}/{endpoint.model}") or litellm.model_cost.get(endpoint.model, {})
+        arguments["max_tokens"] = min(cap, known.get("max_output_tokens") or cap)
     if kind == "anthropic" and arguments.get("tools") == [PLACEHOLDER_TOOL]:
         arguments["tool_choice"] = "none"
     elif kind == "deepseek":

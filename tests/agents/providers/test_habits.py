@@ -42,3 +42,10 @@ def test_deepseek_gets_reasoning_with_every_past_answer(path):
 def test_ollama_is_asked_to_refuse_a_long_prompt_and_not_to_cut_it(path):
     path.ask()
     assert path.server.requests[0].get("truncate") is False
+
+
+@pytest.mark.parametrize(("kind", "most"), [("openai", 16_384), ("anthropic", 64_000), ("bedrock", 64_000)])
+def test_a_cap_above_what_the_model_can_write_at_once_is_lowered(path_to, kind, most):
+    path = path_to(kind)
+    path.ask(max_output_tokens=500_000)
+    assert f": {most}" in path.sent and "500000" not in path.sent
