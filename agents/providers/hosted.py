@@ -12,6 +12,7 @@ from typing import Any
 from agents.providers import ollama
 from agents.providers.assembler import FAILED_FINISHES, Chunk
 from agents.providers.codec import decode, encode
+from agents.providers.compatible import Quirk
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
@@ -57,7 +58,7 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     litellm = load_litellm() if load_litellm.cache_info().currsize else await asyncio.to_thread(load_litellm)
     response = None
     try:
-        response = await litellm.acompletion(**_arguments(litellm, endpoint, request))
+        response = await _open(litellm, endpoint, request)
         if endpoint.kind.name == "ollama":
             ollama.mend(response.completion_stream)
         async for piece in response:
@@ -72,6 +73,18 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     finally:
         if response is not None:
             await response.aclose()
+
+
+async def _open(litellm: Any, endpoint: Endpoint, request: Request) -> Any:
+    """LiteLLM names the cap after the model, which an Azure deployment's name need not give away."""
+    try:
+        return await litellm.acompletion(**_arguments(litellm, endpoint, request))
+    except Exception as error:
+        if "max_tokens" not in request.body or not Quirk.MAX_COMPLETION_TOKENS.value.search(str(error)):
+            raise
+    arguments = _arguments(litellm, endpoint, request)
+    arguments["max_completion_tokens"] = arguments.pop("max_tokens")
+    return await litellm.acompletion(**arguments)
 
 
 def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, Any]:

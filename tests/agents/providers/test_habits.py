@@ -6,7 +6,7 @@ from agents.providers.events import Retrying
 from tests.agents.providers.paths import assistant, only, replayed, step, user
 from tests.support.wire import bedrock, gemini
 from tests.support.wire.openai import chunk
-from tests.support.wire.server import Reply, Think, Use, sse
+from tests.support.wire.server import Reply, Think, Use, require, sse
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,11 @@ def test_a_cap_above_what_the_model_can_write_at_once_is_lowered(path_to, kind, 
     path = path_to(kind)
     path.ask(max_output_tokens=500_000)
     assert f": {most}" in path.sent and "500000" not in path.sent
+
+
+@only("azure")
+def test_a_deployment_that_refuses_max_tokens_gets_the_newer_name(path, monkeypatch):
+    said = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    monkeypatch.setattr(path.server, "check", lambda request, body: require("max_tokens" not in body, said))
+    assert path.using(model="support-desk").ask(max_output_tokens=123).text == "ok"
+    assert path.server.requests[-1]["max_completion_tokens"] == 123
