@@ -22,6 +22,8 @@ TOO_LONG = re.compile(
 # Gemini reports a bad key as a 400, and OpenAI an empty account as a 429.
 BAD_KEY = re.compile(r"API key not valid|API_KEY_INVALID|incorrect API key|authentication_error", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+# Gemini says in the body how long to wait.
+RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 
 
 class Transient(ModelError):
@@ -55,6 +57,8 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, retry_after: str | Non
         said = f"It said: {_words(decode(body))}"
     except (ValueError, RecursionError):
         said = f"It said: {whole}" if whole.strip() and not whole.lstrip().startswith("<") else ""
+    if not retry_after and (delay := RETRY_DELAY.search(whole)):
+        retry_after = delay[1]
     if status != 429 and TOO_LONG.search(whole):
         return PromptTooLong(f"The prompt is too long for {endpoint.model}. {said}")
     if status in (401, 403) or BAD_KEY.search(whole):

@@ -6,7 +6,7 @@ from agents.providers.events import Retrying
 from tests.agents.providers.paths import assistant, only, replayed, step, user
 from tests.support.wire import bedrock, gemini
 from tests.support.wire.openai import chunk
-from tests.support.wire.server import Reply, Think, Use, require, sse
+from tests.support.wire.server import Refuse, Reply, Think, Use, require, sse
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,12 @@ def test_a_deployment_that_refuses_max_tokens_gets_the_newer_name(path, monkeypa
     monkeypatch.setattr(path.server, "check", lambda request, body: require("max_tokens" not in body, said))
     assert path.using(model="support-desk").ask(max_output_tokens=123).text == "ok"
     assert path.server.requests[-1]["max_completion_tokens"] == 123
+
+
+@only("gemini")
+def test_gemini_says_in_the_body_how_long_to_wait(path, monkeypatch):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "600.2s"}]
+    monkeypatch.setattr(path.server, "error", lambda _, message: {"error": {"message": message, "details": details}})
+    path.server.play(Refuse(429, "You exceeded your current quota."))
+    assert "asks to wait 600 s" in path.failure().detail
+    assert len(path.server.requests) == 1
