@@ -63,6 +63,9 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, retry_after: str | Non
         return PromptTooLong(f"The prompt is too long for {endpoint.model}. {said}")
     if status in (401, 403) or BAD_KEY.search(whole):
         return ModelError("bad_key", f"The server refused access (HTTP {status}). Check the provider's API key. {said}")
+    if status == 402 and retry_after:
+        # OpenRouter holds credit back for the requests that are under way.
+        return Transient("rate_limited", f"The account's credit is tied up (HTTP 402). {said}", _seconds(retry_after))
     if status == 402 or NO_CREDIT.search(whole):
         return ModelError("no_credit", f"The account is out of credit (HTTP {status}). Check its billing. {said}")
     if status == 404:
@@ -103,6 +106,9 @@ def _words(error: Any) -> str:
     if isinstance(error, list) and error:
         return _words(error[0]) if len(error) == 1 else str(error)
     if isinstance(error, dict):
+        # OpenRouter's own message may be only "Provider returned error".
+        if isinstance(more := error.get("metadata"), dict) and more.get("raw") and error.get("message"):
+            return f"{error['message']}: {_words(more['raw'])}"
         for key in ("error", "message", "detail"):
             if error.get(key):
                 return _words(error[key])

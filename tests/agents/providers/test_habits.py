@@ -66,3 +66,17 @@ def test_gemini_says_in_the_body_how_long_to_wait(path, monkeypatch):
     path.server.play(Refuse(429, "You exceeded your current quota."))
     assert "asks to wait 600 s" in path.failure().detail
     assert len(path.server.requests) == 1
+
+
+@only("openrouter")
+def test_openrouter_is_tried_again_when_its_credit_is_only_tied_up(path):
+    path.server.play(Refuse(402, "Too much is in flight.", {"Retry-After": "0"}), Refuse(402, "Add credits."))
+    assert (path.failure().code, len(path.server.requests)) == ("no_credit", 2)
+
+
+@only("openrouter")
+def test_openrouter_shows_the_words_of_the_provider_behind_it(path, monkeypatch):
+    error = {"message": "Provider returned error", "metadata": {"raw": "Too many tools.", "provider_name": "Lab"}}
+    monkeypatch.setattr(path.server, "error", lambda status, message: {"error": error})
+    path.server.play(Refuse(400, ""))
+    assert path.failure().detail.endswith("Provider returned error: Too many tools.")
