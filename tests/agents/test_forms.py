@@ -56,6 +56,23 @@ def test_creating_writes_a_version_and_an_audit_entry(editor):
     assert AuditEntry.objects.get(kind="agent").object_id == version.agent_name
 
 
+def test_the_modal_has_each_field_on_its_tab_and_every_tool(modal, admin, shop):
+    html = html_of(modal.client.get(modal.new))
+
+    def names(tab):
+        return {control["name"] for control in html.select(f"#panel-{tab} [name]")}
+
+    assert names("basic") == {"id", "description", "provider", "model"}
+    assert names("advanced") >= {"system_prompt", "compaction_prompt", "temperature", "max_output_tokens"}
+    offered = {box["value"] for box in html.select("#panel-tools [name=tools]")}
+    assert offered == {tool["id"] for tool in admin.api.get("tools/?limit=500").json()["results"]}
+    assert offered > {"shop__refund", "system__invoke_agent", "system__switch_to_agent", "workspace_ext__invoke_graph"}
+
+    typed = {"id": "chosen", "provider": "lab", "model": "small", "compaction_prompt": "Keep", "max_output_tokens": 1}
+    modal.save(modal.open(modal.new), modal.new, **typed)
+    assert list(Agent.objects.values(*typed)) == [typed]
+
+
 def test_saving_an_untouched_form_is_no_edit(editor, operator):
     texts = {"description": "two\nlines", "system_prompt": ["\nfrom\r\nWindows", ""], "compaction_prompt": "\na\r\nb"}
     add_agent(operator, tools=[TIME, ASK], temperature=0, **texts)

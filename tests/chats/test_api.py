@@ -105,13 +105,15 @@ def test_deleting_a_chat_stops_it_and_leaves_nothing(lab, member):
 def test_a_hand_off_ends_the_turn_and_the_new_agent_answers_with_the_whole_conversation(lab, member):
     lab.agent("billing", tools=[], system_prompt=["You bill."])
     chat = lab.chat(member, tools=[SWITCH])
+    chat.say("An earlier turn")
     first = chat.say(play(call(SWITCH, agent_id="billing", prompt="Take over")))
 
     assert (first["status"], first["stop_reason"], chat.read()["agent"]) == ("completed", "handoff", "billing")
     assert settled(member, chat.read()["run"])["agent"] == "billing"
     messages = lab.model.requests[-1]["messages"]
-    assert [message["role"] for message in messages] == ["system", "user", "assistant", "tool", "user"]
-    assert (messages[0]["content"], messages[-1]["content"]) == ("You bill.", "Take over")
+    assert [message["role"] for message in messages] == ["system", *["user", "assistant"] * 2, "tool", "user"]
+    assert [messages[at]["content"] for at in (0, 1, 2, -1)] == ["You bill.", "An earlier turn", "ok", "Take over"]
+    assert len(lab.model.requests) == 3
 
 
 def test_a_call_with_an_unknown_outcome_is_not_repeated_unasked_after_a_hand_off(lab, member):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from django.db import connection
 from django.template.loader import render_to_string
@@ -36,6 +38,12 @@ def test_the_nav_offers_only_pages_that_the_role_may_open(member, operator, admi
 
 def test_the_nav_marks_the_entry_that_a_page_belongs_to(admin):
     assert texts(admin.browser.get("/users/new/"), ".nav-link[aria-current]") == ["Users"]
+
+
+def test_approvals_lie_under_toolsets_and_llm_under_providers(operator):
+    links = [(link.get_text(strip=True), link) for link in parse(operator.browser.get("/")).select(".nav-link")]
+    nested = {(above, label) for (above, _), (label, link) in pairwise(links) if "nested" in link["class"]}
+    assert nested >= {("Toolsets", "Approvals"), ("Providers", "LLM")}
 
 
 def test_a_long_nav_folds_the_sections_that_the_page_is_not_in(admin, member):

@@ -24,6 +24,7 @@ def test_a_key_is_taken_as_it_is_written(read):
 
 def test_an_empty_variable_counts_as_unset(read):
     assert read(PRIMER_MAX_INVOCATION_DEPTH="")["PRIMER_MAX_INVOCATION_DEPTH"] == 8
+    assert read(PRIMER_MAX_INVOCATION_DEPTH="3")["PRIMER_MAX_INVOCATION_DEPTH"] == 3
 
 
 @pytest.fixture

@@ -190,7 +190,8 @@ def test_a_session_cannot_be_handed_off(lab, member):
     lab.agent(tools=["system__switch_to_agent"])
     script = play(call("system__switch_to_agent", agent_id="helper", prompt="Yours"))
 
-    assert call_statuses(settled(member, start_session(member, agent="helper", input=script).first_run)) == ["failed"]
+    (refused,) = settled(member, start_session(member, agent="helper", input=script).first_run)["tool_calls"]
+    assert (refused["status"], "Only a chat" in refused["result"]) == ("failed", True)
 
 
 def test_a_retried_session_never_meets_the_files_of_whoever_took_its_workspaces_id(lab, member, operator):

@@ -21,6 +21,7 @@ def test_a_gated_call_waits_for_an_operator_and_then_runs_once(lab, member, oper
 
     assert (item["kind"], item["tool"], item["arguments"]) == ("approval", "bank__pay", {"amount": 500})
     assert (item["rule"], item["why"], lab.bank.ran) == ("args.amount > 100", "A large sum", [])
+    assert "bank__pay" in [tool["function"]["name"] for tool in lab.model.requests[0]["tools"]]
     assert decide(member, item).status_code == 403
     assert operator.api.get(f"runs/{run_id}/").status_code == 404
     assert ok(decide(operator, item))["status"] == "approved"

@@ -126,6 +126,7 @@ def test_a_call_that_waits_stays_whole_when_its_result_brings_on_a_compaction(la
     ok(decide(operator, open_items(operator, run["id"])[0]))
     assert settled(member, run["id"])["output"].endswith("END")
     assert len(asked) == 1
+    assert lab.model.requests[-1]["messages"][-2]["tool_calls"][0]["function"]["name"] == "bank__statement"
 
 
 def test_compact_now(lab, member):

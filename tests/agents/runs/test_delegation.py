@@ -24,7 +24,7 @@ def test_a_subagent_sees_only_its_own_prompt_and_leaves_no_chat(lab, member, cha
 
     assert (run["output"], run["usage"]["output_tokens"]) == ("ok", 3)
     assert [message["content"] for message in lab.model.requests[1]["messages"]] == ["You are a clerk.", "Count"]
-    assert len(ok(member.api.get("chats/"))["results"]) == 1
+    assert [len(ok(member.api.get(path))["results"]) for path in ("chats/", "sessions/")] == [1, 0]
     assert len(chat.messages()) == 4
 
 
@@ -42,8 +42,9 @@ def test_an_approval_two_levels_down_parks_the_chain_and_resumes_where_it_stoppe
 
 
 def test_typing_answers_a_subagents_question(chat):
-    chat.say(play(delegate("clerk", call("system__ask_user", question="Who?"), ECHO), ECHO))
+    run = chat.say(play(delegate("clerk", call("system__ask_user", question="Who?"), ECHO), ECHO))
 
+    assert run["status"] == "parked"
     assert chat.say("Me")["output"] == "Me"
 
 

@@ -12,7 +12,8 @@ PAY = call("bank__pay", amount=5)
 
 
 def test_a_turn_calls_a_tool_and_answers_from_its_result(lab, member):
-    chat = lab.chat(member)
+    chat = lab.chat(member, system_prompt=["Be exact."])
+    assert (chat.read()["run"], lab.model.requests) == (None, [])
     run = chat.say(play(PAY, {"echo": True}))
 
     assert (run["status"], run["output"], run["stop_reason"], run["error"]) == ("completed", "paid 5", "stop", None)
@@ -23,6 +24,9 @@ def test_a_turn_calls_a_tool_and_answers_from_its_result(lab, member):
     assert asked["tool_calls"] == [{"id": made["id"], "tool": "bank__pay", "arguments": {"amount": 5}}]
     assert (result["role"], result["tool_call_id"], result["is_error"]) == ("tool", made["id"], False)
     assert (answer["seq"], answer["agent"]) == (4, "helper")
+    assert [request["messages"][0] for request in lab.model.requests] == [
+        {"role": "system", "content": "Be exact."}
+    ] * 2
     assert lab.bank.ran == [("pay", 5)]
 
 

@@ -196,14 +196,17 @@ def test_a_session_keeps_the_nested_graph_that_it_started_with(lab, operator):
 
 
 def test_an_agent_invokes_a_graph_in_a_session_and_not_in_a_chat(lab, operator):
-    operator.create("graphs/", **graph([approval("check")], output={"got": "{{ input }}"}))
+    write = {"id": "write", "kind": "tool", "tool": "workspace__write", "arguments": {"path": "a", "content": "done"}}
+    operator.create("graphs/", **graph([approval("check"), write], ["check write"], {"got": "{{ input }}"}))
     script = play(call("workspace_ext__invoke_graph", graph_id="flow", input=3), {"echo": True})
-    assert call_statuses(lab.chat(operator, tools=["workspace_ext__invoke_graph"]).say(script)) == ["failed"]
+    refused = lab.chat(operator, tools=["workspace_ext__invoke_graph"]).say(script)
+    assert (call_statuses(refused), "only in a workspace session" in refused["output"]) == (["failed"], True)
 
     session = start_session(operator, agent="helper", input=script)
     assert settled(operator, session.first_run)["status"] == "parked"
     ok(decide(operator, *open_items(operator, session.first_run)))
     assert settled(operator, session.first_run)["output"] == '{"got": 3}'
+    assert operator.api.get(f"workspaces/{session.read()['workspace']}/files/a").text == "done"
 
 
 def test_an_invoked_graph_nests_under_the_session_and_its_agents_question_parks_it(lab, operator, member):
