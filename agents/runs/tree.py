@@ -121,12 +121,14 @@ class Tree:
             elif isinstance(row, InboxItem):
                 self._announce_item(row)
         # A run's frame follows all else that the change brought, and the frames of the runs below it.
-        for run in sorted(runs, key=lambda run: run.parent_id is None):
-            self._events.append(notices.run_event(run))
-            for listener in notices.on_run_status:
-                listener(run)
+        runs.sort(key=lambda run: run.parent_id is None)
+        self._events += map(notices.run_event, runs)
         if self._events:
             news.publish(self.home.id, *self._events)
+        # Last, so that a client which leaves at a listener's news, such as the end of a session, has missed nothing.
+        for run in runs:
+            for listener in notices.on_run_status:
+                listener(run)
 
     def _announce_item(self, item: InboxItem) -> None:
         event = notices.item_event(item)

@@ -100,8 +100,9 @@ def test_a_message_steers_a_session_and_keeps_it_going(lab, member):
         assert streamed_text(socket.until("delta")) == "first "
         session.send("two")
         hold.set()
-        socket.until("session", lambda frame: frame["session"]["status"] == "ended")
+        *_, message, run, _ = socket.until("session", lambda frame: frame["session"]["status"] == "ended")
 
+    assert (message["message"]["content"], run["run"]["output"]) == ("second answer", "second answer")
     assert session.read()["output"] == "second answer"
     assert session.read()["run"] != session.first_run
 
