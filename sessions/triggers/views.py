@@ -105,7 +105,10 @@ class FireNow(TriggerPage, views.FormView):
     """A webhook's asks for a body first. The others are posted to at once."""
 
     form_class = FireForm
-    title = submit_label = "Fire now"
+    submit_label = "Fire now"
+
+    def get_title(self) -> str:
+        return f"Fire {self.trigger.id} now"
 
     def save(self, form: FireForm) -> Firing:
         try:

@@ -143,3 +143,7 @@ def test_members_have_no_access(add_trigger, member):
     add_trigger()
 
     assert member.api.get("triggers/").status_code == member.browser.get("/triggers/t/").status_code == 403
+
+
+def test_a_trigger_that_is_gone_offers_no_form_to_fire_it(operator):
+    assert operator.browser.get("/triggers/gone/fire/").status_code == 404
