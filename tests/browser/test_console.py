@@ -125,3 +125,11 @@ def test_the_chosen_theme_and_the_navs_folds_outlast_a_reload(users_page):
     expect(users_page.locator("html")).to_have_css("color-scheme", "dark")
     # This page is under Manage.
     expect(nav.locator("details[open] > summary")).to_have_text(["Manage", "Account"])
+
+
+def test_a_long_choice_in_a_filter_does_not_widen_a_phones_page(users_page, lab, make_person):
+    lab.chat(make_person("someone-with-a-long-name" * 3, "operator")).say("Hello")
+    users_page.set_viewport_size({"width": 360, "height": 700})
+    users_page.goto("/usage/")
+    expect(users_page.get_by_role("option", name="someone-with")).to_be_attached()
+    assert users_page.evaluate("document.documentElement.scrollWidth") == 360
