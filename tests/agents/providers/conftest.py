@@ -1,11 +1,13 @@
 import pytest
 
-from agents.providers import compatible, streaming
+from agents.providers import compatible, hosted, streaming
 from tests.agents.providers.paths import SERVERS, Path
 
 
 @pytest.fixture(scope="package")
 def wire_servers():
+    # The import takes seconds, which would count against the stall limit of whichever test came first.
+    hosted.load_litellm()
     servers = {server_class: server_class() for server_class in set(SERVERS.values())}
     yield servers
     for server in servers.values():
