@@ -1,11 +1,8 @@
 """The tuned path: an OpenAI-compatible server, spoken to directly."""
 
 import asyncio
-import re
-from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from enum import Enum
 from typing import Any
 
 import aiohttp
@@ -16,6 +13,7 @@ from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError, PromptTooLong
 from agents.providers.failures import Broken
+from agents.providers.quirks import Quirk, known_quirks
 from agents.providers.request import Request, alternating
 
 MAX_LINE_BYTES = 16 * 2**20
@@ -23,23 +21,11 @@ MAX_LINE_BYTES = 16 * 2**20
 LAST_BYTES_SECONDS = 0.05
 
 
-class Quirk(Enum):
-    """Something that only some servers refuse, known by the words of the refusal."""
-
-    ALTERNATES = re.compile(r"alternate|unexpected role|successive user|consecutive (user|messages)", re.IGNORECASE)
-    NO_STREAM_OPTIONS = re.compile(r"stream_options|include_usage")
-    MAX_COMPLETION_TOKENS = re.compile(r"use '?max_completion_tokens", re.IGNORECASE)
-    NO_REASONING = re.compile(r"reasoning_content|[.'\"]reasoning\b")
-
-
-_quirks: defaultdict[tuple[str, str], set[Quirk]] = defaultdict(set)
-
-
 async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
     if endpoint.api_key:
         headers["Authorization"] = f"Bearer {endpoint.api_key}"
-    known = _quirks[endpoint.base_url, endpoint.source]
+    known = known_quirks(endpoint)
     quirks = set(known)
     while True:
         response = None

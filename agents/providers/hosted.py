@@ -12,11 +12,11 @@ from typing import Any
 from agents.providers import ollama
 from agents.providers.assembler import FAILED_FINISHES, Chunk
 from agents.providers.codec import decode, encode
-from agents.providers.compatible import Quirk
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
 from agents.providers.http import CONNECT_SECONDS
+from agents.providers.quirks import Quirk, known_quirks
 from agents.providers.request import PLACEHOLDER_TOOL, Request
 
 # Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
@@ -77,14 +77,18 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
 
 async def _open(litellm: Any, endpoint: Endpoint, request: Request) -> Any:
     """LiteLLM names the cap after the model, which an Azure deployment's name need not give away."""
-    try:
-        return await litellm.acompletion(**_arguments(litellm, endpoint, request))
-    except Exception as error:
-        if "max_tokens" not in request.body or not Quirk.MAX_COMPLETION_TOKENS.value.search(str(error)):
-            raise
+    known, is_capped = known_quirks(endpoint), "max_tokens" in request.body
+    if not (is_capped and Quirk.MAX_COMPLETION_TOKENS in known):
+        try:
+            return await litellm.acompletion(**_arguments(litellm, endpoint, request))
+        except Exception as error:
+            if not (is_capped and Quirk.MAX_COMPLETION_TOKENS.value.search(str(error))):
+                raise
     arguments = _arguments(litellm, endpoint, request)
     arguments["max_completion_tokens"] = arguments.pop("max_tokens")
-    return await litellm.acompletion(**arguments)
+    response = await litellm.acompletion(**arguments)
+    known.add(Quirk.MAX_COMPLETION_TOKENS)
+    return response
 
 
 def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, Any]:

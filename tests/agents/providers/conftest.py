@@ -1,6 +1,6 @@
 import pytest
 
-from agents.providers import compatible, hosted, streaming
+from agents.providers import hosted, quirks, streaming
 from tests.agents.providers.paths import SERVERS, Path
 
 
@@ -18,7 +18,7 @@ def wire_servers():
 def path_to(wire_servers, monkeypatch):
     """Gives the way to a loopback server of a kind, with the pauses between attempts cut short."""
     monkeypatch.setattr(streaming, "FIRST_PAUSE_SECONDS", 0.001)
-    compatible._quirks.clear()
+    quirks._known.clear()
 
     def path_to(kind, server_class=None):
         server = wire_servers[server_class or SERVERS[kind]]

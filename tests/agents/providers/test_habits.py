@@ -57,6 +57,8 @@ def test_a_deployment_that_refuses_max_tokens_gets_the_newer_name(path, monkeypa
     monkeypatch.setattr(path.server, "check", lambda request, body: require("max_tokens" not in body, said))
     assert path.using(model="support-desk").ask(max_output_tokens=123).text == "ok"
     assert path.server.requests[-1]["max_completion_tokens"] == 123
+    path.using(model="support-desk").ask(max_output_tokens=45)
+    assert [request.get("max_completion_tokens") for request in path.server.requests] == [None, 123, 45]
 
 
 @only("gemini")
