@@ -52,7 +52,7 @@ def test_the_console_works_over_tls(new_context, model_server):
             page.get_by_role("button", name="Sign in").click()
         page.get_by_role("textbox", name="Message").fill("Hello")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("main")).to_contain_text("Streamed through the proxy.", timeout=20_000)
+        expect(page.get_by_text("Streamed through the proxy.").filter(visible=True)).to_be_visible(timeout=20_000)
         assert {cookie["secure"] for cookie in page.context.cookies()} == {True}
 
         with http_client(public) as client:

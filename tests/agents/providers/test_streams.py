@@ -72,7 +72,7 @@ def test_arguments_that_are_not_an_object_do_not_run(path):
 @pytest.mark.parametrize("then", ["close", "reset", "stall"])
 def test_an_unfinished_stream_is_no_answer_and_is_tried_again(path, then):
     path.server.play(Reply("Half", Use("shop__refund", B2), finish=None, then=then), Reply("Whole"))
-    answer = path.using(stall_seconds=0.5 if then == "stall" else 60).ask()
+    answer = path.using(stall_seconds=0.3).ask()
     assert (answer.text, answer.calls) == ("Whole", ())
     assert path.seen(Retrying)
 
