@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from agents.providers.events import Answer, Call, Finish, ModelError, Usage
-from agents.runs import lease, loop, waking
+from agents.runs import lease, loop, tasks, waking
 from primer_site.core import event_loop, news, worker
 from primer_site.core.ids import new_id
 from tests.support.model_server import fault_in
+from tests.support.waiting import eventually
 from toolsets import registry
 from toolsets.contract import CallContext
 from toolsets.functions import FunctionToolset
@@ -62,6 +63,9 @@ class Simulation:
         self.tool_is_ticked, self.tags = True, count()
         # The sweep's thread holds this very list.
         self.sweeps, worker.sweeps[:] = worker.sweeps[:], []
+        # An earlier test's task may still reach the real worker, whose loop would wait on itself in the `db` below.
+        patch.setattr(tasks, "drive", lambda run_id: asyncio.sleep(0))
+        eventually(worker.idle)
         patch.setattr(registry, "_toolsets", [*registry._toolsets, self.till()])
         patch.setattr(waking, "enqueue", lambda task, run_id: self.tasks.append(run_id))
         patch.setattr(news, "post", lambda topic, event: None)

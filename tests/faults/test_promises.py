@@ -19,7 +19,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from agents.runs import decisions, lifecycle, loop, recovery, turn
+from agents.runs import decisions, lifecycle, loop, recovery, tasks, turn
 from agents.runs.lease import Lease
 from agents.runs.models import LIVE, CallStatus, InboxItem, Message, Run, ToolCall
 from chats import actions
@@ -221,6 +221,11 @@ def check_promises(lab, member, operator, monkeypatch):
 @pytest.mark.timeout(8 * EXAMPLES)
 def test_the_promises_hold_in_any_order_of_events(check_promises):
     check_promises(EXAMPLES)
+
+
+def test_a_late_task_of_an_earlier_test_does_not_hang_the_simulation(check_promises):
+    tasks.drive_run("run-gone")
+    check_promises(1)
 
 
 def test_the_check_fails_without_the_fence(check_promises, monkeypatch):
