@@ -142,7 +142,7 @@ class Agent(VersionedDefinition, Settings):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
-        before = None if self._state.adding else Agent.objects.select_for_update().filter(pk=self.pk).first()
+        before = None if self._state.adding else self.lock(self.pk)
         if before:
             before.require_version(self.version)
             self.current_id, self.kept_tools, self.pins = before.current_id, before.kept_tools, before.pins

@@ -6,7 +6,7 @@ class BudgetsConfig(AppConfig):
     name = "agents.budgets"
 
     def ready(self) -> None:
-        from agents.budgets import holds, known, ledger, meters
+        from agents.budgets import holds, known, ledger, locking, meters
         from agents.budgets.models import Budget, Price
         from agents.runs import decisions, hooks
         from agents.runs.models import ItemKind, Run
@@ -17,6 +17,11 @@ class BudgetsConfig(AppConfig):
         decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
         news.handlers[known.CHANGED] = known.on_changed
         worker.sweeps += [known.look_again, holds.review_holds]
+        # A new row, and one that goes with its agent or provider, does not pass through `lock`.
+        for signal in (pre_save, pre_delete):
+            signal.connect(locking.for_all_trees, sender=Budget)
+            signal.connect(locking.for_all_trees, sender=Price)
+        pre_delete.connect(locking.for_one_tree, sender=Run)
         pre_save.connect(holds.forget_meters_if_recast, sender=Budget)
         for signal in (post_save, post_delete):
             signal.connect(holds.budget_changed, sender=Budget)

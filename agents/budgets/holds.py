@@ -4,14 +4,13 @@ A tree has one open budget item at most, on its root. However many of its runs w
 """
 
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.budgets import known
+from agents.budgets import known, locking
 from agents.budgets.forms import MoreForm
 from agents.budgets.ledger import midnight
 from agents.budgets.meters import meters_of
@@ -25,8 +24,6 @@ from agents.runs.tree import Gone, Tree, locked
 from agents.runs.waking import wake
 
 BATCH = 200
-# A change that commits while a hold is being written does not see it, so each hold is reviewed once soon after.
-FIRST_REVIEW = timedelta(seconds=5)
 COUNTED_BY = ("scope", "period", "agent_id", "user_id")
 
 
@@ -37,9 +34,8 @@ def hold_if_spent(tree: Tree, run: Run, endpoint: Endpoint) -> bool:
     if not tree.find(InboxItem, run_id=run.root_id, kind=ItemKind.BUDGET, status=ItemStatus.OPEN):
         item = open_item(tree, tree.get(Run, run.root_id), ItemKind.BUDGET)
         item.chain = run.chain
-        hold = Hold(item=item, meter=meter, run=run, provider=endpoint.provider_id, model=endpoint.model)
-        hold.review_at = timezone.now() + FIRST_REVIEW
-        _describe(item, hold, meter)
+        hold = Hold(item=item, run=run, provider=endpoint.provider_id, model=endpoint.model)
+        _wait_on(meter, item, hold)
         tree.save()
         hold.save(force_insert=True)
     return True
@@ -48,12 +44,14 @@ def hold_if_spent(tree: Tree, run: Run, endpoint: Endpoint) -> bool:
 def follow_decision(tree: Tree, item: InboxItem) -> None:
     root = tree.get(Run, item.run_id)
     if item.status == ItemStatus.APPROVED:
-        if meter := Meter.objects.select_for_update(of=["self"]).filter(holds__item=item).first():
+        locking.for_all_trees()
+        if meter := Meter.objects.filter(holds__item=item).first():
             more = _amounts(item)
             item.edited_arguments = None if more == item.arguments else more
             _grant(meter, more)
         _release(tree, item)
     else:
+        locking.for_one_tree()
         Hold.objects.filter(item=item).delete()
         notice = f"{item.decided_by} stopped the run at its budget. {item.reason}".strip()
         tree.append(tree.home, MessageRole.NOTICE, notice, run_id=root.id)
@@ -66,7 +64,8 @@ def review_holds() -> None:
     for hold in Hold.objects.filter(review_at__lte=timezone.now()).select_related("run")[:BATCH]:
         with suppress(Gone), locked(hold.run.home_id) as tree:
             # Locked first, so that a change made meanwhile leaves its own request for a review.
-            if fresh := Hold.objects.select_for_update().filter(pk=hold.pk).first():
+            locking.for_one_tree()
+            if fresh := Hold.objects.filter(pk=hold.pk).first():
                 _review(tree, fresh)
 
 
@@ -87,12 +86,18 @@ def price_changed(instance: Price, **signal: Any) -> None:
 
 
 def _meter_in_the_way(tree: Tree, run: Run, provider: str, model: str) -> Meter | None:
-    meters = meters_of(tree, run)
+    meters = list(meters_of(tree, run))
     if spent := next((meter for meter in meters if meter.is_spent), None):
         return spent
     # A call with no price would slip past a limit in money as if it were free.
     needs_price = next((meter for meter in meters if meter.cost_limit and not meter.allows_unpriced), None)
     return needs_price if needs_price and PriceList().rate(provider, model) is None else None
+
+
+def _wait_on(meter: Meter, item: InboxItem, hold: Hold) -> None:
+    hold.meter = meter
+    hold.review_at = midnight(meter.budget.period_around(meter.starts)[1]) if meter.budget.period else None
+    _describe(item, hold, meter)
 
 
 def _describe(item: InboxItem, hold: Hold, meter: Meter) -> None:
@@ -156,9 +161,7 @@ def _review(tree: Tree, hold: Hold) -> None:
         close_item(tree, item, ItemStatus.APPROVED)
         _release(tree, item)
     else:
-        _describe(item, hold, meter)
-        hold.meter = meter
-        hold.review_at = midnight(meter.budget.period_around(meter.starts)[1]) if meter.budget.period else None
+        _wait_on(meter, item, hold)
         hold.save()
 
 

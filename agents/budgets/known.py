@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from agents.budgets import locking
 from agents.budgets.models import Budget
 from primer_site.core import news, worker
 
@@ -13,7 +14,11 @@ _found_none_at = -1
 
 
 def budgets() -> list[Budget]:
-    return [] if _found_none_at == _changes else read_budgets()
+    """They stay as they are until the transaction ends."""
+    if _found_none_at == _changes:
+        return []
+    locking.for_one_tree()
+    return read_budgets()
 
 
 def read_budgets() -> list[Budget]:

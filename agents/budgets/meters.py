@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from agents.budgets import known, ledger
+from agents.budgets import known, ledger, locking
 from agents.budgets.models import Budget, Meter, Scope
 from agents.budgets.prices import PriceList, band_of
 from agents.runs.models import Run
@@ -15,26 +15,23 @@ from agents.runs.moves import Reply
 from agents.runs.tree import Tree
 
 
-def meters_of(tree: Tree, run: Run) -> list[Meter]:
-    """Always in the same order, so that two workers cannot each lock a row that the other needs."""
-    meters = []
+def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
+    """One by one and always in the same order, so that two workers cannot each lock a row that the other needs."""
     for budget in known.budgets():
         if budget.user_id in (None, run.user_id) and budget.agent_id in (None, *run.chain):
             if budget.scope == Scope.TREE:
                 root = tree.get(Run, run.root_id)
-                meters.append(_meter(budget, root.id, root.created_at.date(), root))
+                yield _meter(budget, root.id, root.created_at.date(), root)
             else:
                 starts, _ = budget.period_around(timezone.now().date())
-                meters += [_meter(budget, subject, starts) for subject in _subjects(budget, run)]
-    return up_to_date(meters)
+                yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run))
 
 
 def charge(tree: Tree, run: Run, reply: Reply) -> None:
-    if not (meters := meters_of(tree, run)):
-        return
-    endpoint, usage = reply.ask.endpoint, reply.answer.usage
-    rate = PriceList().rate(endpoint.provider_id, endpoint.model, band_of(usage.input_tokens))
-    for meter in meters:
+    endpoint, usage, prices = reply.ask.endpoint, reply.answer.usage, None
+    for meter in meters_of(tree, run):
+        prices = prices or PriceList()
+        rate = prices.rate(endpoint.provider_id, endpoint.model, band_of(usage.input_tokens))
         Meter.objects.filter(pk=meter.pk).update(
             tokens=F("tokens") + usage.input_tokens + usage.output_tokens,
             cost=F("cost") + (rate.cost(usage.input_tokens, usage.output_tokens) if rate else 0.0),
@@ -54,6 +51,7 @@ def up_to_date(meters: Iterable[Meter]) -> list[Meter]:
 
 @transaction.atomic
 def _recounted(stale: Meter) -> Meter:
+    locking.for_one_tree()
     # Locked, so that no other worker's charge falls between the sum and its write.
     meter = stale.budget.meters.select_for_update().filter(pk=stale.pk).first()
     if meter and not meter.counted:
@@ -72,7 +70,7 @@ def _subjects(budget: Budget, run: Run) -> list[str]:
 
 def _meter(budget: Budget, subject: str, starts: date, root: Run | None = None) -> Meter:
     meter, _ = budget.meters.get_or_create(subject=subject, starts=starts, defaults={"root": root})
-    return meter
+    return meter if meter.counted else _recounted(meter)
 
 
 def _lines(meter: Meter) -> Iterator[ledger.Line]:

@@ -1,12 +1,13 @@
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
-from agents.budgets import limits
+from agents.budgets import limits, locking
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import InboxItem, Run
@@ -28,7 +29,19 @@ class Period(models.TextChoices):
     MONTH = "month"
 
 
-class Budget(Definition):
+class MeteringDefinition(Definition):
+    """A change of one reaches the meters and holds of every tree."""
+
+    class Meta(Definition.Meta):
+        abstract = True
+
+    @classmethod
+    def lock(cls, pk: str) -> Self | None:
+        locking.for_all_trees()
+        return super().lock(pk)
+
+
+class Budget(MeteringDefinition):
     id_prefix = "budget"
 
     description = models.CharField(max_length=limits.MAX_DESCRIPTION_LENGTH, blank=True)
@@ -93,7 +106,7 @@ class Budget(Definition):
         return day, day + timedelta(days=1)
 
 
-class Price(Definition):
+class Price(MeteringDefinition):
     """Overrides LiteLLM's table for one model of one provider."""
 
     id_prefix = "price"

@@ -89,7 +89,7 @@ class DefinitionViewSet(viewsets.ModelViewSet):
     def get_object(self) -> Any:
         if self.request.method not in SAFE_METHODS and transaction.get_connection().in_atomic_block:
             # Locked before it is read, so that two PATCHes at once both count.
-            self.get_queryset().model._base_manager.select_for_update().filter(pk=self.kwargs["pk"]).first()
+            self.get_queryset().model.lock(self.kwargs["pk"])
         return super().get_object()
 
     def update(self, request: Request, *args: Any, **kwargs: Any) -> Any:

@@ -44,6 +44,11 @@ class Definition(models.Model):
         """As `used_by` names it."""
         return f"the {self._meta.verbose_name} {self.id}"
 
+    @classmethod
+    def lock(cls, pk: str) -> Self | None:
+        """The stored row, which nobody else can change until the transaction ends."""
+        return cls._base_manager.select_for_update().filter(pk=pk).first()
+
     def stored(self) -> Self | None:
         """The row as the database has it, or None for a new one."""
         return None if self._state.adding else type(self)._base_manager.filter(pk=self.pk).first()
@@ -62,7 +67,7 @@ class Definition(models.Model):
         """Validate, save and audit. Raises ValidationError or Conflict."""
         adding = self._state.adding
         with transaction.atomic():
-            before = None if adding else type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
+            before = None if adding else self.lock(self.pk)
             if before is None and not adding:
                 raise Conflict(f"The {self._meta.verbose_name} {self.pk} has been deleted.")
             if before and not self.only_denies(before):
@@ -90,7 +95,7 @@ class Definition(models.Model):
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
         """Delete and audit. Raises Conflict while something uses it."""
-        type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
+        self.lock(self.pk)
         self.require_unmanaged(actor)
         if users := [user for user in self.used_by() if user not in self.changed_with]:
             more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""

@@ -103,7 +103,7 @@ class Graph(VersionedDefinition, Settings):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         """Also refuses an edit of an outdated instance, and writes a version if anything changed."""
-        before = None if self._state.adding else Graph.objects.select_for_update().filter(pk=self.pk).first()
+        before = None if self._state.adding else self.lock(self.pk)
         if before:
             before.require_version(self.version)
         super().commit(actor)

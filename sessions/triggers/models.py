@@ -127,7 +127,7 @@ class Trigger(Definition):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         """Also makes `actor` the user that it runs as, and sets its next time."""
-        before = None if self._state.adding else Trigger.objects.select_for_update().filter(pk=self.pk).first()
+        before = None if self._state.adding else self.lock(self.pk)
         self.run_as, self.failures, self.last_failure = actor or self.run_as, 0, ""
         super().commit(actor)
         if self.enabled and actor and not actor.has_role(self.target.min_role):

@@ -3,16 +3,15 @@
 from axes.utils import reset as reset_lockout
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
-from primer_site.core import audit
+from primer_site.core import audit, locks
 from primer_site.core.errors import Conflict
 from primer_site.core.models import ApiToken, Role, User
 
 MAX_PASSWORD_LENGTH = 1000
 EDITABLE_FIELDS = ["role", "email", "is_active"]
-_ADVISORY_LOCK = int.from_bytes(b"users")
 
 
 def active_admins() -> QuerySet[User]:
@@ -85,7 +84,5 @@ def _set_valid_password(user: User, password: str) -> None:
 
 
 def _take_turns() -> None:
-    """Two admins who demote each other at once must not both succeed. SQLite has one writer at a time anyway."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+    """Two admins who demote each other at once must not both succeed."""
+    locks.take(b"users")
