@@ -13,12 +13,14 @@ from agents.runs.tree import Tree, locked
 from chats import attachments
 from chats.models import CHAT, Chat
 from primer_site.core import rows
+from primer_site.core.errors import refusing_lost_references
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
 
 AUTOMATIC_TITLE_LENGTH = 60
 
 
+@refusing_lost_references()
 @transaction.atomic
 def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
     require_role_for(agent, owner)
@@ -46,6 +48,7 @@ def rename(chat: Chat, title: str) -> None:
         _set_title(tree, chat, title)
 
 
+@refusing_lost_references()
 def switch_agent(chat: Chat, agent: Agent) -> None:
     """A turn that is going ends with the agent that it began with."""
     require_role_for(agent, chat.transcript.owner)

@@ -8,16 +8,21 @@ class BudgetsConfig(AppConfig):
     def ready(self) -> None:
         from agents.budgets import holds, known, ledger, locking, meters
         from agents.budgets.models import Budget, Price
+        from agents.models import Agent
+        from agents.providers.models import Provider
         from agents.runs import decisions, hooks
         from agents.runs.models import ItemKind, Run
         from primer_site.core import news, worker
+        from primer_site.core.definitions import locks_to_delete
 
         hooks.hold_model_call.append(holds.hold_if_spent)
         hooks.on_reply.append(meters.charge)
         decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
         news.handlers[known.CHANGED] = known.on_changed
         worker.sweeps += [known.look_again, holds.review_holds]
-        # A new row, and one that goes with its agent or provider, does not pass through `lock`.
+        locks_to_delete[Agent].append(Budget.lock_those_of)
+        locks_to_delete[Provider].append(Price.lock_those_of)
+        # A new row, and one that is deleted with another, does not pass through `lock`.
         for signal in (pre_save, pre_delete):
             signal.connect(locking.for_all_trees, sender=Budget)
             signal.connect(locking.for_all_trees, sender=Price)

@@ -40,6 +40,12 @@ class MeteringDefinition(Definition):
         locking.for_all_trees()
         return super().lock(pk)
 
+    @classmethod
+    def lock_those_of(cls, owner: Agent | Provider) -> None:
+        """They are about to be deleted with it. Where it has none, no run is held up."""
+        if cls._base_manager.filter(**{str(owner._meta.model_name): owner}).exists():
+            locking.for_all_trees()
+
 
 class Budget(MeteringDefinition):
     id_prefix = "budget"

@@ -15,7 +15,7 @@ class RunsConfig(AppConfig):
         from agents.tracing.switch import trace_if_asked
         from primer_site.core import navigation, news, worker
         from primer_site.core.backups.restoring import after_restore
-        from primer_site.core.definitions import users_of
+        from primer_site.core.definitions import locks_to_delete, users_of
         from primer_site.core.models import User
         from toolsets import registry
 
@@ -36,6 +36,7 @@ class RunsConfig(AppConfig):
         after_restore.append(restored.hold_unfinished_runs)
         worker.on_drain.append(recovery.drain)
         users_of[Agent].append(uses.runs_of_agent)
+        locks_to_delete[Agent].append(uses.lock_transcripts_of)
         users_of[Provider].append(uses.runs_on_provider)
         post_save.connect(uses.stop_runs_if_deactivated, sender=User)
         navigation.counters["runs:inbox"] = inbox_count

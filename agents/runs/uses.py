@@ -8,12 +8,17 @@ from django.db import transaction
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.lifecycle import cancel_everything
-from agents.runs.models import LIVE, Run
+from agents.runs.models import LIVE, Run, Transcript
 from primer_site.core.models import User
 
 
 def runs_of_agent(agent: Agent) -> list[str]:
     return _named(agent_name=agent.id)
+
+
+def lock_transcripts_of(agent: Agent) -> None:
+    """No message can then start a run with it, and the runs of those that came first can be seen."""
+    list(Transcript.objects.select_for_update().filter(agent=agent).order_by("id").values_list("id"))
 
 
 def runs_on_provider(provider: Provider) -> list[str]:

@@ -8,7 +8,7 @@ from drf_standardized_errors.handler import ExceptionHandler
 from rest_framework import exceptions
 from rest_framework.fields import get_error_detail
 
-from primer_site.core.errors import Refusal, TooLarge
+from primer_site.core.errors import Refusal, TooLarge, conflict_behind
 
 DATABASE_AWAY = 503, "database_unavailable", "The database cannot be reached. Try again shortly."
 
@@ -27,6 +27,7 @@ def with_status(status: int, code: str, detail: str) -> exceptions.APIException:
 
 class Handler(ExceptionHandler):
     def convert_known_exceptions(self, exc: Exception) -> Exception:
+        exc = conflict_behind(exc) or exc
         if isinstance(exc, RequestDataTooBig):
             exc = TooLarge("The request is too large.")
         if isinstance(exc, Refusal):

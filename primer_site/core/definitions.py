@@ -17,6 +17,8 @@ MOST_USERS_NAMED = 10
 
 # For each kind of definition, functions that name what uses one: `users_of[Provider].append(agents_on)`.
 users_of: defaultdict[type["Definition"], list[Callable[[Any], Iterable[str]]]] = defaultdict(list)
+# Functions that take the locks which deleting one needs. They run in order, before its own row is locked.
+locks_to_delete: defaultdict[type["Definition"], list[Callable[[Any], None]]] = defaultdict(list)
 
 
 class Definition(models.Model):
@@ -95,14 +97,22 @@ class Definition(models.Model):
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
         """Delete and audit. Raises Conflict while something uses it."""
+        if takers := locks_to_delete[type(self)]:
+            # Checked twice, so that a refusal need not wait for the runs that cause it, or hold them up.
+            self._require_removable(actor)
+            for take in takers:
+                take(self)
         self.lock(self.pk)
+        self._require_removable(actor)
+        audit.record(actor, "delete", self.id_prefix, self.id)
+        self.delete()
+
+    def _require_removable(self, actor: User | None) -> None:
         self.require_unmanaged(actor)
         if users := [user for user in self.used_by() if user not in self.changed_with]:
             more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
             named = ", ".join(users[:MOST_USERS_NAMED])
             raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")
-        audit.record(actor, "delete", self.id_prefix, self.id)
-        self.delete()
 
     def used_by(self) -> list[str]:
         return [name for find in users_of[type(self)] for name in find(self)]

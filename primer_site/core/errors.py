@@ -1,6 +1,13 @@
 """Refusals that any layer may raise. Pages show their text, and the API answers with their status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.core.exceptions import ValidationError
+from django.db import IntegrityError
+
+# As PostgreSQL and SQLite name it.
+FOREIGN_KEY_VIOLATION = {"23503", "SQLITE_CONSTRAINT_FOREIGNKEY"}
 
 
 class Refusal(Exception):
@@ -28,6 +35,25 @@ class TooLarge(Refusal):
 class BadSignature(Refusal):
     status = 401
     code = "bad_signature"
+
+
+def conflict_behind(error: Exception) -> Conflict | None:
+    """References are checked at the commit, by when someone else may have deleted a row that was valid."""
+    cause = error.__cause__ if isinstance(error, IntegrityError) else None
+    if getattr(cause, "sqlstate", getattr(cause, "sqlite_errorname", None)) in FOREIGN_KEY_VIOLATION:
+        return Conflict("Something that this depends on was just deleted or changed. Nothing was saved.")
+    return None
+
+
+@contextmanager
+def refusing_lost_references() -> Iterator[None]:
+    """Goes around the outermost transaction."""
+    try:
+        yield
+    except IntegrityError as error:
+        if conflict := conflict_behind(error):
+            raise conflict from error
+        raise
 
 
 def words_of(error: Exception) -> str:

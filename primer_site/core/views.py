@@ -17,7 +17,7 @@ from django.utils.text import capfirst
 from django.views import generic
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Refusal, refusing_lost_references
 from primer_site.core.models import Role, User
 from primer_site.core.paging import page_of
 from primer_site.core.text import MAX_SEARCH_LENGTH
@@ -148,7 +148,8 @@ class FormView(Dialog, generic.FormView):
 
     def form_valid(self, form: Any) -> HttpResponse:
         try:
-            self.object = self.save(form)
+            with refusing_lost_references():
+                self.object = self.save(form)
         except ValidationError as error:
             form.add_error(None, error)
         except Refusal as refusal:
