@@ -13,7 +13,7 @@ from agents.runs.gating import verdict_on
 from agents.runs.items import close_item
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.results import settle
-from agents.runs.tree import Tree, locked
+from agents.runs.tree import Gone, Tree, locked
 from agents.runs.waking import wake
 from primer_site.core import audit
 from primer_site.core.errors import Conflict, TooLarge
@@ -34,7 +34,7 @@ def decide(
         raise ValidationError({"reason": f"A reason may have {limits.MAX_REASON_LENGTH:,} characters."})
     if item.is_open and item.expires_at and item.expires_at <= timezone.now():
         expire(item)
-    with locked(item.run.home_id) as tree:
+    with locked(_home_of(item)) as tree:
         item = _open_for(tree, item, person)
         if item.kind == ItemKind.QUESTION:
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
@@ -47,7 +47,7 @@ def decide(
 
 
 def expire(item: InboxItem) -> None:
-    with locked(item.run.home_id) as tree:
+    with locked(_home_of(item)) as tree:
         item = tree.get(InboxItem, item.id)
         if item.is_open:
             _apply(tree, item, None, approve=False, reason=TIMED_OUT)
@@ -55,7 +55,7 @@ def expire(item: InboxItem) -> None:
 
 def answer(item: InboxItem, person: User, text: str) -> InboxItem:
     check_text("answer", text)
-    with locked(item.run.home_id) as tree:
+    with locked(_home_of(item)) as tree:
         item = _open_for(tree, item, person)
         if item.kind != ItemKind.QUESTION or not item.call_id:
             raise Conflict("This item takes a decision, not an answer.", "wrong_kind")
@@ -73,6 +73,13 @@ def check_text(field: str, text: str) -> None:
         raise TooLarge(f"The {field} has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
     if not text or text.isspace():
         raise ValidationError({field: ValidationError("This field may not be blank.", "blank")})
+
+
+def _home_of(item: InboxItem) -> str:
+    try:
+        return item.run.home_id
+    except Run.DoesNotExist:
+        raise Gone("The conversation has been deleted.") from None
 
 
 def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:

@@ -18,7 +18,10 @@ def runs_of_agent(agent: Agent) -> list[str]:
 
 def lock_transcripts_of(agent: Agent) -> None:
     """No message can then start a run with it, and the runs of those that came first can be seen."""
-    list(Transcript.objects.select_for_update().filter(agent=agent).order_by("id").values_list("id"))
+    locking = Transcript.objects.select_for_update().order_by("id").values_list("id")
+    # A subagent's or a node's transcript is only ever locked after its home.
+    list(locking.filter(id__in=Run.objects.filter(transcript__agent=agent).values("home")))
+    list(locking.filter(agent=agent))
 
 
 def runs_on_provider(provider: Provider) -> list[str]:

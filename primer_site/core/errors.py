@@ -1,10 +1,13 @@
 """Refusals that any layer may raise. Pages show their text, and the API answers with their status."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
+
+logger = logging.getLogger(__name__)
 
 # As PostgreSQL and SQLite name it.
 FOREIGN_KEY_VIOLATION = {"23503", "SQLITE_CONSTRAINT_FOREIGNKEY"}
@@ -41,7 +44,8 @@ def conflict_behind(error: Exception) -> Conflict | None:
     """References are checked at the commit, by when someone else may have deleted a row that was valid."""
     cause = error.__cause__ if isinstance(error, IntegrityError) else None
     if getattr(cause, "sqlstate", getattr(cause, "sqlite_errorname", None)) in FOREIGN_KEY_VIOLATION:
-        return Conflict("Something that this depends on was just deleted or changed. Nothing was saved.")
+        logger.warning("A reference did not hold at the commit", exc_info=error)
+        return Conflict("Something linked to this was just deleted or added, so nothing was changed. Try again.")
     return None
 
 

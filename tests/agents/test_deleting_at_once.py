@@ -11,6 +11,7 @@ from chats import actions
 from chats.models import Chat
 from primer_site.core.errors import Conflict
 from tests.support.lab import settled
+from tests.support.model_server import call, play
 
 # How long after the other requests the deletion is sent.
 DELAYS = [ms / 1000 for ms in range(-40, 25, 5)]
@@ -46,6 +47,19 @@ def test_either_the_agent_goes_or_the_message_is_answered(lab, admin, member, ca
     assert started.status_code in (201, 400, 409)
     assert edited.status_code in (200, 404)
     assert "deadlock" not in caplog.text
+
+
+@pytest.mark.parametrize("delay", DELAYS[4:])
+def test_a_subagent_and_the_chat_that_invoked_it_both_go(lab, admin, member, delay):
+    lab.agent("child")
+    admin.create("budgets/", id="own", scope="tree", agent="child", max_tokens=10**9)
+    chat = lab.chat(member, tools=["system__invoke_agent"])
+    run = chat.say(play(call("system__invoke_agent", agent_id="child", prompt=play("done")), {"echo": True}))
+    assert run["output"] == "done"
+
+    deleted = meet(delay, lambda: admin.api.delete("agents/child/"), lambda: member.api.delete(chat.path))
+
+    assert [response.status_code for response in deleted] == [204, 204]
 
 
 @pytest.mark.parametrize("delay", DELAYS[2::2])

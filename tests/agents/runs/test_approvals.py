@@ -1,5 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from agents.runs import decisions
+from agents.runs.models import InboxItem
+from agents.runs.tree import Gone
 from primer_site.core.models import AuditEntry
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.model_server import call, play
@@ -197,3 +202,16 @@ def test_past_decisions_are_filtered_by_outcome_person_and_tool(lab, member, ope
     assert found(status="approved") == [first["id"], third["id"]]
     assert found(decided_by="admin") == [second["id"], third["id"]]
     assert found(decided_by="admin", tool="bank__pay") == [second["id"]]
+
+
+def test_an_item_whose_chat_went_after_it_was_read_is_not_found(lab, member, operator):
+    lab.policy()
+    chat = lab.chat(member)
+    chat.say(PAY)
+    item = InboxItem.objects.get()
+    assert member.api.delete(chat.path).status_code == 204
+
+    with pytest.raises(Gone):
+        decisions.decide(item, operator.user, approve=True)
+
+    assert lab.bank.ran == []
