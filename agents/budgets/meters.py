@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -28,10 +29,13 @@ def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
 
 
 def charge(tree: Tree, run: Run, reply: Reply) -> None:
-    endpoint, usage, prices = reply.ask.endpoint, reply.answer.usage, None
-    for meter in meters_of(tree, run):
-        prices = prices or PriceList()
-        rate = prices.rate(endpoint.provider_id, endpoint.model, band_of(usage.input_tokens))
+    meters = meters_of(tree, run)
+    if (first := next(meters, None)) is None:
+        return
+    endpoint, usage = reply.ask.endpoint, reply.answer.usage
+    rate = PriceList().rate(endpoint.provider_id, endpoint.model, band_of(usage.input_tokens))
+    # Not a list: each meter is charged before the next is fetched, which keeps their locks in order.
+    for meter in chain([first], meters):
         Meter.objects.filter(pk=meter.pk).update(
             tokens=F("tokens") + usage.input_tokens + usage.output_tokens,
             cost=F("cost") + (rate.cost(usage.input_tokens, usage.output_tokens) if rate else 0.0),
@@ -46,7 +50,11 @@ def current_meters(budget: Budget) -> QuerySet[Meter]:
 
 
 def up_to_date(meters: Iterable[Meter]) -> list[Meter]:
-    return [meter if meter.counted else _recounted(meter) for meter in meters]
+    return [_counted(meter) for meter in meters]
+
+
+def _counted(meter: Meter) -> Meter:
+    return meter if meter.counted else _recounted(meter)
 
 
 @transaction.atomic
@@ -70,7 +78,7 @@ def _subjects(budget: Budget, run: Run) -> list[str]:
 
 def _meter(budget: Budget, subject: str, starts: date, root: Run | None = None) -> Meter:
     meter, _ = budget.meters.get_or_create(subject=subject, starts=starts, defaults={"root": root})
-    return meter if meter.counted else _recounted(meter)
+    return _counted(meter)
 
 
 def _lines(meter: Meter) -> Iterator[ledger.Line]:

@@ -76,7 +76,7 @@ class Applier:
 
     def _save(self, item: Item, staying: set[str]) -> list[Problem]:
         kind = item.kind
-        row = kind.rows.select_for_update().filter(pk=item.id).first() or kind.model(id=item.id)
+        row = kind.model.lock(item.id) or kind.model(id=item.id)
         before = row.stored()
         if before and before.managed_by != self.harness.id and not self.takes_over:
             whose = f"belongs to the harness {before.managed_by}" if before.managed_by else "is no part of this harness"

@@ -157,7 +157,7 @@ class _Work:
         self._apply(self._harness(), listings)
 
     def _harness(self) -> Harness:
-        stored = Harness.objects.select_for_update().filter(pk=self.plan.id).first()
+        stored = Harness.lock(self.plan.id)
         if self.order.is_sync and not stored:
             raise HarnessError(Problem(f"The harness {self.plan.id} has been uninstalled."))
         if stored and not self.order.is_sync and self.order.goal != Goal.CHECK:

@@ -53,8 +53,7 @@ class Harness(Definition):
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
         """Uninstall. Raises Conflict while something outside it depends on it."""
-        harness = Harness.objects.select_for_update().filter(pk=self.pk).first()
-        if harness is None:
+        if self.lock(self.pk) is None:
             raise Conflict(f"The harness {self.id} has been uninstalled.")
         rows = self.definitions()
         inside = {row.mention for row in rows}

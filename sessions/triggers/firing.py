@@ -53,7 +53,7 @@ def _user_of(trigger: Trigger) -> User:
 @transaction.atomic
 def fire_now(trigger_id: str, actor: User, body: Any = None) -> Firing:
     """Also when it is off, or its last session still runs. Its next time stays as it is."""
-    trigger = Trigger.objects.select_for_update().filter(pk=trigger_id).first()
+    trigger = Trigger.lock(trigger_id)
     if trigger is None:
         raise Conflict(f"The trigger {trigger_id} has been deleted.")
     if not actor.has_role(trigger.target.min_role):

@@ -73,7 +73,7 @@ class Workspace(Definition):
 
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
-        stored = Workspace.objects.select_for_update().filter(pk=self.pk).first()
+        stored = self.lock(self.pk)
         is_granted = self.network_allowed and not (stored and stored.network_allowed)
         if is_granted and actor and not actor.has_role(Role.ADMIN):
             raise AdminsOnly("Only an admin can allow a workspace to use the network.")

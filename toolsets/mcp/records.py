@@ -30,7 +30,7 @@ class Observation:
 
 @transaction.atomic
 def record(seen: Observation) -> None:
-    toolset = McpToolset.objects.select_for_update().filter(pk=seen.server.toolset_id).first()
+    toolset = McpToolset.lock(seen.server.toolset_id)
     if toolset is None or toolset.server != seen.server:
         return
     is_stale = Health.objects.filter(toolset=toolset, checked_at__gt=seen.began).exists()
