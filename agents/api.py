@@ -18,6 +18,7 @@ from agents.models import Agent, AgentVersion
 from agents.pins.api import ToolChangeViewSet
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import by_toolset, status_of
+from primer_site.core import access
 from primer_site.core.api import DefinitionViewSet, Router, user_of
 from primer_site.core.definitions import VersionedDefinition
 from primer_site.core.models import Role
@@ -60,7 +61,7 @@ class AgentViewSet(VersionedViewSet):
     filterset_fields = ["provider", "model", "min_role", "managed_by"]
 
     def get_queryset(self) -> QuerySet[Agent]:
-        return Agent.objects.visible_to(user_of(self.request))
+        return access.restrict(Agent, user_of(self.request))
 
     @action(detail=True, serializer_class=AgentStatusSerializer)
     def status(self, request: Request, pk: str) -> HttpResponseBase:

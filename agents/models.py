@@ -63,15 +63,6 @@ class Settings(models.Model):
         return [name for name in SETTINGS if self.serializable_value(name) != other.serializable_value(name)]
 
 
-class AgentQuerySet(models.QuerySet["Agent"]):
-    def usable_by(self, user: User) -> Self:
-        return self.filter(min_role__in=user.roles)
-
-    def visible_to(self, user: User) -> Self:
-        """Operators look after every agent, also one that only admins may run."""
-        return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
-
-
 class Agent(VersionedDefinition, Settings):
     id_prefix = "agent"
 
@@ -86,8 +77,6 @@ class Agent(VersionedDefinition, Settings):
 
     # Set it before `commit` to keep the tools that this edit removes, and not deny them at once.
     keep_removed_tools = False
-
-    objects = AgentQuerySet.as_manager()
 
     class Meta(VersionedDefinition.Meta):
         pass

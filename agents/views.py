@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
@@ -16,7 +16,7 @@ from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import Run
 from agents.status import by_toolset, status_of
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
 from toolsets.catalog import find_tools
@@ -31,7 +31,7 @@ class AgentList(views.ListView):
 
     def get_queryset(self) -> QuerySet[Agent]:
         # Newest first, so that an agent is in sight as soon as it is created.
-        return Agent.objects.visible_to(self.user).defer("system_prompt", "compaction_prompt").order_by("-created_at")
+        return access.restrict(Agent, self.user).defer("system_prompt", "compaction_prompt").order_by("-created_at")
 
     def get_filters(self) -> list[views.Filter]:
         providers = self.get_queryset().order_by("provider").values_list("provider", flat=True).distinct()
@@ -49,7 +49,7 @@ class AgentPage(views.RoleRequired):
 
     @cached_property
     def agent(self) -> Agent:
-        return get_object_or_404(Agent.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        return access.find(Agent, self.user, pk=self.kwargs["pk"])
 
 
 class AgentOverview(AgentPage, generic.TemplateView):
@@ -57,8 +57,8 @@ class AgentOverview(AgentPage, generic.TemplateView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         # A deleted agent may have had the same id.
-        runs = Run.objects.visible_to(self.user).filter(agent_name=self.agent.id, created_at__gte=self.agent.created_at)
-        recent = runs.order_by("-created_at")[:RECENT_RUNS]
+        runs = access.restrict(Run, self.user).filter(agent_name=self.agent.id, created_at__gte=self.agent.created_at)
+        recent = runs.select_related("home").order_by("-created_at")[:RECENT_RUNS]
         return super().get_context_data(agent=self.agent, status=status_of(self.agent), runs=recent)
 
 

@@ -7,12 +7,11 @@ from django.utils.text import Truncator
 
 from agents.models import Agent
 from agents.runs import messages
-from agents.runs.lifecycle import require_role_for
 from agents.runs.models import Transcript
 from agents.runs.tree import Tree, locked
 from chats import attachments
 from chats.models import CHAT, Chat
-from primer_site.core import rows
+from primer_site.core import access, rows
 from primer_site.core.errors import refusing_lost_references
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -23,7 +22,7 @@ AUTOMATIC_TITLE_LENGTH = 60
 @refusing_lost_references()
 @transaction.atomic
 def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
-    require_role_for(agent, owner)
+    access.require(owner, access.USE, agent)
     transcript = Transcript.objects.create(id=new_id(CHAT, 20), kind=CHAT, owner=owner, agent=agent)
     return Chat.objects.create(transcript=transcript, title=title)
 
@@ -51,7 +50,7 @@ def rename(chat: Chat, title: str) -> None:
 @refusing_lost_references()
 def switch_agent(chat: Chat, agent: Agent) -> None:
     """A turn that is going ends with the agent that it began with."""
-    require_role_for(agent, chat.transcript.owner)
+    access.require(chat.transcript.owner, access.USE, agent)
     with locked(chat.pk) as tree:
         set_agent(tree, agent)
     chat.transcript = tree.home

@@ -19,6 +19,7 @@ from agents.runs.serializers import MessageText, RunSerializer, SendSerializer, 
 from chats import actions, attachments, uploads
 from chats.attachment_api import AttachmentSerializer, AttachmentViewSet, UploadSerializer
 from chats.models import MAX_TITLE_LENGTH, Chat
+from primer_site.core import access
 from primer_site.core.api import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 
@@ -71,7 +72,7 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
     send_serializer = ChatSendSerializer
 
     def get_queryset(self) -> QuerySet[Chat]:
-        return Chat.objects.visible_to(user_of(self.request))
+        return access.restrict(Chat.objects.by_activity(), user_of(self.request))
 
     def send_message(
         self, row: Chat, sender: User, content: str, client_id: str, attachments: Sequence[str] = ()

@@ -10,6 +10,7 @@ from agents.runs.attachments import TEXT, path_of
 from agents.runs.serializers import AttachedSerializer
 from chats import attachments
 from chats.models import Attachment
+from primer_site.core import access
 from primer_site.core.api import StrictSerializer, user_of
 from primer_site.core.models import Role
 
@@ -30,7 +31,7 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
     serializer_class = AttachmentSerializer
 
     def get_queryset(self) -> QuerySet[Attachment]:
-        return Attachment.objects.filter(chat__transcript__owner=user_of(self.request))
+        return access.restrict(Attachment, user_of(self.request))
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     def retrieve(self, request: Request, pk: str) -> HttpResponse:

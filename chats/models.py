@@ -5,7 +5,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.runs.models import Transcript
-from primer_site.core.models import User
 
 CHAT = "chat"
 MAX_TITLE_LENGTH = 200
@@ -13,10 +12,8 @@ MAX_FILE_NAME_LENGTH = 200
 
 
 class ChatQuerySet(models.QuerySet["Chat"]):
-    def visible_to(self, user: User) -> Self:
-        """Most recently active first."""
-        mine = self.filter(transcript__owner=user, transcript__kind=CHAT)
-        return mine.select_related("transcript").order_by("-transcript__updated_at")
+    def by_activity(self) -> Self:
+        return self.select_related("transcript").order_by("-transcript__updated_at")
 
 
 class Chat(models.Model):

@@ -14,6 +14,7 @@ from agents.runs.pages.actions import Action
 from chats import actions
 from chats.forms import RenameForm
 from chats.models import Chat
+from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.paging import page_of
 from primer_site.core.text import storable
@@ -31,7 +32,7 @@ def chosen_agent(request: HttpRequest) -> Agent:
 
 class OwnChats(RoleRequired):
     def get_queryset(self) -> QuerySet[Chat]:
-        return Chat.objects.visible_to(self.user)
+        return access.restrict(Chat.objects.by_activity(), self.user)
 
     @cached_property
     def chat(self) -> Chat:
@@ -47,7 +48,7 @@ class ChatDetail(OwnChats, generic.TemplateView):
     template_name = "chats/detail.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        agent_ids = Agent.objects.usable_by(self.user).order_by("id").values_list("id", flat=True)
+        agent_ids = access.restrict(Agent, self.user, access.USE).order_by("id").values_list("id", flat=True)
         return super().get_context_data(
             chat=self.chat,
             socket=f"/ws/v1/chats/{self.chat.pk}/",
@@ -65,7 +66,7 @@ class AgentPicker(ListView):
     title = ""
 
     def get_queryset(self) -> QuerySet[Agent]:
-        return Agent.objects.usable_by(self.user).only("description", "model").order_by("id")
+        return access.restrict(Agent, self.user, access.USE).only("description", "model").order_by("id")
 
     def get_template_names(self) -> list[str]:
         only_choices = self.request.headers.get("HX-Target") == "agent-choices"
@@ -88,7 +89,7 @@ class ChatSwitch(Action, AgentPicker):
     title = "Switch agent"
 
     def get_queryset(self) -> QuerySet[Agent]:
-        get_object_or_404(Chat.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        access.find(Chat, self.user, pk=self.kwargs["pk"])
         return super().get_queryset()
 
     def act(self, row: Chat) -> None:

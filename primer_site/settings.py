@@ -136,7 +136,7 @@ REST_FRAMEWORK = {
         "primer_site.core.tokens.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["primer_site.core.api_defaults.HasRole"],
+    "DEFAULT_PERMISSION_CLASSES": ["primer_site.core.api_defaults.MayAccess"],
     "DEFAULT_PARSER_CLASSES": ["primer_site.core.api_defaults.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "primer_site.core.api_defaults.Negotiation",

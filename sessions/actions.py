@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -12,6 +11,7 @@ from agents.runs.decisions import check_text
 from agents.runs.lifecycle import cancel_everything, set_paused, start_turn
 from agents.runs.models import MessageRole, Run, Transcript
 from agents.runs.tree import Tree, locked
+from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.interpolation import as_text
@@ -36,17 +36,19 @@ def start_session(
     workspace: Workspace | None = None,
     client_id: str = "",
     trigger: str = "",
+    fired_by: User | None = None,
 ) -> Session:
     """A repeated `client_id` of the same owner gives the first session."""
     earlier = Session.objects.filter(owner=owner, client_id=client_id) if client_id else Session.objects.none()
     if session := earlier.first():
         return session
-    if not owner.has_role(target.min_role):
-        raise PermissionDenied(f"The {target.id_prefix} {target.id} needs the {target.min_role} role.")
+    access.require(owner, access.USE, target)
+    if workspace:
+        access.require(owner, access.USE, workspace)
     if isinstance(target, Agent):
         check_text("input", as_text(given))
     try:
-        return _start(owner, target, given, workspace, client_id, trigger)
+        return _start(owner, target, given, workspace, client_id, trigger, fired_by if trigger else owner)
     except IntegrityError:
         if session := earlier.first():
             return session
@@ -55,7 +57,13 @@ def start_session(
 
 @transaction.atomic
 def _start(
-    owner: User, target: Agent | Graph, given: Any, workspace: Workspace | None, client_id: str, trigger: str
+    owner: User,
+    target: Agent | Graph,
+    given: Any,
+    workspace: Workspace | None,
+    client_id: str,
+    trigger: str,
+    author: User | None,
 ) -> Session:
     workspace = workspace or create_workspace(owner, shared_with_operators=bool(trigger))
     transcript = Transcript.objects.create(
@@ -69,8 +77,10 @@ def _start(
         workspace_id=workspace.id,
     )
     with locked(transcript.id) as tree:
+        tree.home.add_requester(author or owner)
         if isinstance(target, Agent):
-            tree.home.asked_seq = tree.append(tree.home, MessageRole.USER, as_text(given)).seq
+            name = author.username if author else ""
+            tree.home.asked_seq = tree.append(tree.home, MessageRole.USER, as_text(given), author=name).seq
             run = start_turn(tree, tree.home, target)
         else:
             run = start_graph(tree, tree.home, target, given)
@@ -83,6 +93,7 @@ def _start(
 
 def send_message(session_id: str, sender: User, content: str, client_id: str = "") -> messages.Sent:
     with locked(session_id) as tree:
+        access.require(sender, access.USE, tree.home)
         if earlier := messages.sent_before(tree, client_id):
             return earlier
         if not _live_run(tree).agent_name:

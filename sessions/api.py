@@ -14,6 +14,7 @@ from agents.runs.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.messages import Sent
 from agents.runs.serializers import TextOrNull
+from primer_site.core import access
 from primer_site.core.api import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 from sessions import actions
@@ -61,7 +62,7 @@ class SessionSerializer(StrictSerializer):
         return found(Graph.objects.all(), graph_id)
 
     def validate_workspace(self, workspace_id: str | None) -> Workspace | None:
-        return found(Workspace.objects.visible_to(user_of(self.context["request"])), workspace_id)
+        return found(access.restrict(Workspace, user_of(self.context["request"])), workspace_id)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if bool(attrs.get("agent")) == bool(attrs.get("graph")):
@@ -91,7 +92,7 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
     lookup_url_kwarg = "pk"
 
     def get_queryset(self) -> QuerySet[Session]:
-        return Session.objects.visible_to(user_of(self.request)).select_related("run", "owner")
+        return access.restrict(Session, user_of(self.request)).select_related("run", "owner")
 
     def send_message(self, row: Session, sender: User, content: str, client_id: str) -> Sent:
         return actions.send_message(row.pk, sender, content, client_id)

@@ -9,6 +9,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from agents.models import Agent
+from primer_site.core import access
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.models import User
 from sessions.actions import start_session
@@ -17,7 +18,7 @@ from sessions.models import Session
 from sessions.workspaces.models import Workspace
 
 WORKSPACES_OFFERED = 200
-TARGETS: dict[str, type[Agent] | type[Graph]] = {"agent": Agent, "graph": Graph}
+TARGETS: dict[str, Any] = {"agent": Agent, "graph": Graph}
 
 
 class StartForm(forms.Form):
@@ -34,7 +35,7 @@ class StartForm(forms.Form):
 
     def __init__(self, user: User, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.workspaces = Workspace.objects.visible_to(user)
+        self.workspaces = access.restrict(Workspace, user, access.USE)
         groups = [(f"{kind.title()}s", _choices(kind, user)) for kind in TARGETS]
         self.offered = [group for group in groups if group[1]]
         cast(forms.ChoiceField, self.fields["target"]).choices = self.offered
@@ -68,7 +69,7 @@ class StartForm(forms.Form):
 
 
 def _choices(kind: str, user: User) -> list[tuple[str, str]]:
-    rows = TARGETS[kind].objects.usable_by(user).values_list("id", "description")
+    rows = access.restrict(TARGETS[kind], user, access.USE).values_list("id", "description")
     return [(f"{kind}:{name}", f"{name} · {about[:60]}" if about else name) for name, about in rows]
 
 

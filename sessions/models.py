@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents.runs.models import Run, Transcript
 from primer_site.core.fields import JSONText
-from primer_site.core.models import Role, User
+from primer_site.core.models import User
 from sessions.workspaces.models import Workspace
 
 SESSION = "session"
@@ -30,10 +30,6 @@ class Outcome(models.TextChoices):
 class SessionQuerySet(models.QuerySet["Session"]):
     def live(self) -> Self:
         return self.filter(status__in=[status for status in SessionStatus if status != SessionStatus.ENDED])
-
-    def visible_to(self, user: User) -> Self:
-        own = Q(owner=user)
-        return self.filter(own | Q(trigger__gt="") if user.has_role(Role.OPERATOR) else own)
 
 
 class Session(models.Model):

@@ -10,7 +10,7 @@ from django.utils.functional import cached_property
 from agents.runs.lifecycle import delete_conversation
 from agents.runs.models import Run
 from agents.runs.pages.actions import Action
-from primer_site.core import views
+from primer_site.core import access, views
 from sessions import actions
 from sessions.forms import TARGETS, StartForm, initial_like
 from sessions.graphs import drawing
@@ -25,7 +25,7 @@ class SessionList(views.ListView):
     search_fields = ["transcript__id", "agent", "graph", "trigger", "workspace__id"]
 
     def get_queryset(self) -> QuerySet[Session]:
-        return Session.objects.visible_to(self.user).select_related("run").defer("run__output")
+        return access.restrict(Session, self.user).select_related("run").defer("run__output")
 
     def get_filters(self) -> list[views.Filter]:
         filters = [
@@ -49,7 +49,7 @@ class SessionStart(views.FormView):
 
     def get_initial(self) -> dict[str, Any]:
         query = self.request.GET
-        if like := Session.objects.visible_to(self.user).filter(pk=query.get("like", "").replace("\0", "")).first():
+        if like := access.restrict(Session, self.user).filter(pk=query.get("like", "").replace("\0", "")).first():
             return initial_like(like)
         target = next((f"{kind}:{query[kind]}" for kind in TARGETS if kind in query), "")
         return {"target": target, "workspace": query.get("workspace", "")}
@@ -64,7 +64,7 @@ class SessionStart(views.FormView):
 class SessionPage(views.RoleRequired):
     @cached_property
     def session(self) -> Session:
-        sessions = Session.objects.visible_to(self.user).select_related("transcript", "run__version__agent", "owner")
+        sessions = access.restrict(Session, self.user).select_related("transcript", "run__version__agent", "owner")
         return get_object_or_404(sessions, pk=self.kwargs["pk"])
 
     @property
@@ -116,10 +116,8 @@ class SessionAction(Action):
 
 class SessionDelete(views.DeleteView):
     template_name = "sessions/confirm_delete.html"
+    model = Session
     success_url = reverse_lazy("sessions:list")
-
-    def get_queryset(self) -> QuerySet[Session]:
-        return Session.objects.visible_to(self.user)
 
     def remove(self) -> None:
         delete_conversation(self.object.pk)

@@ -1,5 +1,6 @@
 """The gate that every call passes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +14,14 @@ __all__ = ["Action", "Caller", "Verdict", "check", "policies_for", "verdict_unde
 CHANGED = "The server has changed this tool's description or schema since it was ticked. Its toolset's page shows how."
 
 
-def check(tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
+def check(tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
     """Allow, block or ask."""
-    return verdict_under(policies_for(tool.toolset, [tool.name])[tool.name], tool, arguments, caller)
+    return verdict_under(policies_for(tool.toolset, [tool.name])[tool.name], tool, arguments, callers)
 
 
-def verdict_under(policy: Policy | None, tool: Tool, arguments: dict[str, Any], caller: Caller) -> Verdict:
+def verdict_under(policy: Policy | None, tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
     """With no policy the call goes through."""
-    verdict = judge(policy.terms, tool.toolset, tool.name, arguments, caller) if policy else Verdict(Action.ALLOW)
+    verdict = judge(policy.terms, tool.toolset, tool.name, arguments, callers) if policy else Verdict(Action.ALLOW)
     if tool.has_changed and verdict.action != Action.BLOCK:
         reason = f"{CHANGED} {verdict.reason}".strip()
         return replace(verdict, action=Action.ASK, reason=reason, owner_may_approve=False)

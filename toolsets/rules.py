@@ -57,22 +57,29 @@ class Verdict:
     owner_may_approve: bool = False
 
 
-def judge(terms: Terms, toolset: str, tool: str, arguments: dict[str, Any], caller: Caller) -> Verdict:
-    """Judge the call as each agent in the chain. The strictest verdict stands."""
-    call = {"args": arguments, "tool": tool, "toolset": toolset, "user": caller.username, "role": str(caller.role)}
-    verdicts = (_first_match(terms, call | {"agent": agent}) for agent in caller.agents or ("",))
+def judge(terms: Terms, toolset: str, tool: str, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
+    """Judge the call as each person, and as each agent in the chain. The strictest verdict stands."""
+    call = {"args": arguments, "tool": tool, "toolset": toolset}
+    verdicts = (
+        _first_match(terms, call | {"user": caller.username, "role": str(caller.role), "agent": agent})
+        for caller in callers
+        for agent in caller.agents or ("",)
+    )
     return max(verdicts, key=lambda verdict: (Action.values.index(verdict.action), not verdict.owner_may_approve))
 
 
 def _first_match(terms: Terms, variables: dict[str, Any]) -> Verdict:
+    """A rule that cannot be evaluated is passed over. The call then asks an operator, unless what follows blocks it."""
+    doubt, deciding = None, Rule("", terms.otherwise)
     for rule in terms.rules:
         try:
             if cel.holds(rule.when, variables):
-                return _verdict(terms, rule)
+                deciding = rule
+                break
         except cel.CelError as error:
             reason = f"A rule could not be evaluated, so an operator decides. {error}"
-            return Verdict(Action.ASK, reason, rule.when, terms.policy_id, terms.timeout_seconds)
-    return _verdict(terms, Rule("", terms.otherwise))
+            doubt = doubt or Verdict(Action.ASK, reason, rule.when, terms.policy_id, terms.timeout_seconds)
+    return doubt if doubt and deciding.action != Action.BLOCK else _verdict(terms, deciding)
 
 
 def _verdict(terms: Terms, rule: Rule) -> Verdict:

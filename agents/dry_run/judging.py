@@ -9,8 +9,8 @@ from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, 
 
 from agents.runs.gating import BLOCKED
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ToolCall
-from agents.runs.models.transcripts import seen_by
 from agents.runs.moves import REPLAY
+from primer_site.core import access
 from primer_site.core.models import User
 from toolsets import gate
 from toolsets.contract import SEPARATOR, Tool
@@ -52,7 +52,7 @@ def dry_run(draft: Policy, reader: User) -> DryRun:
     for call in calls:
         tool, user = Tool(draft.toolset, names[call.tool], "", {}), call.run.user
         arguments = call.arguments if call.asked_arguments is None else call.asked_arguments
-        asked = tool, arguments, Caller(user.username, user.role, tuple(call.run.chain))
+        asked = tool, arguments, [Caller(user.username, user.role, tuple(call.run.chain))]
         before, after = gate.verdict_under(saved[tool.name], *asked), gate.verdict_under(draft, *asked)
         actions[after.action] += 1
         if before.action != after.action:
@@ -70,7 +70,7 @@ def _recent_calls(draft: Policy, reader: User) -> list[Any]:
         covered = Q(tool=prefix + draft.tool)
     calls = ToolCall.objects.filter(covered).annotate(
         was_asked=Exists(InboxItem.objects.filter(call=OuterRef("pk"), kind=ItemKind.APPROVAL)),
-        in_sight=ExpressionWrapper(seen_by(reader, "run__home__"), BooleanField()),
+        in_sight=ExpressionWrapper(access.condition(reader, access.VIEW, ToolCall), BooleanField()),
     )
     reached_gate = (
         Q(started_at__isnull=False) | Q(was_asked=True) | Q(status=CallStatus.DENIED, result__startswith=BLOCKED)

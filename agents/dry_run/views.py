@@ -8,7 +8,7 @@ from django.utils.functional import cached_property
 from agents.dry_run.judging import dry_run
 from agents.dry_run.suggesting import with_rule_for
 from agents.runs.models import InboxItem, ItemKind
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.models import Role
 from toolsets import gate
 from toolsets.contract import SEPARATOR
@@ -44,7 +44,7 @@ class RuleFromCall(Editing, views.UpdateView):
 
     @cached_property
     def item(self) -> InboxItem:
-        items = InboxItem.objects.visible_to(self.user).filter(kind=ItemKind.APPROVAL, call__isnull=False)
+        items = access.restrict(InboxItem, self.user).filter(kind=ItemKind.APPROVAL, call__isnull=False)
         return get_object_or_404(items, pk=self.kwargs["item"])
 
     def get_object(self, queryset: Any = None) -> Policy:

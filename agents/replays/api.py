@@ -2,7 +2,6 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db.models import QuerySet
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
@@ -16,6 +15,7 @@ from agents.replays.starting import Trial, replay_turn, run_checks
 from agents.replays.verdicts import verdict_of
 from agents.runs.models import Run
 from agents.runs.serializers import RunSerializer, TextOrNull
+from primer_site.core import access
 from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import Role
 
@@ -64,12 +64,16 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     search_fields = ["run__agent_name", "original__id", "of_check__id"]
 
     def get_queryset(self) -> QuerySet[Replay]:
-        return Replay.objects.visible_to(user_of(self.request)).order_by("-run__created_at")
+        return (
+            access.restrict(Replay, user_of(self.request))
+            .select_related("run__home", "run__version")
+            .order_by("-run__created_at")
+        )
 
     @extend_schema(request=NewReplaySerializer)
     def create(self, request: Request) -> Response:
         asked = NewReplaySerializer().run_validation(request.data)
-        original = get_object_or_404(Run.objects.visible_to(user_of(request)), pk=asked.pop("original"))
+        original = access.find(Run, user_of(request), pk=asked.pop("original"))
         replay = replay_turn(original, user_of(request), Trial(**asked))
         return Response(ReplaySerializer(replay).data, status.HTTP_201_CREATED)
 
@@ -109,7 +113,7 @@ class CheckSerializer(ReplacingSerializer):
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
         if "run" not in asked:
             return asked
-        run = get_object_or_404(Run.objects.visible_to(user_of(self.context["request"])), pk=asked.pop("run"))
+        run = access.find(Run, user_of(self.context["request"]), pk=asked.pop("run"))
         return {"agent": agent_of_turn(run)} | asdict(script_of(run)) | asked
 
 

@@ -8,10 +8,8 @@ from agents import rules
 from agents.models import Agent
 from agents.replays import formats
 from agents.runs.models import Run, Transcript
-from agents.runs.models.transcripts import seen_by
 from primer_site.core.definitions import Definition
 from primer_site.core.fields import JSONText
-from primer_site.core.models import User
 
 SCRIPT = ("messages", "system_suffix", "recording")
 TOOL_LISTS = ("must_call", "must_not_call")
@@ -64,13 +62,6 @@ class Check(Definition):
         return changes | {name: [None, "(changed)"] for name in SCRIPT if name in changes}
 
 
-class ReplayQuerySet(models.QuerySet["Replay"]):
-    def visible_to(self, user: User) -> Self:
-        """To see a replay of a turn, one must still be allowed to see that turn."""
-        sees_original = models.Q(original=None) | seen_by(user, "original__home__")
-        return self.filter(seen_by(user, "transcript__"), sees_original).select_related("run__home", "run__version")
-
-
 class Replay(models.Model):
     """A run whose calls are answered from a recording. It plays either a past turn or a check."""
 
@@ -84,8 +75,6 @@ class Replay(models.Model):
     used = JSONText(default=list)
     # The first call that the recording could not answer.
     parted_at = models.CharField(max_length=40, blank=True)
-
-    objects = ReplayQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.pk

@@ -12,10 +12,11 @@ from agents.models import Agent, AgentVersion
 from agents.providers.models import Provider
 from agents.replays.models import Replay
 from agents.replays.recordings import Script, agent_of_turn, script_of
-from agents.runs.lifecycle import require_role_for, start_run
+from agents.runs.lifecycle import start_run
 from agents.runs.models import MessageRole, Run, Transcript
 from agents.runs.moves import REPLAY
 from agents.runs.tree import Tree, locked
+from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -56,7 +57,7 @@ def run_checks(agent: Agent, user: User, trial: Trial) -> list[Replay]:
 
 
 def _version_for(agent: Agent, user: User, trial: Trial) -> AgentVersion:
-    require_role_for(agent, user)
+    access.require(user, access.USE, agent)
     version = agent.versions.filter(number=trial.version or agent.version).first()
     if version is None:
         raise ValidationError({"version": f"The versions of {agent.id} are 1 to {agent.version}."})

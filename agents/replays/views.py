@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.functional import cached_property
 
 from agents.models import Agent
@@ -17,7 +17,7 @@ from agents.replays.starting import replay_turn
 from agents.replays.verdicts import verdict_of
 from agents.runs.models import Message, MessageRole, Run, ToolCall
 from agents.runs.pages.cards import open_under
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 
@@ -29,7 +29,7 @@ class TurnDialog(views.FormView):
 
     @cached_property
     def turn(self) -> Run:
-        return get_object_or_404(Run.objects.visible_to(self.user), pk=self.kwargs["run"])
+        return access.find(Run, self.user, pk=self.kwargs["run"])
 
     @cached_property
     def agent(self) -> Agent:
@@ -65,7 +65,7 @@ class ReplayDetail(views.RoleRequired):
     role = Role.OPERATOR
 
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
-        replay = get_object_or_404(Replay.objects.visible_to(self.user), pk=pk)
+        replay = access.find(Replay.objects.select_related("run__home", "run__version"), self.user, pk=pk)
         runs = [run for run in (replay.original, replay.run) if run]
         asked = Message.objects.filter(transcript=pk, role=MessageRole.USER).order_by("seq")
         context = {

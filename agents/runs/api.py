@@ -30,6 +30,7 @@ from agents.runs.serializers import (
     run_json,
 )
 from agents.runs.waiting import parked_or_ended
+from primer_site.core import access
 from primer_site.core.api import Router, user_of
 from primer_site.core.api_defaults import query_value
 from primer_site.core.api_errors import error_response
@@ -49,6 +50,7 @@ class HasMessages(viewsets.GenericViewSet):
 
     # Each of its fields is passed to `send_message`.
     send_serializer: type[SendSerializer] = SendSerializer
+    write_action = access.CHANGE
 
     def send_message(self, row: Any, sender: User, content: str, client_id: str) -> Sent:
         raise NotImplementedError
@@ -58,7 +60,7 @@ class HasMessages(viewsets.GenericViewSet):
         responses=MessageSerializer(many=True),
         filters=False,
     )
-    @action(detail=True)
+    @action(detail=True, write_action=access.USE)
     def messages(self, request: Request, pk: str) -> Response:
         """The stored messages, oldest first."""
         after = query_value(request, "after", serializers.IntegerField(min_value=0, max_value=2**63 - 1), 0)
@@ -82,11 +84,12 @@ class RunFilter(filters.FilterSet):
 
 class RunViewSet(viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
+    write_action = access.USE
     queryset = Run.objects.none()
     filterset_class = RunFilter
 
     def get_queryset(self) -> QuerySet[Run]:
-        return Run.objects.visible_to(user_of(self.request)).order_by("-created_at")
+        return access.restrict(Run, user_of(self.request)).select_related("home").order_by("-created_at")
 
     def get_serializer_class(self) -> type[serializers.Serializer]:
         return RunSummarySerializer if self.action == "list" else RunSerializer
@@ -140,21 +143,20 @@ class InboxFilter(filters.FilterSet):
 
     def under_run(self, items: QuerySet[InboxItem], name: str, run_id: str) -> QuerySet[InboxItem]:
         user = user_of(self.request)
-        run = get_object_or_404(
-            Run.objects if user.has_role(Role.OPERATOR) else Run.objects.visible_to(user), id=run_id
-        )
+        run = get_object_or_404(Run.objects if user.has_role(Role.OPERATOR) else access.restrict(Run, user), id=run_id)
         return items.filter(run__in=Run.objects.under(run))
 
 
 class InboxViewSet(viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
+    write_action = access.DECIDE
     queryset = InboxItem.objects.none()
     serializer_class = ItemSerializer
     filterset_class = InboxFilter
     search_fields = ["tool", "question"]
 
     def get_queryset(self) -> QuerySet[InboxItem]:
-        return InboxItem.objects.visible_to(user_of(self.request)).order_by("created_at")
+        return access.restrict(InboxItem, user_of(self.request)).order_by("created_at")
 
     @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])

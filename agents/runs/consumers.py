@@ -12,6 +12,7 @@ from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.messages import Sent
 from agents.runs.models import Transcript
 from agents.runs.tree import locked
+from primer_site.core import access
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.event_loop import db, db_for
@@ -34,7 +35,7 @@ class TranscriptConsumer(LoggedInConsumer):
         return self.scope["url_route"]["kwargs"]["pk"]
 
     def may_connect(self, user: User) -> bool:
-        return Transcript.objects.visible_to(user).filter(id=self.transcript_id, kind=self.kind).exists()
+        return access.restrict(Transcript, user).filter(id=self.transcript_id, kind=self.kind).exists()
 
     def open(self) -> Any:
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", [None])[0]
@@ -67,8 +68,9 @@ class TranscriptConsumer(LoggedInConsumer):
         return self.send_message(self.user_now(), **{"client_id": ""} | fields)
 
     def _cancel(self, partial: Partial) -> None:
-        self.user_now()
+        person = self.user_now()
         with locked(self.transcript_id) as tree:
+            access.require(person, access.USE, tree.home)
             run = tree.newest_run(tree.home)
             if run is None:
                 raise Conflict("No run is going.", "run_ended")

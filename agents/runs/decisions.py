@@ -15,7 +15,7 @@ from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run,
 from agents.runs.results import settle
 from agents.runs.tree import Gone, Tree, locked
 from agents.runs.waking import wake
-from primer_site.core import audit
+from primer_site.core import access, audit
 from primer_site.core.errors import Conflict, TooLarge
 from primer_site.core.models import Role, User
 from toolsets import catalog
@@ -60,6 +60,7 @@ def answer(item: InboxItem, person: User, text: str) -> InboxItem:
         if item.kind != ItemKind.QUESTION or not item.call_id:
             raise Conflict("This item takes a decision, not an answer.", "wrong_kind")
         item.answer = text
+        tree.home.add_requester(person)
         close_item(tree, item, ItemStatus.ANSWERED, person)
         settle(tree.get(ToolCall, item.call_id), CallStatus.SUCCEEDED, text)
         wake(tree.get(Run, item.run_id))
@@ -84,8 +85,7 @@ def _home_of(item: InboxItem) -> str:
 
 def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
     item = tree.get(InboxItem, item.id)
-    if not item.may_be_settled_by(person):
-        raise PermissionDenied("An operator must decide this.")
+    access.require(person, access.DECIDE, item)
     if not item.is_open:
         by = f" by {item.decided_by}" if item.decided_by else ""
         raise Conflict(f"This was already {item.status}{by}. {item.reason}".strip(), "already_closed")
@@ -102,7 +102,7 @@ def _edit(tree: Tree, item: InboxItem, call: ToolCall, person: User, arguments: 
         raise Conflict(f"The tool {call.tool} is no longer listed by its toolset.", "tool_missing")
     if problem := catalog.argument_problem(tool, arguments):
         raise ValidationError({"arguments": ValidationError(problem, "invalid")})
-    verdict = verdict_on(tree, run, run.user, tool, arguments)
+    verdict = verdict_on(tree, run, [run.user, person], tool, arguments)
     if verdict.action == Action.BLOCK:
         detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()
         raise ValidationError({"arguments": ValidationError(detail, "blocked")})

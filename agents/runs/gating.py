@@ -1,6 +1,6 @@
 """The one way from a requested call to a started one: allowlist, schema, gate."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -51,8 +51,10 @@ def advance_calls(
     return None
 
 
-def verdict_on(tree: Tree, run: Run, user: User, tool: Tool, arguments: dict[str, Any]) -> Verdict:
-    verdict = gate.check(tool, arguments, Caller(user.username, user.role, tuple(run.chain)))
+def verdict_on(tree: Tree, run: Run, people: Sequence[User], tool: Tool, arguments: dict[str, Any]) -> Verdict:
+    """`people` are the run's user, and anyone who edits the call."""
+    people = [*people, *rows.find(User, id__in=tree.home.requesters)]
+    verdict = gate.check(tool, arguments, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
     if verdict.action != Action.BLOCK and (doubt := _risk_of_repeating(tree, run, tool, arguments)):
         return replace(verdict, action=Action.ASK, reason=doubt, rule="", owner_may_approve=False)
     return verdict
@@ -70,7 +72,7 @@ def _passes(tree: Tree, run: Run, user: User, call: ToolCall, tool: Tool) -> boo
     if problem := catalog.argument_problem(tool, call.arguments):
         settle(call, CallStatus.FAILED, f"The arguments do not fit the tool's schema. {problem}")
         return False
-    verdict = verdict_on(tree, run, user, tool, call.arguments)
+    verdict = verdict_on(tree, run, [user], tool, call.arguments)
     if verdict.action == Action.BLOCK:
         settle(call, CallStatus.DENIED, f"{BLOCKED} {verdict.reason}".strip())
     elif verdict.action == Action.ASK and not _approval_suffices(call, verdict):

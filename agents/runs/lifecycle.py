@@ -14,10 +14,10 @@ from agents.runs.models import LIVE, InboxItem, ItemStatus, Message, MessageRole
 from agents.runs.moves import COMPACTION, TURN, kinds
 from agents.runs.results import abandon_calls
 from agents.runs.tree import Tree, locked
-from primer_site.core import news, rows
+from primer_site.core import access, news, rows
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
-from primer_site.core.models import User
+from primer_site.core.models import ROLES, User
 
 logger = logging.getLogger(__name__)
 
@@ -47,14 +47,22 @@ def start_turn(
     pinned_at = tree.home.pinned_at
     version_id = agent.version_at(pinned_at).pk if pinned_at else agent.current_id
     chain = [*(parent.chain if parent else ()), agent.id]
+    hide_from_lower_roles(tree, transcript, agent.min_role)
     return start_run(tree, kind, transcript, parent, version_id=version_id, agent_name=agent.id, chain=chain, **fields)
+
+
+def hide_from_lower_roles(tree: Tree, starting: Transcript, role: str) -> None:
+    """An agent or graph that needs this role is starting. Whoever could not run it may not read what it does."""
+    if tree.home.shared and ROLES.index(role) > ROLES.index(tree.home.min_role):
+        for transcript in (tree.home, starting, *tree.find(Transcript, runs__home_id=tree.home.id)):
+            transcript.min_role = role
 
 
 def side_transcript(tree: Tree, kind: str, agent: Agent | None = None) -> Transcript:
     """A transcript for a child run. It is seen by whoever sees the home."""
     home = tree.home
     ids = {"id": new_id(kind, 20), "owner_id": home.owner_id, "agent_id": agent.id if agent else None}
-    return tree.add(Transcript(kind=kind, shared=home.shared, **ids))
+    return tree.add(Transcript(kind=kind, shared=home.shared, min_role=home.min_role, **ids))
 
 
 def answering_agent(transcript: Transcript, user: User) -> Agent:
@@ -62,13 +70,8 @@ def answering_agent(transcript: Transcript, user: User) -> Agent:
     agent = rows.get(Agent, transcript.agent_id) if transcript.agent_id else None
     if agent is None:
         raise Conflict("The agent has been deleted. Choose another to go on.", "agent_deleted")
-    require_role_for(agent, user)
+    access.require(user, access.USE, agent)
     return agent
-
-
-def require_role_for(agent: Agent, user: User) -> None:
-    if not user.has_role(agent.min_role):
-        raise PermissionDenied(f"The agent {agent.id} needs the {agent.min_role} role.")
 
 
 def complete(tree: Tree, run: Run, output: Any, stop_reason: str = "stop") -> None:
@@ -171,7 +174,7 @@ def retry_run(run: Run) -> Run:
         if tree.home.newest_run_id != run.id:
             raise Conflict("The conversation has moved on since this run failed.", "superseded")
         if run.version and run.version.agent:
-            require_role_for(run.version.agent, run.user)
+            access.require(run.user, access.USE, run.version.agent)
         reopen(tree, run)
     return run
 

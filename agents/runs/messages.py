@@ -1,11 +1,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from agents.runs import decisions
 from agents.runs.attachments import Attached
 from agents.runs.lifecycle import answering_agent, start_turn
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
 from agents.runs.tree import Tree, locked
+from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 
@@ -23,24 +25,29 @@ def send_message(
     if content.strip() or not files:
         decisions.check_text("content", content)
     with locked(transcript_id) as tree:
+        home = tree.home
+        access.require(sender, access.USE, home)
         if earlier := sent_before(tree, client_id):
             return earlier
-        home = tree.home
         run = tree.newest_run(home)
         if run and (question := _open_question(tree, run)):
             if files:
                 raise Conflict("The agent waits for an answer in words. Send the files after it.", "question_open")
-            fields = {"run_id": run.id, "client_id": client_id, "tool_call_id": question.call_id}
             decisions.answer(question, sender, content)
-            return Sent(tree.append(home, MessageRole.USER, content, **fields), run)
+            return Sent(_append(tree, run, sender, content, client_id, tool_call_id=question.call_id), run)
         agent = answering_agent(home, sender if sender.pk == home.owner_id else home.owner)
         home.asked_seq, home.handoffs = home.last_seq + 1, 0
         if run is None or not run.is_live:
             run = start_turn(tree, home, agent)
             home.read_seq = home.asked_seq
         attached = [asdict(file) for file in files] or None
-        message = tree.append(home, MessageRole.USER, content, run_id=run.id, client_id=client_id, attachments=attached)
-        return Sent(message, run)
+        home.add_requester(sender)
+        return Sent(_append(tree, run, sender, content, client_id, attachments=attached), run)
+
+
+def _append(tree: Tree, run: Run, sender: User, content: str, client_id: str, **fields: Any) -> Message:
+    fields |= {"author": sender.username, "run_id": run.id, "client_id": client_id}
+    return tree.append(tree.home, MessageRole.USER, content, **fields)
 
 
 def sent_before(tree: Tree, client_id: str) -> Sent | None:

@@ -8,10 +8,11 @@ from django.db import transaction
 
 from agents.models import Agent
 from agents.runs import limits
-from agents.runs.lifecycle import require_role_for, start_turn
+from agents.runs.lifecycle import start_turn
 from agents.runs.models import MessageRole, Run, RunStatus, Transcript
 from agents.runs.tree import locked
 from agents.runs.waiting import parked_or_ended, unparked
+from primer_site.core import access
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
 
@@ -27,13 +28,13 @@ class Said:
 @transaction.atomic
 def start_request(user: User, agent: Agent, conversation: Sequence[Said], system: str = "") -> Run:
     """`conversation` ends with the user's words, and `system` follows the agent's own prompt."""
-    require_role_for(agent, user)
+    access.require(user, access.USE, agent)
     fields = {"kind": REQUEST, "owner": user, "agent": agent, "system_suffix": system}
     with locked(Transcript.objects.create(id=new_id(REQUEST, 20), **fields).id) as tree:
         home = tree.home
         for said in conversation:
             if said.role == MessageRole.USER:
-                home.asked_seq = tree.append(home, said.role, said.text).seq
+                home.asked_seq = tree.append(home, said.role, said.text, author=user.username).seq
             else:
                 home.read_seq = tree.append(home, said.role, said.text, saw_seq=home.last_seq).seq
         return start_turn(tree, home, agent)

@@ -36,6 +36,7 @@ class AttachedSerializer(serializers.Serializer):
 
 
 class MessageSerializer(serializers.ModelSerializer):
+    author = TextOrNull(help_text="The user who wrote it.")
     agent = TextOrNull()
     run = TextOrNull(source="run_id")
     client_id = TextOrNull()
@@ -47,7 +48,7 @@ class MessageSerializer(serializers.ModelSerializer):
     class Meta:
         model = Message
         fields = read_only_fields = (
-            *("seq", "role", "content", "agent", "tool_calls", "tool_call_id", "is_error"),
+            *("seq", "role", "content", "author", "agent", "tool_calls", "tool_call_id", "is_error"),
             *("attachments", "reasoning", "run", "client_id", "created_at"),
         )
 

@@ -13,6 +13,7 @@ from agents.runs.items import open_item
 from agents.runs.lifecycle import side_transcript, start_turn
 from agents.runs.models import ItemKind, MessageRole, Run, ToolCall
 from agents.runs.tree import Tree, current_tree
+from primer_site.core import access
 from toolsets.contract import CallContext, ToolError, Wait
 from toolsets.functions import FunctionToolset
 
@@ -81,7 +82,7 @@ def agent_to_prompt(caller: Run, agent_id: str, prompt: str) -> Agent:
     """Raises ToolError unless the run's user may have that agent answer that prompt."""
     if not prompt.strip() or len(prompt) > limits.MAX_MESSAGE_LENGTH:
         raise ToolError(f"The prompt must hold from 1 to {limits.MAX_MESSAGE_LENGTH:,} characters.")
-    agent = Agent.objects.usable_by(caller.user).filter(id=agent_id).first()
+    agent = access.restrict(Agent, caller.user, access.USE).filter(id=agent_id).first()
     if agent is None:
         raise ToolError(f"There is no agent {agent_id} that this user's role may run.")
     return agent

@@ -10,6 +10,7 @@ from chats.bridges import deliveries, telling
 from chats.bridges.models import Bridge, Delivery, Event, SlackLink
 from chats.bridges.models.bridges import events_of
 from chats.bridges.slack import linking
+from primer_site.core import access
 from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 
@@ -99,7 +100,7 @@ class SlackLinkViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, viewsets
     search_fields = ["slack_user", "user__username"]
 
     def get_queryset(self) -> Any:
-        return SlackLink.objects.visible_to(user_of(self.request))
+        return access.restrict(SlackLink, user_of(self.request)).select_related("user")
 
     def perform_destroy(self, instance: SlackLink) -> None:
         instance.remove(user_of(self.request))

@@ -13,6 +13,7 @@ from chats.bridges import limits
 from chats.bridges.deliveries import queue
 from chats.bridges.models import Bridge, Event, Kind
 from chats.bridges.wording import arguments_of, headline
+from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 
@@ -36,8 +37,8 @@ def tell_of_item(item: InboxItem) -> None:
     text = "\n\n".join(filter(None, [item.why, item.question, choices, arguments_of(item)]))
     notice = Notice(Event.INBOX_OPENED, item.id, headline(item), text, item.get_absolute_url(), item_json(item))
     candidates = User.objects.filter(Q(pk=item.owner_id) | ~Q(role=Role.MEMBER)).exclude(email="")
-    people = [user for user in candidates if item.may_be_settled_by(user)]
-    _tell(bridges, notice, people, lambda user: InboxItem.objects.visible_to(user).filter(pk=item.pk).exists())
+    people = [user for user in candidates if access.may(user, access.DECIDE, item)]
+    _tell(bridges, notice, people, lambda user: access.may(user, access.VIEW, item))
 
 
 def tell_of_session(run: Run, path: str, facts: dict[str, Any]) -> None:
@@ -51,7 +52,17 @@ def tell_of_session(run: Run, path: str, facts: dict[str, Any]) -> None:
     text = run.error_detail if failed else run.output_text
     notice = Notice(event, run.home_id, f"A session of {run.name} {run.status}", text, path, data)
     people = list(User.objects.filter(pk=run.user_id, is_active=True).exclude(email=""))
-    _tell(bridges, notice, people, lambda user: Run.objects.visible_to(user).filter(pk=run.pk).exists())
+    _tell(bridges, notice, people, lambda user: access.may(user, access.VIEW, run.home))
+
+
+def tell_of_failed_start(trigger: Any, runs_as: User | None, problem: str, facts: dict[str, Any]) -> None:
+    """A trigger could not start its session. It is told as a session that failed, with no id and no run."""
+    error = {"code": "firing_failed", "detail": problem}
+    data = facts | {"id": None, "run": None, "outcome": str(RunStatus.FAILED), "output": None, "error": error}
+    subject = f"The trigger {trigger} could not start a session"
+    notice = Notice(Event.SESSION_FAILED, trigger.pk, subject, problem, trigger.get_absolute_url(), data)
+    people = [runs_as] if runs_as and runs_as.is_active and runs_as.email else []
+    _tell(_bridges_for(notice.event), notice, people, lambda user: access.may(user, access.VIEW, trigger))
 
 
 def send_test(bridge: Bridge, actor: User) -> None:

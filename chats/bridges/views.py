@@ -15,7 +15,7 @@ from chats.bridges.forms import BridgeForm
 from chats.bridges.models import FIELDS_OF, Bridge, Delivery, DeliveryStatus, Kind, SlackLink
 from chats.bridges.slack import linking
 from chats.bridges.slack.manifest import manifest, request_url
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 
@@ -111,7 +111,7 @@ class LinkList(views.ListView):
     search_fields = ["slack_user", "team", "user__username"]
 
     def get_queryset(self) -> Any:
-        return SlackLink.objects.visible_to(self.user)
+        return access.restrict(SlackLink, self.user).select_related("user")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(has_slack=Bridge.objects.filter(kind=Kind.SLACK).exists(), **kwargs)
@@ -133,4 +133,4 @@ class LinkDelete(views.DeleteView):
     success_url = reverse_lazy("bridges:links")
 
     def get_queryset(self) -> Any:
-        return SlackLink.objects.visible_to(self.user)
+        return access.restrict(SlackLink, self.user).select_related("user")

@@ -13,6 +13,7 @@ from agents.models import Agent
 from agents.runs.requests import ended_or_left_parked, start_request
 from chats.completions import shapes, streaming
 from chats.completions.reading import CompletionSerializer
+from primer_site.core import access
 from primer_site.core.api import user_of
 from primer_site.core.late import LateResponse
 from primer_site.core.models import Role
@@ -41,14 +42,14 @@ class Models(OpenAIView):
     @extend_schema(operation_id="openai_models_list", tags=["openai"], responses=_responses("A list of models."))
     def get(self, request: Request) -> Response:
         """The agents that the caller may run."""
-        agents = Agent.objects.usable_by(user_of(request)).only("created_at")
+        agents = access.restrict(Agent, user_of(request), access.USE).only("created_at")
         return Response({"object": "list", "data": [shapes.model(agent) for agent in agents]})
 
 
 class Model(OpenAIView):
     @extend_schema(operation_id="openai_models_retrieve", tags=["openai"], responses=_responses("A model."))
     def get(self, request: Request, id: str) -> Response:
-        return Response(shapes.model(_agent_among(Agent.objects.usable_by(user_of(request)), id)))
+        return Response(shapes.model(_agent_among(access.restrict(Agent, user_of(request), access.USE), id)))
 
 
 class Completions(OpenAIView):

@@ -12,6 +12,7 @@ from agents.models import Agent
 from agents.runs.models import InboxItem, Run, RunStatus
 from chats.bridges.models import Bridge, Delivery, DeliveryStatus
 from chats.models import Chat
+from primer_site.core import access
 from primer_site.core.models import Role, User
 from sessions.triggers.models import Trigger
 from toolsets.models import McpToolset
@@ -42,7 +43,9 @@ def open_items(user: User) -> QuerySet[InboxItem]:
 
 def failed_runs(user: User) -> QuerySet[Run]:
     """Only where the failure is still the last word: a conversation that went on needs nobody."""
-    failed = Run.objects.visible_to(user).filter(status=RunStatus.FAILED, id=F("home__newest_run_id"))
+    failed = (
+        access.restrict(Run, user).select_related("home").filter(status=RunStatus.FAILED, id=F("home__newest_run_id"))
+    )
     return failed.filter(queued_at__gte=timezone.now() - FAILURES_SHOWN_FOR).order_by("-queued_at")
 
 
@@ -64,11 +67,11 @@ def failing_bridges(user: User) -> QuerySet[Bridge]:
 
 
 def recent_chats(user: User) -> QuerySet[Chat]:
-    return Chat.objects.visible_to(user)
+    return access.restrict(Chat.objects.by_activity(), user)
 
 
 def newest_agents(user: User) -> QuerySet[Agent]:
-    return Agent.objects.usable_by(user).only("description", "model", "min_role").order_by("-updated_at")
+    return access.restrict(Agent, user, access.USE).only("description", "model", "min_role").order_by("-updated_at")
 
 
 PANELS = [

@@ -8,6 +8,7 @@ from agents.providers.models import Provider
 from agents.runs.load import present_load
 from agents.runs.models import Transcript
 from primer_site.console.panels import panels_for
+from primer_site.core import access
 from primer_site.core.models import Role, User
 from primer_site.core.views import RoleRequired
 from primer_site.core.worker import live_workers
@@ -23,7 +24,9 @@ def first_steps(user: User) -> FirstSteps | None:
     """How far a newcomer has come, or None once they have sent a message."""
     if Transcript.objects.filter(owner=user, last_seq__gt=0).exists():
         return None
-    return FirstSteps(Provider.objects.exists(), Agent.objects.usable_by(user).order_by("-created_at").first())
+    return FirstSteps(
+        Provider.objects.exists(), access.restrict(Agent, user, access.USE).order_by("-created_at").first()
+    )
 
 
 class Home(RoleRequired, generic.TemplateView):

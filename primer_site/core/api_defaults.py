@@ -1,7 +1,7 @@
 """The classes that settings give every API view."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from rest_framework import serializers
@@ -14,6 +14,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from primer_site.core import access
 from primer_site.core.errors import TooLarge
 from primer_site.core.models import Role, User
 from primer_site.core.text import MAX_NESTING, MAX_SEARCH_LENGTH, storable
@@ -50,8 +51,16 @@ class Negotiation(DefaultContentNegotiation):
             return renderers[0], renderers[0].media_type
 
 
-class HasRole(BasePermission):
-    """A view states `read_role` and `write_role`. One that states neither is for admins."""
+class MayAccess(BasePermission):
+    """A view states `read_role` and `write_role`. One that states neither is for admins.
+
+    Any write to a row that has access rules must also be allowed as the view's `write_action`, by default a change.
+    """
+
+    def has_object_permission(self, request: Request, view: Any, row: Any) -> bool:
+        if request.method not in SAFE_METHODS and access.has_rules(type(row)):
+            access.require(cast(User, request.user), getattr(view, "write_action", access.CHANGE), row)
+        return True
 
     def has_permission(self, request: Request, view: Any) -> bool:
         role = getattr(view, "read_role" if request.method in SAFE_METHODS else "write_role", Role.ADMIN)

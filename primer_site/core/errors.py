@@ -30,6 +30,13 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class Forbidden(Refusal):
+    """Unlike PermissionDenied, a form shows it beside what was typed."""
+
+    status = 403
+    code = "permission_denied"
+
+
 class TooLarge(Refusal):
     status = 413
     code = "too_large"

@@ -17,6 +17,7 @@ from django.utils.text import capfirst
 from django.views import generic
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
+from primer_site.core import access
 from primer_site.core.errors import Refusal, refusing_lost_references
 from primer_site.core.models import Role, User
 from primer_site.core.paging import page_of
@@ -170,6 +171,15 @@ class CreateView(FormView, generic.CreateView):
 
 
 class UpdateView(FormView, generic.UpdateView):
+    # What the user must be allowed, if the model has access rules.
+    needs = access.CHANGE
+
+    def get_object(self, queryset: Any = None) -> Any:
+        rows = self.get_queryset() if queryset is None else queryset
+        if access.has_rules(rows.model):
+            return access.find(rows, self.user, self.needs, pk=self.kwargs["pk"])
+        return super().get_object(rows)
+
     def get_title(self) -> str:
         return self.title or f"Edit {self.object._meta.verbose_name} {self.object}"
 

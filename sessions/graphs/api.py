@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.api import IF_MATCH, NUMBER, ONE_VERSION, VersionedViewSet
+from primer_site.core import access
 from primer_site.core.api import ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 from sessions.graphs.models import SETTINGS, Graph, GraphVersion, NodeRun
@@ -58,7 +59,7 @@ class GraphViewSet(VersionedViewSet):
     filterset_fields = ["min_role", "managed_by"]
 
     def get_queryset(self) -> QuerySet[Graph]:
-        return Graph.objects.visible_to(user_of(self.request))
+        return access.restrict(Graph, user_of(self.request))
 
     @extend_schema(responses=GraphVersionSerializer(many=True))
     @action(detail=True, serializer_class=GraphVersionSerializer, read_role=Role.OPERATOR, filter_backends=[])

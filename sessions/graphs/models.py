@@ -2,7 +2,7 @@ import json
 from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
@@ -54,21 +54,11 @@ class Settings(models.Model):
         return [innermost(read_node(node)) for node in self.nodes]
 
 
-class GraphQuerySet(models.QuerySet["Graph"]):
-    def usable_by(self, user: User) -> Self:
-        return self.filter(min_role__in=user.roles)
-
-    def visible_to(self, user: User) -> Self:
-        return self.all() if user.has_role(Role.OPERATOR) else self.usable_by(user)
-
-
 class Graph(VersionedDefinition, Settings):
     id_prefix = "graph"
 
     # The YAML that it was last saved from, with its comments. It may be out of date.
     source = models.TextField(blank=True, editable=False)
-
-    objects = GraphQuerySet.as_manager()
 
     class Meta(VersionedDefinition.Meta):
         pass

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from agents.models import Agent
-from agents.runs.lifecycle import reopen, side_transcript, start_run, start_turn
+from agents.runs.lifecycle import hide_from_lower_roles, reopen, side_transcript, start_run, start_turn
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import (
     CallStatus,
@@ -20,7 +20,7 @@ from agents.runs.models import (
     Transcript,
 )
 from agents.runs.tree import Tree
-from primer_site.core import rows
+from primer_site.core import access, rows
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -42,6 +42,7 @@ class NodeError(Exception):
 def start_graph(
     tree: Tree, transcript: Transcript, graph: Graph, given: Any, parent: Run | None = None, **fields: Any
 ) -> Run:
+    hide_from_lower_roles(tree, transcript, graph.min_role)
     run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
     version = graph.version_at(tree.home.pinned_at)
     rows.insert(Walk(run_id=run.id, version=version, input=given, due=[version.start]))
@@ -130,7 +131,7 @@ def _user_of(run: Run) -> User:
 def _usable_agent(parent: Run, agent_id: str) -> Agent:
     if (agent := rows.get(Agent, agent_id)) is None:
         raise NodeError(f"The agent {agent_id} has been deleted.")
-    if not _user_of(parent).has_role(agent.min_role):
+    if not access.may(_user_of(parent), access.USE, agent):
         raise NodeError(f"The agent {agent_id} needs the {agent.min_role} role.")
     return agent
 
@@ -165,7 +166,7 @@ def _ask_again(tree: Tree, parent: Run, node: AgentNode, node_run: NodeRun, prob
 
 
 def _start_subgraph(tree: Tree, parent: Run, node: GraphNode, given: Any, label: str) -> Run:
-    graph = Graph.objects.usable_by(_user_of(parent)).filter(id=node.graph).first()
+    graph = access.restrict(Graph, _user_of(parent), access.USE).filter(id=node.graph).first()
     if graph is None:
         raise NodeError(f"There is no graph {node.graph} that this user's role may run.")
     if parent.depth >= settings.PRIMER_MAX_INVOCATION_DEPTH:

@@ -6,6 +6,7 @@ from agents.runs.lifecycle import side_transcript
 from agents.runs.models import Run
 from agents.runs.tools import count_invocation
 from agents.runs.tree import current_tree
+from primer_site.core import access
 from sessions.graphs.models import Graph
 from sessions.graphs.starting import start_graph
 from toolsets.contract import CallContext, ToolError, Wait
@@ -25,7 +26,7 @@ async def invoke_graph(
     def begin() -> None:
         tree = current_tree()
         parent = tree.get(Run, context.run_id)
-        graph = Graph.objects.usable_by(parent.user).filter(id=graph_id).first()
+        graph = access.restrict(Graph, parent.user, access.USE).filter(id=graph_id).first()
         if graph is None:
             raise ToolError(f"There is no graph {graph_id} that this user's role may run.")
         count_invocation(tree, parent)

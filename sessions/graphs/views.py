@@ -5,13 +5,13 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import reverse_lazy
 from django.utils.functional import cached_property
 from django_htmx.http import trigger_client_event
 
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 from sessions.graphs import drawing
@@ -25,7 +25,7 @@ class GraphList(views.ListView):
     filters = [views.Filter("min_role", "Minimum role", Role.choices)]
 
     def get_queryset(self) -> QuerySet[Graph]:
-        return Graph.objects.visible_to(self.user).defer("source", "edges", "output").order_by("-created_at")
+        return access.restrict(Graph, self.user).defer("source", "edges", "output").order_by("-created_at")
 
 
 class GraphPage(views.RoleRequired):
@@ -33,7 +33,7 @@ class GraphPage(views.RoleRequired):
 
     @cached_property
     def graph(self) -> Graph:
-        return get_object_or_404(Graph.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        return access.find(Graph, self.user, pk=self.kwargs["pk"])
 
 
 class GraphEditor(GraphPage):

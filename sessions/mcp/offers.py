@@ -9,6 +9,7 @@ from agents.models import Agent
 from agents.runs.decisions import check_text
 from agents.runs.models import MessageRole, Run
 from agents.runs.requests import Said, start_request
+from primer_site.core import access
 from primer_site.core.errors import Refusal
 from primer_site.core.models import User
 from primer_site.core.text import storable
@@ -42,8 +43,8 @@ class Offer:
 
 
 def offers_to(user: User, **lookups: str) -> list[Offer]:
-    offers = {agent.id: Offer(agent.id, agent) for agent in Agent.objects.usable_by(user).filter(**lookups)}
-    for graph in Graph.objects.usable_by(user).filter(**lookups):
+    offers = {agent.id: Offer(agent.id, agent) for agent in access.restrict(Agent, user, access.USE).filter(**lookups)}
+    for graph in access.restrict(Graph, user, access.USE).filter(**lookups):
         offers.setdefault(graph.id, Offer(graph.id)).graph = graph
     return [offers[name] for name in sorted(offers)]
 

@@ -11,7 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from primer_site.core import access
 from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.models import User
 from sessions.triggers import webhooks
 from sessions.triggers.firing import fire_now
 from sessions.triggers.models import SETTINGS, Firing, Trigger
@@ -34,7 +36,13 @@ class TriggerSerializer(ReplacingSerializer):
         allow_null=True,
         help_text="Any JSON. Its strings may hold {{ CEL }} over body, headers and time.",
     )
-    run_as = serializers.CharField(source="run_as.username", read_only=True, allow_null=True)
+    run_as = serializers.SlugRelatedField(
+        "username",
+        queryset=User.objects.all(),
+        required=False,
+        allow_null=True,
+        help_text="Whoever made it. Send your own name to take it over. Left out, it is kept.",
+    )
     next_times = serializers.ListField(child=serializers.DateTimeField(), read_only=True)
 
     class Meta:
@@ -43,6 +51,8 @@ class TriggerSerializer(ReplacingSerializer):
         fields += ["managed_by", "created_at", "updated_at"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(self.instance, Trigger):
+            attrs["run_as"] = attrs.get("run_as") or self.instance.run_as
         # Naming an agent or a graph replaces the other.
         return {"agent": None, "graph": None} | attrs if attrs.get("agent") or attrs.get("graph") else attrs
 
@@ -57,20 +67,23 @@ class FiringSerializer(serializers.ModelSerializer):
 
 class FireSerializer(StrictSerializer):
     body = serializers.JSONField(required=False, write_only=True, help_text="What the input's `body` is to be.")
+    headers = serializers.DictField(child=serializers.CharField(allow_blank=True), required=False, write_only=True)
 
 
 class StartedSerializer(serializers.Serializer):
-    session = serializers.CharField()
+    session = serializers.CharField(allow_null=True, help_text="Null if the trigger's `when` was false.")
 
 
 def started(firing: Firing) -> Response:
-    if firing.session_id is None:
+    if firing.status == Firing.Status.FAILED:
         raise ValidationError(firing.detail, "firing_failed")
     return Response({"session": firing.session_id}, status.HTTP_202_ACCEPTED)
 
 
 class TriggerViewSet(DefinitionViewSet):
-    """A schedule, a single time or a webhook that starts sessions, as the user who last saved it."""
+    """A schedule, a single time or a webhook that starts sessions, as the user in `run_as`."""
+
+    write_action = access.CHANGE
 
     queryset = Trigger.objects.select_related("run_as")
     serializer_class = TriggerSerializer
@@ -78,12 +91,12 @@ class TriggerViewSet(DefinitionViewSet):
     filterset_fields = ["kind", "enabled", "agent", "graph", "managed_by"]
 
     @extend_schema(responses={202: StartedSerializer})
-    @action(["POST"], detail=True, serializer_class=FireSerializer)
+    @action(["POST"], detail=True, serializer_class=FireSerializer, write_action=access.USE)
     def fire(self, request: Request, pk: str) -> Response:
         """Start a session now, even if the trigger is off."""
-        given = self.get_serializer(data=request.data)
+        trigger, given = self.get_object(), self.get_serializer(data=request.data)
         given.is_valid(raise_exception=True)
-        return started(fire_now(self.get_object().id, user_of(request), given.validated_data.get("body")))
+        return started(fire_now(trigger.id, user_of(request), **given.validated_data))
 
     @extend_schema(responses=FiringSerializer(many=True))
     @action(detail=True, serializer_class=FiringSerializer, filter_backends=[])
@@ -104,12 +117,12 @@ class Hook(APIView):
         request={"application/json": OpenApiTypes.ANY, "application/x-www-form-urlencoded": OpenApiTypes.OBJECT},
         responses={202: StartedSerializer},
         parameters=[
-            OpenApiParameter(webhooks.SIGNATURE, str, "header", required=True),
-            *(OpenApiParameter(name, str, "header") for name in webhooks.KEY_HEADERS.values()),
+            OpenApiParameter(name, str, "header")
+            for name in ("X-Hub-Signature-256", "X-GitHub-Delivery", "Idempotency-Key")
         ],
     )
     def post(self, request: Request, trigger_id: str) -> Response:
-        """Fire a webhook trigger. A repeated delivery id or key answers with the first session."""
+        """Fire a webhook trigger, signed as its `signature` says. A repeated id or key gives the first session."""
         return started(webhooks.receive(trigger_id, request._request))
 
 

@@ -4,14 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 
 from primer_site.core import cel, interpolation
 from sessions.triggers import limits
+from sessions.triggers.senders import PROOF_HEADERS
 
 VARIABLES = ("body", "headers", "time", "event")
+SECRET_HEADERS = {"proxy-authorization", "cookie", *PROOF_HEADERS}
 _QUOTED_NAME = re.compile(r"""["']([\w-]+)["']""")
 
 
@@ -21,6 +23,19 @@ class Event:
     body: Any = field(default_factory=dict)
     # By lower-case name.
     headers: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def with_headers(cls, time: datetime, body: Any, headers: Mapping[str, str]) -> Self:
+        """Without those that hold a secret, since a model may be shown the rest."""
+        named = {name.lower(): value for name, value in headers.items()}
+        return cls(time, body, {name: value for name, value in named.items() if name not in SECRET_HEADERS})
+
+    def meets(self, condition: str) -> bool:
+        """Raises CelError."""
+        value = self._evaluate(condition) if condition else True
+        if not isinstance(value, bool):
+            raise cel.CelError(f"{condition} is neither true nor false.")
+        return value
 
     def fill(self, template: Any) -> Any:
         """Raises CelError."""
@@ -35,6 +50,18 @@ class Event:
             return cel.evaluate(expression, variables | {"event": variables})
         except cel.CelError as error:
             raise cel.CelError(f"{expression} could not be evaluated. {error}") from error
+
+
+def headers_read_by(*templates: Any) -> list[str]:
+    texts = " ".join(text for _, text in interpolation.strings_in(list(templates)))
+    return list(dict.fromkeys(re.findall(r"""headers\s*\[\s*["']([\w-]+)["']""", texts)))
+
+
+def validate_condition(condition: str) -> None:
+    try:
+        cel.check(condition, VARIABLES)
+    except cel.CelError as error:
+        raise ValidationError(str(error), "invalid") from None
 
 
 def validate_input(template: Any) -> None:

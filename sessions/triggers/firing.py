@@ -1,15 +1,17 @@
 """Firing a trigger. A firing, its session and the next time are written in one transaction, with the trigger locked."""
 
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import DatabaseError, transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents.runs.models import Run, RunStatus
-from primer_site.core import audit
+from chats.bridges import telling
+from primer_site.core import access, audit
 from primer_site.core.cel import CelError
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.models import User
@@ -22,11 +24,16 @@ from sessions.triggers.models import Firing, Trigger
 logger = logging.getLogger(__name__)
 
 
-def fire(trigger: Trigger, event: Event, cause: str, **fields: Any) -> Firing:
+def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **fields: Any) -> Firing:
     """Start a session, or record why none could start. The caller holds the trigger's lock."""
     try:
+        if not event.meets(trigger.when):
+            fields["detail"] = f"{fields.get('detail', '')} Its condition was false.".strip()
+            return trigger.firings.create(cause=cause, status=Firing.Status.SKIPPED, **fields)
         with transaction.atomic():
-            session = start_session(_user_of(trigger), trigger.target, event.fill(trigger.input), trigger=trigger.id)
+            session = start_session(
+                _user_of(trigger), trigger.target, event.fill(trigger.input), trigger=trigger.id, fired_by=by
+            )
     except ValidationError as error:
         problem = f"The input was refused. {' '.join(error.messages)}"
     except (CelError, Refusal, PermissionDenied) as error:
@@ -40,27 +47,34 @@ def fire(trigger: Trigger, event: Event, cause: str, **fields: Any) -> Firing:
     else:
         return trigger.firings.create(cause=cause, status=Firing.Status.STARTED, session=session, **fields)
     fields["detail"] = problem[: limits.MAX_DETAIL_LENGTH]
-    _count_failure(trigger.id, problem)
+    _count_failure(Trigger.objects.filter(pk=trigger.pk), problem)
+    _tell_bridges(trigger, fields["detail"])
     return trigger.firings.create(cause=cause, status=Firing.Status.FAILED, **fields)
+
+
+def _tell_bridges(trigger: Trigger, problem: str) -> None:
+    facts = {"agent": trigger.agent_id, "graph": trigger.graph_id, "trigger": trigger.id}
+    telling.tell_of_failed_start(trigger, trigger.run_as, problem, facts)
 
 
 def _user_of(trigger: Trigger) -> User:
     if trigger.run_as is None or not trigger.run_as.is_active:
-        raise Conflict("The user that it runs as is deactivated or deleted. Save it, or sync its harness, again.")
+        raise Conflict(
+            "The user that it runs as is deactivated or deleted. Edit it to run as you, or sync its harness."
+        )
     return trigger.run_as
 
 
 @transaction.atomic
-def fire_now(trigger_id: str, actor: User, body: Any = None) -> Firing:
+def fire_now(trigger_id: str, actor: User, body: Any = None, headers: Mapping[str, str] | None = None) -> Firing:
     """Also when it is off, or its last session still runs. Its next time stays as it is."""
     trigger = Trigger.lock(trigger_id)
     if trigger is None:
         raise Conflict(f"The trigger {trigger_id} has been deleted.")
-    if not actor.has_role(trigger.target.min_role):
-        raise PermissionDenied(f"{trigger.target} needs the {trigger.target.min_role} role.")
+    access.require(actor, access.USE, trigger)
     audit.record(actor, "fire", trigger.id_prefix, trigger.id)
-    event = Event(timezone.now(), {} if body is None else body)
-    return fire(trigger, event, Firing.Cause.MANUAL, detail=f"By {actor.username}.")
+    event = Event.with_headers(timezone.now(), {} if body is None else body, headers or {})
+    return fire(trigger, event, Firing.Cause.MANUAL, actor, detail=f"By {actor.username}.")
 
 
 def fire_due() -> None:
@@ -78,7 +92,8 @@ def _fire_on_time(trigger: Trigger) -> None:
     Trigger.objects.filter(pk=trigger.pk).update(next_at=trigger.time_after(max(now, due_at)))
     if trigger.firings.filter(due_at=due_at).exists():
         return  # A process whose clock is behind saved the trigger, and named this time again.
-    running = Session.objects.live().filter(trigger=trigger.id)
+    # A deleted trigger may have had the same id.
+    running = Session.objects.live().filter(trigger=trigger.id, created_at__gte=trigger.created_at)
     if trigger.cron and not trigger.allow_overlap and (session := running.first()):
         detail = f"The session {session} had not ended."
         trigger.firings.create(cause=Firing.Cause.CLOCK, status=Firing.Status.SKIPPED, due_at=due_at, detail=detail)
@@ -97,12 +112,14 @@ def skip_times_since_backup() -> None:
 
 
 def note_outcome(session: Session, run: Run) -> None:
-    if session.trigger and run.status == RunStatus.FAILED:
-        _count_failure(session.trigger, run.error_detail)
-    elif session.trigger and run.status == RunStatus.COMPLETED:
-        Trigger.objects.filter(pk=session.trigger, failures__gt=0).update(failures=0, last_failure="")
+    if not session.trigger:
+        return
+    its_trigger = Trigger.objects.filter(pk=session.trigger, created_at__lte=session.created_at)
+    if run.status == RunStatus.FAILED:
+        _count_failure(its_trigger, run.error_detail)
+    elif run.status == RunStatus.COMPLETED:
+        its_trigger.filter(failures__gt=0).update(failures=0, last_failure="")
 
 
-def _count_failure(trigger_id: str, problem: str) -> None:
-    changes = {"failures": F("failures") + 1, "last_failure": problem[: limits.MAX_DETAIL_LENGTH]}
-    Trigger.objects.filter(pk=trigger_id).update(**changes)
+def _count_failure(trigger: QuerySet[Trigger], problem: str) -> None:
+    trigger.update(failures=F("failures") + 1, last_failure=problem[: limits.MAX_DETAIL_LENGTH])

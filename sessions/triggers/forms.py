@@ -8,6 +8,7 @@ from django import forms
 
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
+from primer_site.core.models import User
 from sessions.triggers import schedules
 from sessions.triggers.models import KIND_FIELD, Kind, Trigger
 
@@ -28,7 +29,7 @@ class TriggerForm(DefinitionForm):
     secret = forms.CharField(
         required=False,
         widget=secret_input(),
-        help_text="The sender signs each body with it. Make one with: openssl rand -hex 32",
+        help_text="Copy it from the sender. If you may choose it, make one with: openssl rand -hex 32",
     )
     input = forms.CharField(
         required=False,
@@ -37,22 +38,25 @@ class TriggerForm(DefinitionForm):
         help_text="What the session is given. {{ CEL }} can read body, headers and time: {{ body.issue.title }}.",
     )
     input_is_json = forms.BooleanField(required=False, label="The input is JSON")
+    run_as_me = forms.BooleanField(required=False, label="Run it as me from now on")
 
     class Meta:
         model = Trigger
-        fields = ["id", "description", "kind", "cron", "at", "timezone", "secret", "agent", "graph", "input"]
-        fields += ["allow_overlap", "enabled"]
-        labels = {"allow_overlap": "Fire even while its last session still runs"}
+        fields = ["id", "description", "kind", "cron", "at", "timezone", "signature", "secret", "agent", "graph"]
+        fields += ["input", "when", "allow_overlap", "enabled"]
+        labels = {"when": "Only when", "allow_overlap": "Fire even while its last session still runs"}
         help_texts = {"cron": "Minute, hour, day of month, month and day of week."}
         widgets = {
             "description": forms.TextInput({"autocomplete": "off"}),
             "cron": forms.TextInput(PLAIN | {"placeholder": "0 9 * * MON-FRI", "class": "mono"}),
+            "when": forms.TextInput(PLAIN | {"placeholder": 'body.action == "opened"', "class": "mono"}),
             "timezone": forms.TextInput(PLAIN | {"list": "zones"}),
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         trigger = self.instance
+        self.fields["signature"].required = False
         self.initial.update(secret="", kind=trigger.kind or Kind.SCHEDULE)
         cast(forms.ModelChoiceField, self.fields["agent"]).empty_label = "Choose an agent…"
         cast(forms.ModelChoiceField, self.fields["graph"]).empty_label = "…or a graph"
@@ -62,6 +66,14 @@ class TriggerForm(DefinitionForm):
             self.initial.update(input=json.dumps(trigger.input, indent=2, ensure_ascii=False), input_is_json=True)
         if trigger.secret:
             self.fields["secret"].help_text = "Leave it blank to keep the present one."
+
+    def commit(self, actor: User) -> Trigger:
+        if self.cleaned_data["run_as_me"]:
+            self.instance.run_as = actor
+        return super().commit(actor)
+
+    def clean_signature(self) -> str:
+        return self.cleaned_data["signature"] or self.instance.signature
 
     def clean(self) -> dict[str, Any]:
         super().clean()
@@ -107,3 +119,15 @@ class FireForm(forms.Form):
         widget=forms.Textarea(PLAIN | {"rows": 6}),
         help_text="JSON, as a sender would post it.",
     )
+    headers = forms.CharField(
+        required=False,
+        widget=forms.Textarea(PLAIN | {"rows": 2, "class": "mono", "placeholder": "X-GitHub-Event: issues"}),
+        help_text="One a line, for an input or a condition that reads them.",
+    )
+
+    def clean_headers(self) -> dict[str, str]:
+        lines = [line.partition(":") for line in self.cleaned_data["headers"].splitlines() if line.strip()]
+        for name, colon, _ in lines:
+            if not (colon and name.strip()):
+                raise forms.ValidationError(f"Write each header as Name: value. “{name[:60]}” is not.")
+        return {name.strip(): value.strip() for name, _, value in lines}

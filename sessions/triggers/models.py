@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Self, cast
+from typing import Any, Self, cast
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
@@ -10,7 +10,9 @@ from django.urls import reverse
 from django.utils.timezone import is_naive, now
 
 from agents.models import Agent
+from primer_site.core import access
 from primer_site.core.definitions import Definition
+from primer_site.core.errors import Forbidden
 from primer_site.core.fields import JSONText
 from primer_site.core.interpolation import as_text
 from primer_site.core.models import User
@@ -18,9 +20,15 @@ from primer_site.core.secrets import EncryptedField
 from sessions.graphs.models import Graph
 from sessions.models import Session
 from sessions.triggers import limits, schedules
-from sessions.triggers.events import validate_input
+from sessions.triggers.events import validate_condition, validate_input
+from sessions.triggers.senders import sender_choices, standard_key
 
-SETTINGS = ("description", "kind", "cron", "timezone", "at", "agent", "graph", "input", "enabled", "allow_overlap")
+SETTINGS = (
+    *("description", "kind", "cron", "timezone", "at", "signature", "when"),
+    *("agent", "graph", "input", "enabled", "allow_overlap"),
+)
+# Any operator may change these, whomever it runs as. The other fields choose what is done with that user's rights.
+HARMLESS = {"description", "enabled"}
 YEARS = range(1970, 9000)
 
 
@@ -53,6 +61,12 @@ class Trigger(Definition):
     )
     at = models.DateTimeField(null=True, blank=True)
     secret = EncryptedField(default="", blank=True, validators=[MaxLengthValidator(limits.MAX_SECRET_LENGTH)])
+    signature = models.CharField(
+        "sender", max_length=10, choices=sender_choices, default="github", help_text="How a webhook proves itself."
+    )
+    when = models.TextField(
+        blank=True, validators=[validate_condition], help_text="CEL. If it is false, no session starts."
+    )
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="triggers")
     graph = models.ForeignKey(Graph, models.PROTECT, null=True, blank=True, related_name="triggers")
     input = JSONText(null=True, blank=True, validators=[validate_input])
@@ -101,6 +115,8 @@ class Trigger(Definition):
     def clean(self) -> None:
         self.timezone = self.timezone or "UTC"
         errors = self._kind_problems()
+        if self.signature == "standard" and self.secret and not standard_key(self.secret):
+            errors["secret"] = "A secret of Standard Webhooks is whsec_ and then base64. Copy it from the sender."
         if self.at and self.at.year not in YEARS:
             errors["at"] = f"Give a year from {YEARS[0]} to {YEARS[-1]}."
         elif self.at and is_naive(self.at) and self.timezone in schedules.zone_names():
@@ -126,15 +142,43 @@ class Trigger(Definition):
 
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
-        """Also makes `actor` the user that it runs as, and sets its next time."""
+        """Also sets its next time. A new one runs as `actor`. To take one over, set `run_as` to the actor."""
         before = None if self._state.adding else self.lock(self.pk)
-        self.run_as, self.failures, self.last_failure = actor or self.run_as, 0, ""
+        if before is None or (self.changed_with and not before.can_run):
+            # A managed trigger takes no edit, so a sync is the way to revive one whose user has left.
+            self.run_as = actor or self.run_as
+        self.failures, self.last_failure = 0, ""
         super().commit(actor)
-        if self.enabled and actor and not actor.has_role(self.target.min_role):
-            problem = f"It would run as {actor.username}, and {self.target} needs the {self.target.min_role} role."
-            raise ValidationError({self.target.id_prefix: ValidationError(problem, "invalid")})
+        if actor:
+            self._require_rights(before, actor)
         self.next_at = self._first_time(before)
         self.save(update_fields=["next_at"])
+
+    @property
+    def can_run(self) -> bool:
+        return self.run_as is not None and access.may(self.run_as, access.USE, self.target)
+
+    def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
+        changes = super().changes_since(before)
+        if before and before.run_as_id != self.run_as_id:
+            changes["run_as"] = [user and user.username for user in (before.run_as, self.run_as)]
+        return changes
+
+    def _require_rights(self, before: Self | None, actor: User) -> None:
+        changed = self.changes_since(before).keys()
+        if "run_as" in changed and self.run_as != actor:
+            raise Forbidden("You can have a trigger run as yourself, and as nobody else.")
+        if changed - HARMLESS and self.run_as and self.run_as.role not in actor.roles:
+            raise Forbidden(
+                f"It runs as {self.run_as.username}, who has rights that you lack. "
+                "To change what it does, also choose to run it as yourself."
+            )
+        if self.enabled and self.run_as and not self.can_run:
+            target, name = self.target, self.run_as.username
+            cause = f"{target} needs the {target.min_role} role" if self.run_as.is_active else "they are deactivated"
+            raise ValidationError(
+                {target.id_prefix: ValidationError(f"It would run as {name}, and {cause}.", "invalid")}
+            )
 
     def _first_time(self, before: "Trigger | None") -> datetime | None:
         if not self.enabled:

@@ -10,12 +10,13 @@ from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
 
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.interpolation import as_text
 from primer_site.core.models import Role
 from primer_site.core.text import storable
 from sessions.triggers import schedules
+from sessions.triggers.events import headers_read_by
 from sessions.triggers.firing import fire_now
 from sessions.triggers.forms import FireForm, ScheduleForm, TriggerForm
 from sessions.triggers.models import Firing, Kind, Trigger
@@ -31,10 +32,11 @@ class TriggerList(views.ListView):
 
 class TriggerPage(views.RoleRequired):
     role: str = Role.OPERATOR
+    needs = access.VIEW
 
     @cached_property
     def trigger(self) -> Trigger:
-        return get_object_or_404(Trigger.objects.select_related("run_as"), pk=self.kwargs["pk"])
+        return access.find(Trigger.objects.select_related("run_as"), self.user, self.needs, pk=self.kwargs["pk"])
 
 
 class TriggerDetail(TriggerPage, views.ListView):
@@ -102,10 +104,14 @@ class Switch(TriggerPage):
 
 
 class FireNow(TriggerPage, views.FormView):
-    """A webhook's asks for a body first. The others are posted to at once."""
+    """A webhook's dialog asks for a body and headers first. Other kinds are posted to at once."""
 
+    needs = access.USE
     form_class = FireForm
     submit_label = "Fire now"
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"headers": "\n".join(f"{name}: " for name in headers_read_by(self.trigger.input, self.trigger.when))}
 
     def get_title(self) -> str:
         return f"Fire {self.trigger.id} now"
@@ -115,11 +121,13 @@ class FireNow(TriggerPage, views.FormView):
             body = storable(form.cleaned_data["body"])
         except ValueError as error:
             raise ValidationError({"body": f"This JSON cannot be used: {error}."}) from None
-        return fire_now(self.trigger.id, self.user, body)
+        return fire_now(self.trigger.id, self.user, body, form.cleaned_data["headers"])
 
     def saved(self) -> HttpResponse:
         if self.object.session_id:
             messages.success(self.request, "A session was started.")
+        elif self.object.status == Firing.Status.SKIPPED:
+            messages.warning(self.request, "No session was started, since the trigger's condition was false.")
         else:
             messages.error(self.request, self.object.detail)
         return views.go_to(self.request, self.trigger.get_absolute_url())

@@ -1,6 +1,5 @@
-"""Receiving a webhook that is signed as GitHub signs."""
+"""Receiving a webhook."""
 
-import hmac
 from datetime import timedelta
 from typing import Any
 from urllib.parse import parse_qsl
@@ -11,7 +10,6 @@ from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.exceptions import NotFound, ParseError, Throttled
 
-from chats.bridges.webhooks import SIGNATURE, signature_of
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.errors import BadSignature, Conflict, TooLarge
 from primer_site.core.text import storable
@@ -19,25 +17,23 @@ from sessions.triggers import limits
 from sessions.triggers.events import Event
 from sessions.triggers.firing import fire
 from sessions.triggers.models import Firing, Kind, Trigger
+from sessions.triggers.senders import SENDERS, Post
 
-KEY_HEADERS = {"delivery": "X-GitHub-Delivery", "idempotency_key": "Idempotency-Key"}
-# A model may be shown the headers.
-SECRET_HEADERS = {"authorization", "proxy-authorization", "cookie", "x-hub-signature", SIGNATURE.lower()}
 MINUTE = timedelta(minutes=1)
 
 
 def receive(trigger_id: str, request: HttpRequest) -> Firing:
     hooks = Trigger.objects.filter(pk=trigger_id, kind=Kind.WEBHOOK)
-    secret = _found(hooks).secret
+    hook = _found(hooks)
     if len(content := request.read(limits.MAX_BODY_BYTES + 1)) > limits.MAX_BODY_BYTES:
         raise TooLarge(f"A webhook's body may have {limits.MAX_BODY_BYTES:,} bytes.")
-    if not secret:
+    if not hook.secret:
         raise BadSignature("This trigger's secret was lost with the secret key. Give it a new one.")
-    given = request.headers.get(SIGNATURE, "").strip().lower()
-    if not hmac.compare_digest(signature_of(content, secret).encode(), given.encode()):
-        raise BadSignature(f"{SIGNATURE} must be sha256= and the body's HMAC-SHA256 under the trigger's secret.")
-    headers = {name.lower(): value for name, value in request.headers.items() if name.lower() not in SECRET_HEADERS}
-    event, keys = Event(timezone.now(), _body(content, request.content_type or ""), storable(headers)), _keys(request)
+    post = Post(content, storable({name.lower(): value for name, value in request.headers.items()}))
+    sender = SENDERS[hook.signature]
+    sender.verify(post, hook.secret)
+    event = Event.with_headers(timezone.now(), _body(content, request.content_type or ""), post.headers)
+    keys = _keys(delivery=sender.delivery_id(post), idempotency_key=post.header("Idempotency-Key"))
     with transaction.atomic():
         trigger = _found(hooks.select_for_update())
         started = trigger.firings.filter(status=Firing.Status.STARTED)
@@ -57,11 +53,9 @@ def _found(hooks: QuerySet[Trigger]) -> Trigger:
     return trigger
 
 
-def _keys(request: HttpRequest) -> dict[str, str]:
-    keys = {name: storable(request.headers.get(header, "").strip()) for name, header in KEY_HEADERS.items()}
-    for name, key in keys.items():
-        if len(key) > limits.MAX_KEY_LENGTH:
-            raise ParseError(f"{KEY_HEADERS[name]} may have {limits.MAX_KEY_LENGTH} characters.")
+def _keys(**keys: str) -> dict[str, Any]:
+    if any(len(key) > limits.MAX_KEY_LENGTH for key in keys.values()):
+        raise ParseError(f"A delivery's id or Idempotency-Key may have {limits.MAX_KEY_LENGTH} characters.")
     return {name: key for name, key in keys.items() if key}
 
 
@@ -82,9 +76,10 @@ def _body(content: bytes, media_type: str) -> Any:
 
 
 def _limit_rate(trigger: Trigger) -> None:
-    """Only signed deliveries count, so that a stranger cannot use up the sender's share."""
+    """Only signed deliveries that meet `when` count, so that neither a stranger nor noise uses up the share."""
     now = timezone.now()
     recent = trigger.firings.filter(cause=Firing.Cause.WEBHOOK, created_at__gt=now - MINUTE)
+    recent = recent.exclude(status=Firing.Status.SKIPPED)
     if oldest := recent[limits.MAX_DELIVERIES_PER_MINUTE - 1 :].first():
         wait = (oldest.created_at + MINUTE - now).total_seconds()
         raise Throttled(wait, f"A webhook takes {limits.MAX_DELIVERIES_PER_MINUTE} deliveries a minute.")

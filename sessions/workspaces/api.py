@@ -2,14 +2,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, serializers
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from primer_site.core import access
 from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
 from primer_site.core.models import Role
 from sessions.workspaces import files, writing
@@ -54,7 +55,7 @@ class WorkspaceViewSet(DefinitionViewSet):
     def get_queryset(self) -> QuerySet[Workspace]:
         if getattr(self, "swagger_fake_view", False):
             return self.queryset
-        return Workspace.objects.visible_to(user_of(self.request))
+        return access.restrict(Workspace, user_of(self.request)).select_related("owner")
 
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=user_of(self.request))
@@ -64,7 +65,8 @@ class InWorkspace(generics.GenericAPIView):
     read_role = write_role = Role.MEMBER
 
     def workspace(self) -> Workspace:
-        return get_object_or_404(Workspace.objects.visible_to(user_of(self.request)), pk=self.kwargs["id"])
+        action = access.VIEW if self.request.method in SAFE_METHODS else access.USE
+        return access.find(Workspace, user_of(self.request), action, pk=self.kwargs["id"])
 
 
 class ChangeList(InWorkspace, generics.ListAPIView):

@@ -8,11 +8,10 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404
 from django.views import generic
 from django_htmx.http import trigger_client_event
 
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.paging import page_of
 from sessions.workspaces import files, writing
 from sessions.workspaces.downloads import download
@@ -27,9 +26,11 @@ CHANGE_FILTERS = ("path", "transcript_id", "run_id", "call_id")
 
 
 class InWorkspace(views.RoleRequired):
+    needs = access.VIEW
+
     @cached_property
     def workspace(self) -> Workspace:
-        return get_object_or_404(Workspace.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        return access.find(Workspace.objects.select_related("owner"), self.user, self.needs, pk=self.kwargs["pk"])
 
     @property
     def path(self) -> str:
@@ -43,6 +44,7 @@ class Panel(InWorkspace, generic.TemplateView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         frame = "workspaces/fragment.html" if views.is_htmx(self.request) else "workspaces/page.html"
+        kwargs["may_write"] = access.may(self.user, access.USE, self.workspace)
         return super().get_context_data(frame=frame, workspace=self.workspace, paging_path=self.request.path, **kwargs)
 
 
@@ -90,6 +92,8 @@ class Download(InWorkspace):
 
 
 class FileDialog(InWorkspace, views.FormView):
+    needs = access.USE
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(workspace=self.workspace, **kwargs)
 

@@ -2,7 +2,6 @@ import secrets
 import subprocess
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from django.conf import settings
 from django.db import models, transaction
@@ -11,22 +10,9 @@ from django.utils import timezone
 
 from agents.runs.models import Transcript
 from primer_site.core.definitions import Definition
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Forbidden
 from primer_site.core.ids import new_id
 from primer_site.core.models import Role, User
-
-
-class AdminsOnly(Refusal):
-    status = 403
-    code = "permission_denied"
-
-
-class WorkspaceQuerySet(models.QuerySet["Workspace"]):
-    def visible_to(self, user: User) -> Self:
-        visible = models.Q(owner=user)
-        if user.has_role(Role.OPERATOR):
-            visible |= models.Q(shared_with_operators=True)
-        return self.filter(visible).select_related("owner")
 
 
 def new_storage_key() -> str:
@@ -49,8 +35,6 @@ class Workspace(Definition):
     )
     # In the folder's name, so that whoever takes a deleted workspace's id never meets its files.
     storage_key = models.CharField(max_length=16, default=new_storage_key, editable=False)
-
-    objects = WorkspaceQuerySet.as_manager()
 
     class Meta:
         ordering = ["-created_at", "id"]
@@ -76,7 +60,7 @@ class Workspace(Definition):
         stored = self.lock(self.pk)
         is_granted = self.network_allowed and not (stored and stored.network_allowed)
         if is_granted and actor and not actor.has_role(Role.ADMIN):
-            raise AdminsOnly("Only an admin can allow a workspace to use the network.")
+            raise Forbidden("Only an admin can allow a workspace to use the network.")
         super().commit(actor)
 
     @transaction.atomic

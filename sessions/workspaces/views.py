@@ -6,7 +6,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Concat
 from django.urls import reverse_lazy
 
-from primer_site.core import views
+from primer_site.core import access, views
 from primer_site.core.models import Role
 from sessions.models import Session
 from sessions.workspaces.forms import WorkspaceForm
@@ -15,7 +15,7 @@ from sessions.workspaces.models import Workspace
 
 class Visible(views.RoleRequired):
     def get_queryset(self) -> QuerySet[Workspace]:
-        return Workspace.objects.visible_to(self.user)
+        return access.restrict(Workspace, self.user).select_related("owner")
 
 
 class WorkspaceList(Visible, views.ListView):
@@ -25,7 +25,7 @@ class WorkspaceList(Visible, views.ListView):
 
     def get_queryset(self) -> QuerySet[Workspace]:
         """Most ids are made up, so people know a workspace by what ran in it."""
-        sessions = Session.objects.visible_to(self.user).filter(workspace=OuterRef("pk"))
+        sessions = access.restrict(Session, self.user).filter(workspace=OuterRef("pk"))
         return (
             super().get_queryset().annotate(last_used_by=Subquery(sessions.values(name=Concat("agent", "graph"))[:1]))
         )

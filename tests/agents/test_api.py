@@ -4,6 +4,7 @@ import pytest
 
 from agents import limits
 from agents.models import Agent, AgentVersion
+from primer_site.core import access
 from tests.support.agents import ASK, TIME, add_agent, add_provider, drop_model, offer
 
 pytestmark = pytest.mark.usefixtures("lab")
@@ -159,7 +160,7 @@ def test_members_read_only_the_agents_they_may_run(operator, member, nobody):
 
     assert [agent["id"] for agent in member.api.get("agents/").json()["results"]] == ["helper"]
     assert [agent["id"] for agent in operator.api.get("agents/").json()["results"]] == ["helper", "secret"]
-    assert list(Agent.objects.usable_by(operator.user).values_list("id", flat=True)) == ["helper"]
+    assert list(access.restrict(Agent, operator.user, access.USE).values_list("id", flat=True)) == ["helper"]
     assert member.api.get("agents/secret/").status_code == 404
     assert member.api.get("agents/secret/status/").status_code == 404
     assert nobody.get("/api/v1/agents/").status_code == 401

@@ -1,5 +1,6 @@
 import pytest
 
+from primer_site.core.models import Worker
 from tests.support.full_install import FullInstall
 from tests.support.listeners import Listener
 
@@ -8,3 +9,4 @@ from tests.support.listeners import Listener
 def full(lab, admin, operator, member, nobody, tmp_path):
     with Listener() as listener:
         yield FullInstall(lab, admin, operator, member, nobody, listener, tmp_path)
+    Worker.objects.filter(host="elsewhere").delete()

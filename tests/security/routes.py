@@ -20,6 +20,8 @@ RULES = {
     "own-or-admin": (401, IN, 404, 404, 404, IN),
     "operators-own": (401, 403, 403, IN, 404, 404),
     "shared": (401, 404, 404, IN, IN, IN),
+    # Of an admin's trigger, which operators see.
+    "admins-shared": (401, 404, 404, 403, 403, IN),
     "signed": (401,) * 6,
     "closed": (404,) * 6,
 }

@@ -1,6 +1,8 @@
 """Every route, socket and admin page, as each role and as nobody."""
 
+import re
 from collections import defaultdict
+from itertools import product
 
 import pytest
 from django.apps import apps
@@ -9,11 +11,13 @@ from django.urls import get_resolver, resolve
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from primer_site.core import access
 from primer_site.urls import socket_routes
 from tests.security.routes import IN, admin_pages, stated_routes
 from tests.support.full_install import PRIVATE, SECRET, TAG
 
 WRITES = ("POST", "PUT", "PATCH", "DELETE")
+SHAREABLE = re.compile("/(sessions|runs|inbox|workspaces)/")
 
 
 def patterns_under(resolver, prefix=""):
@@ -44,6 +48,22 @@ def test_every_route_has_a_stated_rule():
     for route in routes:
         methods = set(methods_of(route))
         assert (route.read != "-", route.write != "-") == ("GET" in methods, bool(methods - {"GET"})), route
+
+
+def test_every_write_to_what_operators_share_is_tried_on_an_admins():
+    """A route that changes a session, a run, an item or a workspace must also be stated for one that is only seen."""
+    routes = [route for route in stated_routes(defaultdict(lambda: 1)) if route.write != "-"]
+    owned = {resolve(each.path).route for each in routes if each.write == "own" and SHAREABLE.search(each.path)}
+
+    assert owned - {resolve(each.path).route for each in routes if each.write == "admins-shared"} == set()
+    assert len(owned) > 15
+
+
+def test_a_rule_gives_one_answer_for_a_row_and_for_a_list(full, make_person):
+    people = [full.member, full.operator, full.admin, make_person("other", "operator")]
+    for model, action, person in product(filter(access.has_rules, apps.get_models()), access.Action, people):
+        one_by_one = {row for row in model.objects.all() if access.may(person.user, action, row)}
+        assert one_by_one == set(access.restrict(model, person.user, action)), (model, action, person.user)
 
 
 class Walk:

@@ -54,7 +54,7 @@ def form_values(response, selector=".agent-form"):
     """What a browser would post from the form, untouched."""
     values = {}
     for control in html_of(response).select_one(selector).select("input[name], select[name], textarea[name]"):
-        unticked = control.get("type") == "checkbox" and not control.has_attr("checked")
+        unticked = control.get("type") in ("checkbox", "radio") and not control.has_attr("checked")
         if control.has_attr("disabled") or control.get("type") == "submit" or unticked:
             continue
         if control.name == "select":

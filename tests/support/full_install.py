@@ -12,6 +12,7 @@ from agents.budgets.models import PastUsage
 from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
 from chats.bridges.models import Delivery, SlackEvent, SlackLink, SlackThread
+from primer_site.core.ids import new_id
 from primer_site.core.models import AuditEntry, Job, Worker
 from sessions.graphs.models import NodeRun
 from tests.support import graphs
@@ -46,6 +47,7 @@ class FullInstall:
         self.add_chats()
         self.add_sessions()
         self.add_replay()
+        self.add_admins_work()
         self.add_spent_budget()
         self.add_bridges()
         self.add_bookkeeping()
@@ -142,6 +144,20 @@ class FullInstall:
         settled(operator, operator.create("replays/of-checks/", agent="helper")[0]["run"]["id"])
         self.ids |= {"turn": turn, "replay": replay["id"]}
 
+    def add_admins_work(self):
+        """What operators can see, though it runs with rights that they lack."""
+        admin = self.admin
+        admin.create("triggers/", id="high", kind="webhook", secret=SECRET, agent="helper", input="Go")
+        self.lab.model.will(Reply(calls=[("system__ask_user", {"question": MARKUP})]))
+        session_id = ok(admin.api.post("triggers/high/fire/", json={}), 202)["session"]
+        session = ok(admin.api.get(f"sessions/{session_id}/"))
+        (question,) = open_items(admin, settled(admin, session["run"])["id"])
+        ok(admin.api.put(f"workspaces/{session['workspace']}/files/a.md", content=MARKUP), 201)
+        (replay,) = admin.create("replays/of-checks/", agent="helper")
+        settled(admin, replay["run"]["id"])
+        self.ids |= {"high_session": session_id, "high_run": session["run"], "high_workspace": session["workspace"]}
+        self.ids |= {"high_question": question["id"], "high_replay": replay["id"]}
+
     def add_spent_budget(self):
         self.lab.agent("spender", tools=["bank__statement"])
         self.operator.create("budgets/", scope="agent", agent="spender", period="day", max_tokens=1, description=MARKUP)
@@ -167,7 +183,10 @@ class FullInstall:
         self.admin.browser.post("/providers/lab/test/")
         self.ids["job"] = Job.objects.latest("created_at").pk
         self.ids["entry"] = AuditEntry.objects.first().pk
-        Slot.objects.create(id="slot", provider="lab", number=0, worker=Worker.objects.first().pk)
+        # The sweep frees a slot unless its worker is alive and, if that is this one, knows of the request.
+        forever = timezone.now() + timedelta(days=1)
+        other = Worker.objects.create(id=new_id("process"), host="elsewhere", pid=1, heartbeat_at=forever)
+        Slot.objects.create(id="slot", provider="lab", number=0, worker=other.pk)
         Download.objects.create(model=TAG, error=MARKUP)
         OAuthRecord.objects.create(toolset_id="odd", key="unused", kind="unused", value=SECRET)
         SearchSettings.current().commit(None)

@@ -9,7 +9,7 @@ TIME = {"toolset": "system", "tool": "current_time", "otherwise": "allow"}
 
 
 def verdict(arguments, tool="current_time", agents=("helper",)):
-    return gate.check(Tool("system", tool, "", {}), arguments, gate.Caller("ada", "member", agents))
+    return gate.check(Tool("system", tool, "", {}), arguments, [gate.Caller("ada", "member", agents)])
 
 
 def rule(when, action="block", **fields):

@@ -6,8 +6,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.runs.models.runs import Run, ToolCall
+from primer_site.core import access
 from primer_site.core.fields import JSONText
-from primer_site.core.models import Role, User
+from primer_site.core.models import User
 
 
 class ItemKind(models.TextChoices):
@@ -25,17 +26,12 @@ class ItemStatus(models.TextChoices):
 
 
 class InboxQuerySet(models.QuerySet["InboxItem"]):
-    def visible_to(self, user: User) -> Self:
-        own = Q(owner=user)
-        return self.filter(own | Q(for_operators=True) if user.has_role(Role.OPERATOR) else own)
-
     def open(self) -> Self:
         return self.filter(status=ItemStatus.OPEN)
 
     def awaiting(self, user: User) -> Self:
         """The open items that this person can settle."""
-        items = self.visible_to(user).open()
-        return items if user.has_role(Role.OPERATOR) else items.filter(owner_may_settle=True)
+        return self.open().filter(access.condition(user, access.DECIDE, self.model))
 
 
 class InboxItem(models.Model):
@@ -90,8 +86,3 @@ class InboxItem(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status == ItemStatus.OPEN
-
-    def may_be_settled_by(self, user: User) -> bool:
-        if self.for_operators and user.has_role(Role.OPERATOR):
-            return True
-        return self.owner_may_settle and user.is_active and user.pk == self.owner_id

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.models import AgentVersion
-from agents.runs.models.transcripts import Transcript, seen_by
+from agents.runs.models.transcripts import Transcript
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
 
@@ -27,9 +27,6 @@ LIVE = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 
 
 class RunQuerySet(models.QuerySet["Run"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(seen_by(user, "home__")).select_related("home")
-
     def under(self, run: "Run") -> Self:
         """The run and every run below it."""
         return self.filter(root_id=run.root_id, path__startswith=run.path)

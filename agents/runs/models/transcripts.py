@@ -1,5 +1,3 @@
-from typing import Self
-
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -9,23 +7,16 @@ from primer_site.core.fields import JSONText
 from primer_site.core.models import Role, User
 
 
-def seen_by(user: User, path: str = "") -> Q:
-    """The one rule of privacy. `path` leads from the model being filtered to a transcript, as in "home__"."""
-    own = Q(**{f"{path}owner": user})
-    return own | Q(**{f"{path}shared": True}) if user.has_role(Role.OPERATOR) else own
-
-
-class TranscriptQuerySet(models.QuerySet["Transcript"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(seen_by(user))
-
-
 class Transcript(models.Model):
     id = models.CharField(primary_key=True, max_length=40)
     # What it belongs to: chat, session, subagent, node or request.
     kind = models.CharField(max_length=12)
     owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
     shared = models.BooleanField(default=False, help_text="Operators see it too.")
+    # On a shared one: the highest role that an agent or graph which has run in it needs. Lower roles cannot read it.
+    min_role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+    # The ids of the users other than the owner who fired or steered it. Each call is gated as each of them too.
+    requesters = JSONText(default=list)
     # Who answers next.
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
     system_suffix = models.TextField(blank=True)
@@ -51,13 +42,18 @@ class Transcript(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
-    objects = TranscriptQuerySet.as_manager()
-
     class Meta:
-        indexes = [models.Index(fields=["owner", "kind", "-updated_at"])]
+        indexes = [
+            models.Index(fields=["owner", "kind", "-updated_at"]),
+            models.Index(fields=["workspace_id"], condition=Q(min_role=Role.ADMIN), name="transcripts_of_admins"),
+        ]
 
     def __str__(self) -> str:
         return self.id
+
+    def add_requester(self, person: User) -> None:
+        if person.pk not in (self.owner_id, *self.requesters):
+            self.requesters = [*self.requesters, person.pk]
 
     @property
     def is_held(self) -> bool:
@@ -81,7 +77,9 @@ class Message(models.Model):
     seq = models.PositiveIntegerField()
     role = models.CharField(max_length=10, choices=MessageRole)
     content = models.TextField(blank=True)
-    # Who wrote it. On a user message, the agent that handed the chat off.
+    # The name of the person who wrote it. Empty for what a model, a tool or a trigger wrote.
+    author = models.CharField(max_length=150, blank=True)
+    # The agent that wrote it. On a user message, the agent that handed the chat off.
     agent = models.CharField(max_length=63, blank=True)
     run_id = models.CharField(max_length=40, blank=True)
     client_id = models.CharField(max_length=200, blank=True)

@@ -5,10 +5,11 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 
 from agents.runs.lifecycle import cancel_run, retry_run
 from agents.runs.models import Run
+from primer_site.core import access
 from primer_site.core.errors import Refusal
 from primer_site.core.views import RoleRequired, is_htmx
 
@@ -22,7 +23,7 @@ class Action(RoleRequired):
         raise NotImplementedError
 
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
-        row = get_object_or_404(self.model.objects.visible_to(self.user), pk=pk)
+        row = access.find(self.model, self.user, access.USE, pk=pk)
         try:
             self.act(row)
         except (Refusal, PermissionDenied) as refusal:

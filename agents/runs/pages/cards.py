@@ -3,7 +3,7 @@
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 
 from agents.runs.models import InboxItem, Run
-from agents.runs.models.transcripts import seen_by
+from primer_site.core import access
 from primer_site.core.models import User
 
 CARDS_PER_RUN = 20
@@ -13,8 +13,8 @@ MOST_COUNTED = 100
 
 def items_for(user: User) -> QuerySet[InboxItem]:
     """`in_sight` says whether they may also see the conversation: an operator often sees only the call."""
-    in_sight = ExpressionWrapper(seen_by(user, "run__home__"), BooleanField())
-    items = InboxItem.objects.visible_to(user).select_related("run__home", "owner").defer("run__output")
+    in_sight = ExpressionWrapper(access.condition(user, access.VIEW, Run, "run"), BooleanField())
+    items = access.restrict(InboxItem, user).select_related("run__home", "owner").defer("run__output")
     return items.annotate(in_sight=in_sight)
 
 

@@ -14,6 +14,7 @@ from django_htmx.http import trigger_client_event
 from agents.runs.models import InboxItem, ItemKind, ItemStatus
 from agents.runs.pages.cards import items_for
 from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
+from primer_site.core import access
 from primer_site.core.errors import Refusal
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
@@ -60,6 +61,7 @@ class ItemCard(RoleRequired):
 
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         item = self.find(pk)
+        access.require(self.user, access.DECIDE, item)
         form = FORMS.get(item.kind, DecisionForm)(request.POST)
         try:
             if form.is_valid():

@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, render
 from agents.models import AgentVersion
 from agents.runs import history
 from agents.runs.models import Message, Run, RunStatus, Step
-from agents.runs.models.transcripts import seen_by
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.timeline import branch_of
+from primer_site.core import access
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
 # Of a step's input, unless all are asked for.
@@ -24,7 +24,7 @@ class RunList(ListView):
     filters = [Filter("status", "Status", RunStatus.choices)]
 
     def get_queryset(self) -> QuerySet[Run]:
-        own = Run.objects.visible_to(self.user).filter(user=self.user, parent=None)
+        own = access.restrict(Run, self.user).filter(user=self.user, parent=None).select_related("home")
         return own.defer("output").order_by("-created_at")
 
     def narrow(self, rows: Any, dropdown: Filter, value: Any) -> Any:
@@ -33,7 +33,7 @@ class RunList(ListView):
 
 class RunDetail(RoleRequired):
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
-        run = get_object_or_404(Run.objects.visible_to(self.user).select_related("parent", "version"), pk=pk)
+        run = get_object_or_404(access.restrict(Run, self.user).select_related("home", "parent", "version"), pk=pk)
         context = {"run": run, "items": open_under(run, self.user)}
         if is_htmx(request):
             return render(request, "runs/detail.html#overview", context)
@@ -44,7 +44,7 @@ class RunBranch(RoleRequired):
     """A page of the rows below a run, on the time scale of the run whose page is open."""
 
     def get(self, request: HttpRequest, top: str, pk: str) -> HttpResponse:
-        runs = Run.objects.visible_to(self.user)
+        runs = Run.objects.select_related("home").filter(access.condition(self.user, access.VIEW, Run))
         top_run = get_object_or_404(runs, pk=top)
         branch = branch_of(get_object_or_404(runs.under(top_run), pk=pk), request.GET.get("page", ""))
         return render(request, "runs/branch.html", {"branch": branch, "top": top_run})
@@ -52,7 +52,7 @@ class RunBranch(RoleRequired):
 
 class StepDetail(RoleRequired):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
-        steps = Step.objects.filter(seen_by(self.user, "run__home__"))
+        steps = access.restrict(Step, self.user)
         step = get_object_or_404(steps.select_related("run__version", "run__transcript"), pk=pk)
         context: dict[str, Any] = {"step": step}
         if step.number and (version := _version_sent(step)):

@@ -5,13 +5,13 @@ from typing import Any
 from django import forms
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 
 from agents.runs.models import Run, RunStatus, ToolCall, Transcript
-from agents.runs.models.transcripts import seen_by
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.entries import entries_before, entries_between
 from agents.runs.turn import LIMITS
+from primer_site.core import access
 from primer_site.core.models import User
 from primer_site.core.views import RoleRequired
 
@@ -26,13 +26,14 @@ def present_state(transcript: Transcript, user: User) -> dict[str, Any]:
         "transcript": transcript,
         "run": run,
         "items": open_under(run, user),
+        "may_steer": access.may(user, access.USE, transcript),
         "hit_limit": run is not None and run.status == RunStatus.COMPLETED and run.stop_reason in LIMITS,
     }
 
 
 class Fragment(RoleRequired):
     def transcript(self) -> Transcript:
-        return get_object_or_404(Transcript.objects.visible_to(self.user), pk=self.kwargs["pk"])
+        return access.find(Transcript, self.user, pk=self.kwargs["pk"])
 
     def seq(self, name: str, default: int) -> int:
         try:
@@ -73,5 +74,5 @@ class CallPart(RoleRequired):
     part = ""
 
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
-        call = get_object_or_404(ToolCall.objects.filter(seen_by(self.user, "run__home__")), pk=pk)
+        call = access.find(ToolCall, self.user, pk=pk)
         return render(request, f"runs/call.html#{self.part}", {"call": call})

@@ -15,6 +15,7 @@ from agents.runs.models import InboxItem, Run, Transcript
 from agents.runs.pages import places, timeline
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
+from primer_site.core import access
 
 register = template.Library()
 
@@ -26,11 +27,12 @@ def transcript(
     context: template.Context, shown: Transcript, socket: str = "", composer: bool = True, upload_url: str = ""
 ) -> dict[str, Any]:
     """With no socket it is read-only, and polls while its run is going. With `upload_url` it takes files."""
-    return present_state(shown, context["user"]) | {
+    state = present_state(shown, context["user"])
+    return state | {
         "user": context["user"],
         "stretch": entries_before(shown, shown.last_seq + 1),
         "socket": socket,
-        "has_composer": bool(socket) and composer,
+        "has_composer": bool(socket) and composer and state["may_steer"],
         "upload_url": upload_url,
         "max_length": limits.MAX_MESSAGE_LENGTH,
     }
@@ -41,7 +43,7 @@ def item_card(context: template.Context, item: InboxItem) -> SafeString:
     """A kind without a template of its own is decided like an approval."""
     card = {name: context.get(name) for name in ("user", "csrf_token", "problem", "typed")} | {
         "item": item,
-        "may_settle": item.is_open and item.may_be_settled_by(context["user"]),
+        "may_settle": item.is_open and access.may(context["user"], access.DECIDE, item),
         "max_reason_length": limits.MAX_REASON_LENGTH,
     }
     return render_to_string([f"runs/cards/{item.kind}.html", "runs/cards/approval.html"], card)

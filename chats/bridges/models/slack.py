@@ -1,19 +1,10 @@
-from typing import Self
-
 from django.db import models
 from django.utils import timezone
 
 from chats.bridges.models.bridges import Bridge
 from chats.models import Chat
 from primer_site.core import audit
-from primer_site.core.models import Role, User
-
-
-class SlackLinkQuerySet(models.QuerySet["SlackLink"]):
-    def visible_to(self, user: User) -> Self:
-        return (
-            self.select_related("user") if user.has_role(Role.ADMIN) else self.select_related("user").filter(user=user)
-        )
+from primer_site.core.models import User
 
 
 class SlackLink(models.Model):
@@ -23,8 +14,6 @@ class SlackLink(models.Model):
     team = models.CharField(max_length=30)
     slack_user = models.CharField(max_length=30)
     created_at = models.DateTimeField(default=timezone.now)
-
-    objects = SlackLinkQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

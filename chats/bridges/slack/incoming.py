@@ -14,6 +14,7 @@ from chats.bridges.slack import cards, linking
 from chats.bridges.slack.payloads import Click, Said
 from chats.bridges.slack.replies import whisper
 from chats.bridges.slack.text import as_typed
+from primer_site.core import access
 from primer_site.core.errors import Conflict, Refusal
 
 Incoming = TypeVar("Incoming", Said, Click)
@@ -69,7 +70,7 @@ def _converse(bridge: Bridge, said: Said) -> str:
 
 def _settle(bridge: Bridge, click: Click) -> str:
     person = linking.user_behind(bridge, click.team, click.user)
-    if not (item := InboxItem.objects.visible_to(person).filter(pk=click.item_id).first()):
+    if not (item := access.restrict(InboxItem, person).filter(pk=click.item_id).first()):
         return "This is not yours to settle, or its conversation has been deleted."
     choices = {f"{cards.CHOICE}{index}": choice for index, choice in enumerate(item.choices)}
     if click.action in choices:

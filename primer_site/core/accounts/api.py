@@ -12,6 +12,7 @@ from rest_framework import generics, mixins, serializers, status, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from primer_site.core import access
 from primer_site.core.accounts import users
 from primer_site.core.api import StrictModelSerializer, user_of
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
@@ -89,7 +90,7 @@ class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     search_fields = ["name", "user__username"]
 
     def get_queryset(self) -> QuerySet[ApiToken]:
-        return users.revocable_tokens(user_of(self.request))
+        return access.restrict(ApiToken, user_of(self.request)).select_related("user")
 
     @extend_schema(responses={201: IssuedTokenSerializer})
     def create(self, request: Request) -> Response:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from primer_site.core import audit, locks
 from primer_site.core.errors import Conflict
-from primer_site.core.models import ApiToken, Role, User
+from primer_site.core.models import Role, User
 
 MAX_PASSWORD_LENGTH = 1000
 EDITABLE_FIELDS = ["role", "email", "is_active"]
@@ -16,11 +16,6 @@ EDITABLE_FIELDS = ["role", "email", "is_active"]
 
 def active_admins() -> QuerySet[User]:
     return User.objects.filter(role=Role.ADMIN, is_active=True)
-
-
-def revocable_tokens(user: User) -> QuerySet[ApiToken]:
-    tokens = ApiToken.objects.select_related("user")
-    return tokens if user.has_role(Role.ADMIN) else tokens.filter(user=user)
 
 
 @transaction.atomic

@@ -13,8 +13,9 @@ from django.utils.decorators import method_decorator
 from django.utils.functional import cached_property
 from django.views.decorators.debug import sensitive_post_parameters
 
+from primer_site.core import access
 from primer_site.core.accounts import forms
-from primer_site.core.accounts.users import active_admins, revocable_tokens
+from primer_site.core.accounts.users import active_admins
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
 from primer_site.core.tokens import revoke_token
 from primer_site.core.views import CreateView, DeleteView, Filter, FormView, ListView, UpdateView, public_url
@@ -98,7 +99,7 @@ class TokenList(ListView):
     search_fields = ["name", "user__username"]
 
     def get_queryset(self) -> QuerySet[ApiToken]:
-        return revocable_tokens(self.user)
+        return access.restrict(ApiToken, self.user).select_related("user")
 
 
 class NewToken(FormView):
@@ -121,7 +122,7 @@ class RevokeToken(DeleteView):
     success_url = reverse_lazy("accounts:tokens")
 
     def get_queryset(self) -> QuerySet[ApiToken]:
-        return revocable_tokens(self.user)
+        return access.restrict(ApiToken, self.user).select_related("user")
 
     def remove(self) -> None:
         revoke_token(self.object, self.user)

@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
+from django.db.models import Model
 from django.forms import BoundField
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from primer_site.core import access
 from primer_site.core.markdown import code_block, render_markdown
 from primer_site.core.models import Role, User
 
@@ -63,6 +65,11 @@ def code(text: str, label: str = "") -> SafeString:
 @register.filter
 def has_role(user: object, role: str) -> bool:
     return isinstance(user, User) and user.has_role(Role(role))
+
+
+@register.filter
+def may_use(user: User, thing: Model) -> bool:
+    return access.may(user, access.USE, thing)
 
 
 @register.filter

@@ -30,7 +30,7 @@ def test_an_operator_sees_the_call_but_not_the_chat(parked, member, operator):
 
 def test_a_member_cannot_approve_by_posting(lab, parked, member):
     card = member.browser.post(f"/inbox/{parked[1]['id']}/", data={"decision": "approve"}, headers=LIVE)
-    assert texts(card, "[role=alert]") == ["An operator must decide this."]
+    assert (card.status_code, "An operator must decide this." in card.text) == (403, True)
     assert lab.bank.ran == []
 
 

@@ -136,3 +136,16 @@ def test_a_put_drops_the_recipients_that_it_leaves_out_and_keeps_the_secret(admi
     replaced = ok(admin.api.put("bridges/mail/", json=fields))
 
     assert (replaced["recipients"], len(replaced["events"]), Bridge.objects.get().secret) == ([], 3, "pw")
+
+
+def test_a_trigger_that_cannot_start_is_told_as_a_failed_session(receiver, mailbox, lab, admin, operator):
+    give_addresses(admin, operator)
+    lab.agent()
+    operator.create("triggers/", id="t", kind="webhook", secret=SECRET, agent="helper", input="{{ body.missing }}")
+
+    assert operator.api.post("triggers/t/fire/").status_code == 400
+
+    told = eventually(lambda: receiver.requests)[0].json
+    assert (told["event"], told["data"]["trigger"], told["data"]["id"]) == ("session.failed", "t", None)
+    assert "missing" in told["data"]["error"]["detail"]
+    assert mailbox.to("operator@example.com")["Subject"] == "[primer] The trigger t could not start a session"

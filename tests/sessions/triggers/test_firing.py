@@ -9,7 +9,7 @@ from sessions.models import Session
 from sessions.triggers.firing import fire_due
 from sessions.triggers.models import Trigger
 from tests.support import graphs
-from tests.support.lab import ok, settled
+from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import call, play
 from tests.support.waiting import eventually
 
@@ -72,10 +72,11 @@ def test_a_schedule_skips_while_its_session_runs_unless_told_otherwise(add_trigg
     assert [firing["status"] for firing in history(operator)] == [second, "started"]
 
 
-def test_it_runs_as_whoever_saved_it_last_and_stops_with_them(add_trigger, operator, admin):
+def test_it_runs_as_whoever_took_it_over_and_stops_with_them(add_trigger, operator, admin):
     add_trigger()
-    ok(admin.api.patch("triggers/t/", json={"input": "Again"}))
-    session = ok(operator.api.post("triggers/t/fire/"), 202)["session"]
+    assert ok(admin.api.patch("triggers/t/", json={"input": "Again"}))["run_as"] == "operator"
+    ok(admin.api.patch("triggers/t/", json={"run_as": "admin"}))
+    session = ok(admin.api.post("triggers/t/fire/"), 202)["session"]
     assert Session.objects.get(pk=session).owner == admin.user
 
     admin.user.is_active = False
@@ -147,3 +148,20 @@ def test_members_have_no_access(add_trigger, member):
 
 def test_a_trigger_that_is_gone_offers_no_form_to_fire_it(operator):
     assert operator.browser.get("/triggers/gone/fire/").status_code == 404
+
+
+def test_a_new_trigger_inherits_nothing_from_a_deleted_one_with_its_id(add_trigger, lab, operator):
+    lab.policy()
+    add_trigger(input=play(call("bank__pay", amount=1), {"status": 401}))
+    come_due()
+    old = settled(operator, sessions(operator)[0]["run"])
+    operator.api.delete("triggers/t/")
+    add_trigger()
+
+    come_due()
+    settled(operator, sessions(operator)[0]["run"])
+    ok(decide(operator, open_items(operator, old["id"])[0]))
+
+    assert settled(operator, old["id"])["status"] == "failed"
+    assert [firing["status"] for firing in history(operator)] == ["started"]
+    assert ok(operator.api.get("triggers/t/"))["failures"] == 0

@@ -8,6 +8,7 @@ import pytest
 from sessions.models import Session
 from sessions.triggers import limits
 from sessions.triggers.models import Trigger
+from tests.support.agents import html_of
 from tests.support.hooks import SECRET, deliver
 from tests.support.lab import ok
 
@@ -110,3 +111,25 @@ def test_a_forgotten_secret_does_not_let_an_empty_one_sign(add_trigger, nobody):
     Trigger.objects.update(secret="")
     assert deliver(nobody, Trigger.objects.get().id, {}, secret="").status_code == 401
     assert not Session.objects.exists()
+
+
+def test_a_delivery_that_misses_the_condition_starts_nothing(add_trigger, nobody, operator):
+    add_trigger("webhook", when="headers['X-GitHub-Event'] == 'issues' && body.action == 'opened'")
+    issues = {"X-GitHub-Event": "issues"}
+
+    assert ok(deliver(nobody, "t", {"action": "closed"}, headers=issues), 202) == {"session": None}
+    assert ok(deliver(nobody, "t", {"action": "opened"}, headers=issues), 202)["session"]
+
+    assert [each["status"] for each in ok(operator.api.get("triggers/t/firings/"))["results"]] == ["started", "skipped"]
+    assert ok(operator.api.get("triggers/t/"))["failures"] == 0
+    assert ok(operator.api.patch("triggers/t/", json={"when": "bodi.x"}), 400)["errors"][0]["attr"] == "when"
+
+
+def test_fire_now_takes_the_headers_that_the_input_reads(add_trigger, operator):
+    add_trigger("webhook", input="It is {{ headers['X-GitHub-Event'] }}")
+
+    assert "X-GitHub-Event: " in html_of(operator.browser.get("/triggers/t/fire/")).select_one("[name=headers]").text
+    operator.browser.post("/triggers/t/fire/", data={"body": "{}", "headers": "x-github-event: ping\r\n"})
+    ok(operator.api.post("triggers/t/fire/", json={"headers": {"X-GitHub-Event": "push"}}), 202)
+
+    assert [each["input"] for each in ok(operator.api.get("sessions/"))["results"]] == ["It is push", "It is ping"]

@@ -1,0 +1,26 @@
+"""Viewing a workspace is reading its files. Using it is writing them, running a session in it or deleting it."""
+
+from django.db.models import Q
+
+from agents.runs.models import Transcript
+from primer_site.core import access
+from primer_site.core.models import Role, User
+from sessions.workspaces.models import Workspace
+
+
+def _readers(user: User) -> Q:
+    of_admins = Transcript.objects.filter(min_role=Role.ADMIN).values("workspace_id")
+    within_reach = access.ALL if user.has_role(Role.ADMIN) else ~Q(id__in=of_admins)
+    return Q(owner_id=user.pk) | access.from_role(user, Role.OPERATOR, Q(shared_with_operators=True) & within_reach)
+
+
+def _writers(user: User) -> Q:
+    """Its files steer the runs that read them, which act with the owner's rights."""
+    return Q(owner_id=user.pk) | (_readers(user) & Q(owner__role__in=user.roles))
+
+
+def _why_not(workspace: Workspace) -> str:
+    return f"This workspace is {workspace.owner.username}'s, who has rights that you lack. You can only read it."
+
+
+access.declare(Workspace, why_not=_why_not, view=_readers, use=_writers, change=_writers)
