@@ -10,14 +10,16 @@ from primer_site.core.models import User
 
 @transaction.atomic
 def deny(agent: Agent, tool_id: str, actor: User) -> None:
-    agent.refresh_from_db(from_queryset=Agent.objects.select_for_update())
+    Agent.lock(agent.pk)
+    agent.refresh_from_db()
     agent.tools = [each for each in agent.tools if each != tool_id]
     agent.commit(actor)
 
 
 @transaction.atomic
 def lift(agent: Agent, tool_id: str, actor: User) -> None:
-    agent.refresh_from_db(from_queryset=Agent.objects.select_for_update())
+    Agent.lock(agent.pk)
+    agent.refresh_from_db()
     if tool_id not in agent.denied_tools:
         raise Conflict(f"No deny of that tool stands on {agent.id}.", "not_denied")
     if agent.denied_tools.pop(tool_id):

@@ -162,7 +162,8 @@ class Agent(VersionedDefinition, Settings):
     @transaction.atomic
     def deny_kept_tool(self, tool_id: str, actor: User | None) -> None:
         """Take a removed tool from the sessions that were let finish with it."""
-        self.refresh_from_db(fields=["kept_tools"], from_queryset=Agent.objects.select_for_update())
+        self.lock(self.pk)
+        self.refresh_from_db(fields=["kept_tools"])
         if not self.kept_tools.pop(tool_id, None):
             raise Conflict(f"{self.id} is not keeping that tool for any session.", "not_kept")
         self.save(update_fields=["kept_tools"])

@@ -33,7 +33,7 @@ class ChatSerializer(StrictSerializer):
         help_text="Who answers next. It reads null once that agent is deleted.",
     )
     title = serializers.CharField(required=False, allow_blank=True, allow_null=True, max_length=MAX_TITLE_LENGTH)
-    run = TextOrNull(source="transcript.newest_run_id", help_text="The newest run.")
+    run = TextOrNull(source="transcript.shown_run_id", help_text="The newest turn, or a compaction while it is going.")
     last_seq = serializers.IntegerField(source="transcript.last_seq", read_only=True)
     created_at = serializers.DateTimeField(source="transcript.created_at", read_only=True)
     updated_at = serializers.DateTimeField(source="transcript.updated_at", read_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from agents.runs.models import Run, RunStatus
 from chats.bridges import telling
 from primer_site.core import news, rows
+from primer_site.core.isolation import tell_each
 from sessions.models import SESSION, Session, SessionStatus
 
 OPERATORS_TOPIC = "sessions.operators"
@@ -28,8 +29,7 @@ def follow_run(run: Run) -> None:
     for topic in [home.id, sessions_topic(home.owner_id), *([OPERATORS_TOPIC] if home.shared else [])]:
         news.publish(topic, {"type": "session", "session": shape})
     if not run.is_live:
-        for listener in on_session_ended:
-            listener(session, run)
+        tell_each(on_session_ended, session, run)
 
 
 def tell_bridges(session: Session, run: Run) -> None:

@@ -142,7 +142,9 @@ class PolicySerializer(ReplacingSerializer):
     rules = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Each is {when, action, reason?}. `when` is CEL."
     )
-    warning = serializers.CharField(read_only=True, help_text="Set when the toolset lists no such tool.")
+    warning = serializers.CharField(
+        read_only=True, help_text="Set when there is no such tool, or a rule reads an argument that it lacks."
+    )
 
     class Meta:
         model = Policy

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
-from toolsets import registry, schemas
+from toolsets import registry
 from toolsets.contract import SEPARATOR, Tool
 from toolsets.models import McpTool, McpToolset, PinnedText
 
@@ -68,10 +67,3 @@ def toolset_problem(toolset_id: str) -> str:
         return ""
     toolset = McpToolset.objects.select_related("health").filter(pk=toolset_id).first()
     return toolset.problem if toolset else f"There is no toolset {toolset_id}."
-
-
-def argument_problem(tool: Tool, arguments: Any) -> str:
-    """How the arguments miss the tool's schema, or ""."""
-    if not isinstance(arguments, dict):
-        return "The arguments must be a JSON object."
-    return schemas.mismatch(tool.input_schema, arguments)

@@ -1,6 +1,6 @@
 """What a toolset is: an id, a listing and a call."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -41,7 +41,7 @@ class CallContext:
     username: str
     workspace_id: str = ""
     # Await it between slow preparations and a side effect. It cancels the call if this worker has lost the run.
-    confirm: Callable[[], Awaitable[None]] = field(default=_always, compare=False, repr=False)
+    confirm: Callable[[], Coroutine[Any, Any, None]] = field(default=_always, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

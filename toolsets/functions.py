@@ -96,9 +96,12 @@ class _Function:
         )
         if inspect.iscoroutinefunction(self.function):
             return await self.function(**keywords)
-        return await asyncio.get_running_loop().run_in_executor(_threads, self._call_in_thread, keywords)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_threads, self._call_in_thread, keywords, context, loop)
 
-    def _call_in_thread(self, keywords: dict[str, Any]) -> Any:
+    def _call_in_thread(self, keywords: dict[str, Any], context: CallContext, loop: asyncio.AbstractEventLoop) -> Any:
+        # The call may have queued for a thread for long enough that its run is another worker's by now.
+        asyncio.run_coroutine_threadsafe(context.confirm(), loop).result()
         try:
             return self.function(**keywords)
         except StopIteration as error:  # A future cannot carry it, and the call would never end.

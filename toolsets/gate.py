@@ -1,31 +1,60 @@
-"""The gate that every call passes."""
+"""The gate that every call passes: first its tool's schema, then its policy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from primer_site.core import rows
+from primer_site.core import bounded, rows
+from toolsets import schemas
 from toolsets.contract import Tool
 from toolsets.models import EVERY_TOOL, Policy
-from toolsets.rules import Action, Caller, Verdict, judge
+from toolsets.rules import Action, Caller, Terms, Verdict, judge
 
-__all__ = ["Action", "Caller", "Verdict", "check", "policies_for", "verdict_under"]
+__all__ = ["Action", "Caller", "Finding", "Verdict", "examine", "policies_for", "verdict_under"]
 
 CHANGED = "The server has changed this tool's description or schema since it was ticked. Its toolset's page shows how."
+TOO_SLOW = "Checking the arguments against the tool's schema and policy took too long. Send fewer or simpler ones."
 
 
-def check(tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
-    """Allow, block or ask."""
-    return verdict_under(policies_for(tool.toolset, [tool.name])[tool.name], tool, arguments, callers)
+@dataclass(frozen=True)
+class Finding:
+    # What the approver and the tool are to get.
+    arguments: dict[str, Any]
+    verdict: Verdict
+    # Why the call cannot be made with these arguments, whatever the policy says, or "".
+    problem: str = ""
 
 
-def verdict_under(policy: Policy | None, tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
+def examine(calls: Sequence[tuple[Tool, dict[str, Any]]], callers: Sequence[Caller]) -> list[Finding]:
+    """The calls share one time limit."""
+    tools = {tool.id: tool for tool, _ in calls}
+    policies = {tool.id: policies_for(tool.toolset, [tool.name])[tool.name] for tool in tools.values()}
+    terms = {tool_id: policy.terms if policy else None for tool_id, policy in policies.items()}
+    cases = [(terms[tool.id], tool, arguments, callers) for tool, arguments in calls]
+    outcomes = bounded.compute_all([bounded.Task(partial(_examine, *case), partial(repr, case)) for case in cases])
+    return [_finding(outcome, arguments) for outcome, (_, arguments) in zip(outcomes, calls, strict=True)]
+
+
+def _examine(terms: Terms | None, tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Finding:
+    arguments, problem = schemas.fitted(tool.input_schema, arguments)
+    if problem:
+        return Finding(arguments, Verdict(Action.BLOCK), f"The arguments do not fit the tool's schema. {problem}")
+    return Finding(arguments, verdict_under(terms, tool, arguments, callers))
+
+
+def _finding(outcome: Finding | Exception, arguments: dict[str, Any]) -> Finding:
+    if isinstance(outcome, bounded.OutOfTime):
+        return Finding(arguments, Verdict(Action.BLOCK), TOO_SLOW)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def verdict_under(terms: Terms | None, tool: Tool, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
     """With no policy the call goes through."""
-    verdict = judge(policy.terms, tool.toolset, tool.name, arguments, callers) if policy else Verdict(Action.ALLOW)
-    if tool.has_changed and verdict.action != Action.BLOCK:
-        reason = f"{CHANGED} {verdict.reason}".strip()
-        return replace(verdict, action=Action.ASK, reason=reason, owner_may_approve=False)
-    return verdict
+    verdict = judge(terms, tool.toolset, tool.name, arguments, callers) if terms else Verdict(Action.ALLOW)
+    return verdict.also_asking_operator(f"changed {tool.fingerprint}", CHANGED) if tool.has_changed else verdict
 
 
 def policies_for(toolset: str, names: list[str]) -> dict[str, Policy | None]:

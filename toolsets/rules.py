@@ -1,7 +1,7 @@
 """What a policy's rules are, and how they judge a call. Nothing here reads the database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -55,16 +55,29 @@ class Verdict:
     policy_id: str = ""
     timeout_seconds: int | None = None
     owner_may_approve: bool = False
+    # A key for each reason to ask. An approval covers the call only while no new one has come.
+    grounds: frozenset[str] = frozenset()
+
+    @property
+    def grounds_in_policy(self) -> set[str]:
+        return {ground for ground in self.grounds if ground.startswith(("rule ", "error "))}
+
+    def also_asking_operator(self, ground: str, reason: str) -> "Verdict":
+        if self.action == Action.BLOCK:
+            return self
+        before = self if self.action == Action.ASK else Verdict(Action.ASK, timeout_seconds=self.timeout_seconds)
+        reason = f"{reason} {before.reason}".strip()
+        return replace(before, reason=reason, owner_may_approve=False, grounds=before.grounds | {ground})
 
 
 def judge(terms: Terms, toolset: str, tool: str, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
     """Judge the call as each person, and as each agent in the chain. The strictest verdict stands."""
     call = {"args": arguments, "tool": tool, "toolset": toolset}
-    verdicts = (
+    verdicts = [
         _first_match(terms, call | {"user": caller.username, "role": str(caller.role), "agent": agent})
         for caller in callers
         for agent in caller.agents or ("",)
-    )
+    ]
     return max(verdicts, key=lambda verdict: (Action.values.index(verdict.action), not verdict.owner_may_approve))
 
 
@@ -78,13 +91,16 @@ def _first_match(terms: Terms, variables: dict[str, Any]) -> Verdict:
                 break
         except cel.CelError as error:
             reason = f"A rule could not be evaluated, so an operator decides. {error}"
-            doubt = doubt or Verdict(Action.ASK, reason, rule.when, terms.policy_id, terms.timeout_seconds)
+            asking = _verdict(terms, Rule(rule.when, Action.ASK, reason))
+            doubt = doubt or replace(asking, owner_may_approve=False, grounds=frozenset({f"error {rule.when}"}))
     return doubt if doubt and deciding.action != Action.BLOCK else _verdict(terms, deciding)
 
 
 def _verdict(terms: Terms, rule: Rule) -> Verdict:
-    owner_may_approve = terms.owner_may_approve and rule.action == Action.ASK
-    return Verdict(rule.action, rule.reason, rule.when, terms.policy_id, terms.timeout_seconds, owner_may_approve)
+    verdict = Verdict(rule.action, rule.reason, rule.when, terms.policy_id, terms.timeout_seconds)
+    if rule.action != Action.ASK:
+        return verdict
+    return replace(verdict, owner_may_approve=terms.owner_may_approve, grounds=frozenset({f"rule {rule.when}"}))
 
 
 def validate_rules(rules: Any) -> None:
@@ -100,6 +116,13 @@ def validate_rules(rules: Any) -> None:
 
 def read_rule(rule: dict[str, Any]) -> Rule:
     return Rule(rule["when"], Action(rule["action"]), rule.get("reason") or "")
+
+
+def unknown_arguments(when: str, schema: dict[str, Any]) -> list[str]:
+    """The arguments that a condition reads and the schema does not name. Such a rule errs on every call."""
+    if not isinstance(named := schema.get("properties"), dict) or schema.keys() & {"$ref", "allOf", "anyOf", "oneOf"}:
+        return []
+    return sorted(set(cel.fields_named(when, "args")) - {"", *named})
 
 
 def rule_problem(rule: Any) -> str:

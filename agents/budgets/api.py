@@ -4,9 +4,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.budgets import grants
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Price
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router
+from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 
 
@@ -27,6 +28,7 @@ class MeterSerializer(serializers.ModelSerializer):
     token_limit = serializers.IntegerField(allow_null=True, help_text="With what operators have added.")
     cost_limit = serializers.FloatField(allow_null=True)
     is_spent = serializers.BooleanField()
+    uncounted_models = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Meter
@@ -39,7 +41,12 @@ class MeterSerializer(serializers.ModelSerializer):
             "token_limit",
             "cost_limit",
             "is_spent",
+            *grants.GRANTED,
         )
+
+
+class TakeBackSerializer(StrictSerializer):
+    subject = serializers.CharField(help_text="As its meter names it.")
 
 
 class PriceSerializer(ReplacingSerializer):
@@ -63,6 +70,13 @@ class BudgetViewSet(DefinitionViewSet):
         """What each tree, agent or user has drawn on it in the present period."""
         page = self.paginate_queryset(current_meters(self.get_object())) or []
         return self.get_paginated_response(MeterSerializer(up_to_date(page), many=True).data)
+
+    @extend_schema(request=TakeBackSerializer, responses=MeterSerializer)
+    @action(detail=True, methods=["post"], url_path="take-back")
+    def take_back(self, request: Request, pk: str) -> Response:
+        """Take back all that one tree, agent or user was granted in the present period."""
+        budget, asked = self.get_object(), TakeBackSerializer().run_validation(request.data)
+        return Response(MeterSerializer(grants.take_back(budget, asked["subject"], user_of(request))).data)
 
 
 class PriceViewSet(DefinitionViewSet):

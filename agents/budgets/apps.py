@@ -9,23 +9,24 @@ class BudgetsConfig(AppConfig):
         from agents.budgets import holds, known, ledger, locking, meters
         from agents.budgets.models import Budget, Price
         from agents.models import Agent
-        from agents.providers.models import Provider
         from agents.runs import decisions, hooks
         from agents.runs.models import ItemKind, Run
         from primer_site.core import news, worker
         from primer_site.core.definitions import locks_to_delete
+        from primer_site.core.locks import Stage
 
         hooks.hold_model_call.append(holds.hold_if_spent)
         hooks.on_reply.append(meters.charge)
+        decisions.before_approval[ItemKind.BUDGET] = holds.review_item
         decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
         news.handlers[known.CHANGED] = known.on_changed
         worker.sweeps += [known.look_again, holds.review_holds]
-        locks_to_delete[Agent].append(Budget.lock_those_of)
-        locks_to_delete[Provider].append(Price.lock_those_of)
-        # A new row, and one that is deleted with another, does not pass through `lock`.
-        for signal in (pre_save, pre_delete):
-            signal.connect(locking.for_all_trees, sender=Budget)
-            signal.connect(locking.for_all_trees, sender=Price)
+        for kind in (Budget, Price):
+            locks_to_delete[kind][Stage.BUDGETS] = lambda rows: locking.for_all_trees()
+            # A new row does not pass through `lock`.
+            pre_save.connect(locking.for_all_trees, sender=kind)
+        post_save.connect(meters.forget_namesake, sender=Agent)
+        post_save.connect(ledger.price_the_unpriced, sender=Price)
         pre_delete.connect(locking.for_one_tree, sender=Run)
         pre_save.connect(holds.forget_meters_if_recast, sender=Budget)
         for signal in (post_save, post_delete):

@@ -1,18 +1,21 @@
-"""What has been used, added up from the stored steps. A turn writes nothing for it."""
+"""What has been used, added up from the stored steps. Each step holds what it cost when it was made."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, DateField, F, Q, QuerySet, Sum, When
+from django.db.models import BooleanField, Count, DateField, ExpressionWrapper, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 
-from agents.budgets.models import PastUsage
-from agents.budgets.prices import BANDS, PriceList
+from agents.budgets.models import PastUsage, Price
+from agents.budgets.prices import MILLION, rate_of
 from agents.runs.models import Run, RunStatus, Step
 
-KEY = ("day", "user", "chain", "provider", "model", "band")
+KEY = ("day", "user", "chain", "provider", "model")
+SUMS = ("cost", "calls", "estimated_calls", "input_tokens", "output_tokens", "time", "failures")
+# Calls with a price and calls without one never share a line.
+IS_UNPRICED = ExpressionWrapper(Q(cost=None), BooleanField())
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,14 @@ class Line:
     chain: list[str]
     provider: str
     model: str
-    band: int = 0
+    cost: float | None = None
     calls: int = 0
     estimated_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     time: timedelta = timedelta()
     failures: int = 0
+    ended_at: datetime | None = None
 
     @property
     def agent(self) -> str:
@@ -57,7 +61,7 @@ class Total:
         return None if self.unpriced_calls else self.known_cost
 
 
-def total_of(lines: Iterable[Line], prices: PriceList) -> Total:
+def total_of(lines: Iterable[Line]) -> Total:
     total = Total()
     for line in lines:
         total.calls += line.calls
@@ -66,10 +70,10 @@ def total_of(lines: Iterable[Line], prices: PriceList) -> Total:
         total.output_tokens += line.output_tokens
         total.seconds += line.time.total_seconds()
         total.failures += line.failures
-        if rate := prices.rate(line.provider, line.model, line.band):
-            total.known_cost += rate.cost(line.input_tokens, line.output_tokens)
-        else:
+        if line.cost is None:
             total.unpriced_calls += line.calls
+        else:
+            total.known_cost += line.cost
     return total
 
 
@@ -77,16 +81,17 @@ def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def lines_between(first: date, end: date, username: str = "") -> list[Line]:
-    """From `first` up to but not including `end`, of one user or of all."""
-    span = {"ended_at__gte": midnight(first), "ended_at__lt": midnight(end)}
+def lines_between(first: date, end: date, username: str = "", since: datetime | None = None) -> list[Line]:
+    """From `first` up to but not including `end`, of one user or of all. `since` leaves out what came before it."""
+    start = max(midnight(first), since or midnight(first))
+    span = {"ended_at__gte": start, "ended_at__lt": midnight(end)}
     steps, runs = Step.objects.filter(**span), Run.objects.filter(**span)
-    past = PastUsage.objects.filter(day__gte=first, day__lt=end)
+    past = PastUsage.objects.filter(day__gte=start.date(), day__lt=end).exclude(ended_at__lt=start)
     if username:
         steps, runs = steps.filter(run__user__username=username), runs.filter(user__username=username)
         past = past.filter(user=username)
-    kept = past.values_list(*KEY).annotate(*(Sum(field.name) for field in fields(Line)[len(KEY) :]))
-    return [*_model_calls(steps), *_failures(runs), *(Line(*row) for row in kept)]
+    kept = past.values_list(IS_UNPRICED, *KEY).annotate(*(Sum(name) for name in SUMS))
+    return [*_model_calls(steps), *_failures(runs), *(Line(*row[1:]) for row in kept)]
 
 
 def lines_of_tree(root_id: str) -> list[Line]:
@@ -101,20 +106,29 @@ def keep_usage_of_deleted(instance: Run, **signal: Any) -> None:
         PastUsage.objects.bulk_create(PastUsage(**asdict(line)) for line in lines)
 
 
+def price_the_unpriced(instance: Price, **signal: Any) -> None:
+    """A deleted provider may have had the same id, and its calls are not this one's."""
+    rate, since = rate_of(instance), instance.provider.created_at
+    cost = (F("input_tokens") * rate.input + F("output_tokens") * rate.output) / MILLION
+    unpriced = {"provider": instance.provider_id, "model": instance.model, "cost": None}
+    Step.objects.filter(**unpriced, ended_at__gte=since).update(cost=cost)
+    PastUsage.objects.filter(**unpriced, day__gte=since.date()).exclude(ended_at__lt=since).update(cost=cost)
+
+
 def _model_calls(steps: QuerySet[Step]) -> list[Line]:
-    band = Case(*(When(input_tokens__gt=above, then=above) for above in BANDS), default=0)
     # A cast, since SQLite would call back into Python for each row's TruncDate.
-    groups = steps.values_list(
-        Cast("ended_at", DateField()), "run__user__username", "run__chain", "provider", "model", band
-    )
-    rows = groups.annotate(
+    key = Cast("ended_at", DateField()), "run__user__username", "run__chain", "provider", "model"
+    groups = steps.values_list(IS_UNPRICED, "version__agent_name", *key).annotate(
+        spent=Sum("cost"),
         calls=Count("id"),
         estimated=Count("id", filter=Q(usage_estimated=True)),
         given=Sum("input_tokens"),
         made=Sum("output_tokens"),
         time=Sum(F("ended_at") - F("started_at")),
+        last=Max("ended_at"),
     )
-    return [Line(*row) for row in rows]
+    lines = ((earlier_agent, replace(Line(*row), ended_at=last)) for _, earlier_agent, *row, last in groups)
+    return [replace(line, chain=[agent]) if agent else line for agent, line in lines]
 
 
 def _failures(runs: QuerySet[Run]) -> list[Line]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import chain
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -10,8 +11,9 @@ from django.utils import timezone
 
 from agents.budgets import known, ledger, locking
 from agents.budgets.models import Budget, Meter, Scope
-from agents.budgets.prices import PriceList, band_of
-from agents.runs.models import Run
+from agents.budgets.prices import cost_of_call
+from agents.models import Agent
+from agents.runs.models import Run, Step
 from agents.runs.moves import Reply
 from agents.runs.tree import Tree
 
@@ -28,19 +30,25 @@ def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
                 yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run))
 
 
-def charge(tree: Tree, run: Run, reply: Reply) -> None:
+def charge(tree: Tree, run: Run, reply: Reply, step: Step) -> None:
+    # Taken first, so that a price which is being set either applies to this step or fills it in.
     meters = meters_of(tree, run)
-    if (first := next(meters, None)) is None:
-        return
-    endpoint, usage = reply.ask.endpoint, reply.answer.usage
-    rate = PriceList().rate(endpoint.provider_id, endpoint.model, band_of(usage.input_tokens))
+    first = next(meters, None)
+    step.cost = cost_of_call(reply.ask.endpoint, step.input_tokens, step.output_tokens)
     # Not a list: each meter is charged before the next is fetched, which keeps their locks in order.
-    for meter in chain([first], meters):
+    for meter in chain([first] if first else [], meters):
         Meter.objects.filter(pk=meter.pk).update(
-            tokens=F("tokens") + usage.input_tokens + usage.output_tokens,
-            cost=F("cost") + (rate.cost(usage.input_tokens, usage.output_tokens) if rate else 0.0),
-            unpriced_calls=F("unpriced_calls") + int(rate is None),
+            tokens=F("tokens") + step.input_tokens + step.output_tokens,
+            cost=F("cost") + (step.cost or 0.0),
+            unpriced_calls=F("unpriced_calls") + int(step.cost is None),
         )
+
+
+def forget_namesake(instance: Agent, created: bool, **signal: Any) -> None:
+    """A new agent takes on neither the spending nor the grants of a deleted one that had its id."""
+    if created and (stale := Meter.objects.filter(budget__scope=Scope.AGENT, subject=instance.id)).exists():
+        locking.for_all_trees()
+        stale.delete()
 
 
 def current_meters(budget: Budget) -> QuerySet[Meter]:
@@ -63,7 +71,7 @@ def _recounted(stale: Meter) -> Meter:
     # Locked, so that no other worker's charge falls between the sum and its write.
     meter = stale.budget.meters.select_for_update().filter(pk=stale.pk).first()
     if meter and not meter.counted:
-        total = ledger.total_of(_lines(meter), PriceList())
+        total = ledger.total_of(_lines(meter))
         meter.tokens, meter.cost, meter.unpriced_calls = total.tokens, total.known_cost, total.unpriced_calls
         meter.counted = True
         meter.save()
@@ -83,10 +91,11 @@ def _meter(budget: Budget, subject: str, starts: date, root: Run | None = None) 
 
 def _lines(meter: Meter) -> Iterator[ledger.Line]:
     budget = meter.budget
+    agent = meter.subject if budget.scope == Scope.AGENT else budget.agent_id
     if budget.scope == Scope.TREE:
         lines = ledger.lines_of_tree(meter.subject)
     else:
         username = meter.subject if budget.scope == Scope.USER else budget.user.username if budget.user else ""
-        lines = ledger.lines_between(*budget.period_around(meter.starts), username)
-    agent = meter.subject if budget.scope == Scope.AGENT else budget.agent_id
+        since = Agent.objects.filter(pk=agent or "").values_list("created_at", flat=True).first()
+        lines = ledger.lines_between(*budget.period_around(meter.starts), username, since)
     return (line for line in lines if agent is None or agent in line.chain)

@@ -11,6 +11,7 @@ from agents.budgets import limits, locking
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import InboxItem, Run
+from primer_site.core import locks
 from primer_site.core.definitions import Definition
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
@@ -37,14 +38,9 @@ class MeteringDefinition(Definition):
 
     @classmethod
     def lock(cls, pk: str) -> Self | None:
+        locks.take_definitions()
         locking.for_all_trees()
         return super().lock(pk)
-
-    @classmethod
-    def lock_those_of(cls, owner: Agent | Provider) -> None:
-        """They are about to be deleted with it. Where it has none, no run is held up."""
-        if cls._base_manager.filter(**{str(owner._meta.model_name): owner}).exists():
-            locking.for_all_trees()
 
 
 class Budget(MeteringDefinition):
@@ -94,6 +90,10 @@ class Budget(MeteringDefinition):
     def get_absolute_url(self) -> str:
         return reverse("budgets:detail", args=[self.id])
 
+    @property
+    def summary(self) -> str:
+        return self.description
+
     def clean(self) -> None:
         problems = {}
         if self.max_tokens is None and self.max_cost is None:
@@ -135,6 +135,10 @@ class Price(MeteringDefinition):
     class Meta(Definition.Meta):
         constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_price_per_model")]
 
+    @property
+    def summary(self) -> str:
+        return self.model
+
     def clean(self) -> None:
         provider, before = Provider.objects.filter(pk=self.provider_id).first(), self.stored()
         unchanged = before and (before.provider_id, before.model) == (self.provider_id, self.model)
@@ -153,18 +157,23 @@ class Meter(models.Model):
     tokens = models.PositiveBigIntegerField(default=0)
     cost = models.FloatField(default=0)
     unpriced_calls = models.PositiveIntegerField(default=0)
-    # False when the figures must be added up from the ledger again, as after a change of price.
+    # False when the figures must be added up from the ledger again, as after a missing price is set.
     counted = models.BooleanField(default=False)
     # What operators have granted.
     added_tokens = models.PositiveBigIntegerField(default=0)
     added_cost = models.FloatField(default=0)
-    allows_unpriced = models.BooleanField(default=False)
+    # Each as provider/model, or `*` for all. They may be called although they have no price.
+    uncounted_models = JSONText(default=list)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["budget", "starts", "subject"], name="one_meter_per_subject")]
 
     def __str__(self) -> str:
         return f"{self.budget_id} for {self.subject} from {self.starts}"
+
+    @property
+    def has_grants(self) -> bool:
+        return bool(self.added_tokens or self.added_cost or self.uncounted_models)
 
     @property
     def token_limit(self) -> int | None:
@@ -211,7 +220,9 @@ class PastUsage(models.Model):
     chain = JSONText(default=list)
     provider = models.CharField(max_length=63)
     model = models.CharField(max_length=500)
-    band = models.PositiveIntegerField()
+    # Of the last call.
+    ended_at = models.DateTimeField(null=True)
+    cost = models.FloatField(null=True)
     calls = models.PositiveIntegerField()
     estimated_calls = models.PositiveIntegerField()
     input_tokens = models.PositiveBigIntegerField()

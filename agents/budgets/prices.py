@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from agents.budgets.models import Price
+from agents.providers.endpoint import Endpoint
 from agents.providers.kinds import KINDS
 from agents.providers.models import Provider
 from agents.providers.windows import litellm_table
+from primer_site.core import rows
 
 MILLION = 1_000_000
 # The sizes of prompt above which some model in the table costs more. A call's band is the largest that it passes.
@@ -32,10 +34,22 @@ class PriceList:
         self.overrides = {(price.provider_id, price.model): price for price in Price.objects.all()}
         self.kinds = dict(Provider.objects.values_list("id", "kind"))
 
-    def rate(self, provider: str, model: str, band: int = 0) -> Rate | None:
+    def rate(self, provider: str, model: str) -> Rate | None:
         if price := self.overrides.get((provider, model)):
-            return Rate(float(price.input), float(price.output), overridden=True)
-        return listed_rate(self.kinds.get(provider, ""), model, band)
+            return rate_of(price)
+        return listed_rate(self.kinds.get(provider, ""), model)
+
+
+def cost_of_call(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> float | None:
+    overrides = rows.find(Price, provider_id=endpoint.provider_id, model=endpoint.model)
+    rate = (
+        rate_of(overrides[0]) if overrides else listed_rate(endpoint.kind.name, endpoint.model, band_of(input_tokens))
+    )
+    return rate.cost(input_tokens, output_tokens) if rate else None
+
+
+def rate_of(price: Price) -> Rate:
+    return Rate(float(price.input), float(price.output), overridden=True)
 
 
 def band_of(input_tokens: int) -> int:

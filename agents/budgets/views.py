@@ -1,11 +1,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse_lazy
 from django.utils.functional import cached_property
 
+from agents.budgets import grants
 from agents.budgets.forms import BudgetForm, PriceForm
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Period, Price, Scope
@@ -13,7 +16,9 @@ from agents.budgets.prices import PriceList, Rate
 from agents.providers.models import Provider
 from agents.runs.models import ItemStatus
 from primer_site.core import views
+from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
+from primer_site.core.text import storable
 
 
 class BudgetList(views.ListView):
@@ -43,6 +48,20 @@ class BudgetDetail(views.ListView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(budget=self.budget, **kwargs)
         return context | {"object_list": up_to_date(context["object_list"])}
+
+
+class TakeBack(views.RoleRequired):
+    role = Role.OPERATOR
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        budget = get_object_or_404(Budget, pk=pk)
+        try:
+            meter = grants.take_back(budget, storable(request.POST.get("subject", "")), self.user)
+        except Conflict as conflict:
+            messages.error(request, conflict.detail)
+        else:
+            messages.success(request, f"What was granted to {meter.subject} was taken back.")
+        return views.go_to(request, budget.get_absolute_url())
 
 
 class BudgetCreate(views.CreateView):

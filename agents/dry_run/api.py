@@ -41,6 +41,7 @@ class DryRunSerializer(serializers.Serializer):
     allowed = serializers.IntegerField()
     asked = serializers.IntegerField()
     blocked = serializers.IntegerField()
+    left_out = serializers.IntegerField(help_text="Recent calls that you may not see, which were not judged.")
     changes = ChangedCallSerializer(many=True)
 
 

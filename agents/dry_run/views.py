@@ -31,11 +31,10 @@ class DryRunPanel(views.RoleRequired):
         draft.pk = request.GET.get("policy", "").replace("\0", "")
         try:
             validate_rules(draft.rules)
+            if draft.toolset and draft.tool and draft.otherwise:
+                context |= {"result": dry_run(draft, self.user), "warning": draft.warning}
         except ValidationError as error:
             context["problems"] = error.messages
-        else:
-            if draft.toolset and draft.tool and draft.otherwise:
-                context["result"] = dry_run(draft, self.user)
         return render(request, "dry_run/panel.html", context)
 
 

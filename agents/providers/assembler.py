@@ -1,12 +1,13 @@
 """Turns chat-completions chunks, from any path, into text as it comes and one Answer at the end."""
 
+import re
 from typing import Any
 
 from agents.providers.calls import CallDrafts
 from agents.providers.events import Answer, Finish, ModelError, Usage
 from agents.providers.failures import Broken, reported_in_stream
 from agents.providers.request import Request
-from agents.providers.thinking import Thinking
+from agents.providers.thinking import Thinking, ThinkTags
 from primer_site.core.text import estimate_tokens, storable
 
 Chunk = dict[str, Any]
@@ -26,6 +27,11 @@ FAILED_FINISHES = {
 }
 
 
+# How Hermes and Qwen, Mistral and Llama models write a call, for their server to read out.
+CALL_AS_TEXT = re.compile(r"<tool_call>\s*(\{|<function=|\w+\s*<arg_key>)|\[TOOL_CALLS\]|<\|python_tag\|>|<function=\w")
+CODE = re.compile(r"```.*?(```|\Z)|`[^`\n]*`", re.DOTALL)
+
+
 class Assembler:
     def __init__(self, request: Request, source: str) -> None:
         self.request = request
@@ -35,6 +41,7 @@ class Assembler:
         self.size = 0
         self.calls = CallDrafts(request.tool_ids)
         self.thinking = Thinking()
+        self.tags = ThinkTags()
         self.finish: Finish | None = None
         self.input_tokens = self.output_tokens = 0
 
@@ -48,9 +55,19 @@ class Assembler:
         if self.size > MAX_ANSWER_CHARACTERS:
             raise ModelError("answer_too_large", f"The answer grew past {MAX_ANSWER_CHARACTERS:,} characters.")
         self.half_pair = ""
+        if self.tags.place != "answer":
+            thought, text = self.tags.split(text)
+            self.thinking.add_inline(thought)
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self.half_pair = text[:-1], text[-1]
         text = storable(text)
+        self.parts.append(text)
+        return text
+
+    def flush(self) -> str:
+        """The text that was held back in case it began a tag."""
+        thought, text = self.tags.rest()
+        self.thinking.add_inline(thought)
         self.parts.append(text)
         return text
 
@@ -62,10 +79,12 @@ class Assembler:
             reasoning = self.thinking.reasoning(self.source, self.calls.signatures())
         except ValueError as error:
             raise Broken(f"The model's reasoning cannot be kept: {error}.") from None
-        return Answer(text, calls, self.finish, self._usage(text), reasoning)
+        may_call = not calls and "tools" in self.request.body and CALL_AS_TEXT.search(text)
+        has_unparsed_call = bool(may_call and CALL_AS_TEXT.search(CODE.sub("", text)))
+        return Answer(text, calls, self.finish, self._usage(text), reasoning, has_unparsed_call)
 
     def _take(self, chunk: Chunk) -> str:
-        if usage := chunk.get("usage"):
+        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
             self.input_tokens = _count(usage.get("prompt_tokens")) or self.input_tokens
             self.output_tokens = _count(usage.get("completion_tokens")) or self.output_tokens
         if chunk.get("error") or chunk.get("object") == "error" or chunk.get("type") == "error":
@@ -89,7 +108,12 @@ class Assembler:
             self.size += self.calls.add(piece)
         self.size += self.thinking.add(delta)
         content = delta.get("content") or delta.get("refusal") or ""
-        return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        if isinstance(content, str):
+            return content
+        for part in content:
+            if _is_thinking(part):
+                self.size += self.thinking.add_inline(_text_in(part.get("thinking") or part.get("text")))
+        return _text_in([part for part in content if not _is_thinking(part)])
 
     def _usage(self, text: str) -> Usage:
         if self.input_tokens and self.output_tokens:
@@ -100,6 +124,17 @@ class Assembler:
             self.output_tokens or estimate_tokens("".join((text, *self.thinking.parts, *arguments))),
             estimated=True,
         )
+
+
+def _is_thinking(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in ("thinking", "reasoning")
+
+
+def _text_in(parts: Any) -> str:
+    """Mistral nests a list of text parts inside a thinking part."""
+    if isinstance(parts, list):
+        return "".join(_text_in(part.get("text") if isinstance(part, dict) else part) for part in parts)
+    return parts or ""
 
 
 def _count(tokens: Any) -> int:

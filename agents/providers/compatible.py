@@ -15,6 +15,7 @@ from agents.providers.events import ModelError, PromptTooLong
 from agents.providers.failures import Broken
 from agents.providers.quirks import Quirk, known_quirks
 from agents.providers.request import Request, alternating
+from agents.providers.windows import most_output
 
 MAX_LINE_BYTES = 16 * 2**20
 # The response's last bytes follow [DONE] at once. Reading them lets the connection be used again.
@@ -25,8 +26,11 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
     if endpoint.api_key:
         headers["Authorization"] = f"Bearer {endpoint.api_key}"
+    if endpoint.kind.name == "openai" and (cap := request.body.get("max_tokens")):
+        # An agent's cap is for a whole turn, and OpenAI refuses one above what the model can write in one answer.
+        request.body["max_tokens"] = min(cap, await asyncio.to_thread(most_output, "openai", endpoint.model) or cap)
     known = known_quirks(endpoint)
-    quirks = set(known)
+    quirks = known | ({Quirk.NO_STREAM_OPTIONS} if endpoint.kind.name == "mistral" else set())
     while True:
         response = None
         try:
@@ -34,7 +38,7 @@ async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Ch
             async with http.send(endpoint, f"{endpoint.base_url}/chat/completions", headers, body) as response:
                 known |= quirks
                 if response.content_type == "text/html":
-                    raise ModelError("not_an_api", "The server sent a web page. Check the provider's base URL.")
+                    raise ModelError("not_an_api", "The server sent a web page.")
                 if response.content_type == "application/json":
                     yield [_chunk(await http.read(response))]
                     return
@@ -78,14 +82,16 @@ class EventReader:
             if line.startswith(b"data:"):
                 data = self.unfinished + line[5:]
                 try:
-                    batch.append(decode(data))
+                    # Gateways keep a connection alive with a null, or with a comment where the data should be.
+                    if (chunk := decode(data)) is not None:
+                        batch.append(chunk)
                     self.unfinished = b""
                 except (ValueError, RecursionError):
                     if data.strip() == b"[DONE]":
                         self.done = True
                         break
                     # An event's data may go on in the next line.
-                    self.unfinished = data.strip()
+                    self.unfinished = b"" if data.lstrip().startswith(b":") else data.strip()
             elif self.unfinished and not line.strip():
                 batch.append({"error": f"an event that is not JSON: {self.unfinished[:200].decode(errors='replace')}"})
                 self.unfinished = b""
@@ -103,6 +109,9 @@ def _body(request: Request, quirks: set[Quirk]) -> dict[str, Any]:
         body["messages"] = alternating(body["messages"])
     if Quirk.MAX_COMPLETION_TOKENS in quirks and "max_tokens" in body:
         body["max_completion_tokens"] = body.pop("max_tokens")
+    for quirk, setting in ((Quirk.NO_TEMPERATURE, "temperature"), (Quirk.NO_STOP, "stop")):
+        if quirk in quirks:
+            body.pop(setting, None)
     if Quirk.NO_REASONING in quirks:
         body["messages"] = [
             {key: value for key, value in message.items() if not key.startswith("reasoning")}

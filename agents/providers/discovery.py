@@ -33,7 +33,7 @@ async def list_models(endpoint: Endpoint) -> list[FoundModel]:
     try:
         reported = await _reported_windows(endpoint)
     except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-        raise ModelError("not_an_api", "The server's answer is not a list of models. Check the base URL.") from None
+        raise ModelError("not_an_api", "The server's answer is not a list of models.") from None
     names = sorted(name for name in reported if len(name) <= MAX_MODEL_NAME_LENGTH and not NOT_FOR_CHAT.search(name))
     return await asyncio.to_thread(
         lambda: [

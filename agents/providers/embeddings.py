@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agents.providers import http
+from agents.providers.advice import with_advice
 from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
@@ -31,10 +32,10 @@ class ProviderEmbedder:
         except TimeoutError:
             error = ModelError("stalled", f"No embeddings came within {self.endpoint.stall_seconds:g} s.")
         except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-            error = ModelError("not_an_api", "The server's answer is not a list of embeddings. Check the base URL.")
+            error = ModelError("not_an_api", "The server's answer is not a list of embeddings.")
         except ModelError as refused:
             error = refused
-        raise EmbeddingError(presentable(error, self.endpoint))
+        raise EmbeddingError(with_advice(error.code, presentable(error, self.endpoint)))
 
     async def _ask(self, texts: Sequence[str]) -> bytes:
         endpoint, key = self.endpoint, self.endpoint.api_key

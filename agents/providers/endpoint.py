@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from agents.providers.kinds import Kind
 
@@ -19,6 +20,12 @@ class Endpoint:
     stall_seconds: float = DEFAULT_STALL_SECONDS
     # None leaves it to the table of well-known models.
     vision: bool | None = None
+
+    @property
+    def speaks_chat_format(self) -> bool:
+        """An `openai` provider with an address of its own is a gateway or another vendor, and not OpenAI."""
+        is_openai = (urlsplit(self.base_url).hostname or "").endswith("api.openai.com")
+        return self.kind.speaks_chat_format or (self.kind.name == "openai" and not is_openai)
 
     @property
     def source(self) -> str:

@@ -56,6 +56,7 @@ class Prompt:
     tools: tuple[Tool, ...] = ()
     temperature: float | None = None
     max_output_tokens: int | None = None
+    stop: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,25 @@ class Answer:
     finish: Finish
     usage: Usage
     reasoning: Reasoning | None = None
+    # The model wrote a call into its text, where its server should have read it out.
+    has_unparsed_call: bool = False
+    # The names of the prompt's images that the model was not sent.
+    unseen_images: tuple[str, ...] = ()
+
+    @property
+    def is_refusal(self) -> bool:
+        """A filter stopped it before it began, which is how some providers refuse a prompt."""
+        return self.finish == Finish.FILTERED and not (self.text.strip() or self.calls)
 
 
 Event = TextDelta | Progress | Retrying | Answer
 
 
 class ModelError(Exception):
-    """The model gave no answer. `detail` says what to fix, and holds no secret."""
+    """The model gave no answer. `detail` says why, and holds no secret."""
+
+    # What had come of an answer that broke off.
+    broken_text = ""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
@@ -116,3 +129,11 @@ class ModelError(Exception):
 class PromptTooLong(ModelError):
     def __init__(self, detail: str) -> None:
         super().__init__("prompt_too_long", detail)
+
+
+class KeptWaiting(ModelError):
+    """The provider asks for a longer pause than is worth holding a worker for."""
+
+    def __init__(self, code: str, detail: str, seconds: float) -> None:
+        super().__init__(code, detail)
+        self.seconds = seconds

@@ -22,8 +22,27 @@ TOO_LONG = re.compile(
 # Gemini reports a bad key as a 400, and OpenAI an empty account as a 429.
 BAD_KEY = re.compile(r"API key not valid|API_KEY_INVALID|incorrect API key|authentication_error", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
-# Gemini says in the body how long to wait.
-RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+RATE_LIMIT = re.compile(r"rate.?limit|too many requests|RESOURCE_EXHAUSTED|\W(code|status)\W+429\b", re.IGNORECASE)
+# Gemini says in a field of the body how long to wait, and OpenAI and Azure in its words.
+RETRY_DELAY = re.compile(
+    r"""(?:retryDelay|retry.after(?:.seconds)?|(?:try again|retry) in)["':\s]+"""
+    r"(?:(?P<minutes>\d{1,6})m(?=\d))?(?P<amount>\d{1,9}(?:\.\d+)?)\s*(?P<milli>ms)?",
+    re.IGNORECASE,
+)
+ABOUT_CONTENT = re.compile(
+    r"content.?(filter|policy|management)|moderation|flagged|inappropriate|prohibited|data_inspection|content.*risk"
+    r"|usage polic|safety",
+    re.IGNORECASE,
+)
+ABOUT_IMAGES = re.compile(r"image|vision|multimodal", re.IGNORECASE)
+# The libraries' own words quote Python objects.
+CONNECTION_FAULTS = {
+    r"certificate.verify.failed:? ?([^(\]]*)": "Its certificate is not trusted: {}",
+    r"WRONG_VERSION_NUMBER|record layer failure": "It does not speak HTTPS there",
+    r"Name or service not known|name resolution|nodename nor servname|No address associated|DNS": "Its name is unknown",
+    r"Connect call failed|refused|All connection attempts failed": "The connection was refused",
+    r"time(d )?out": "The connection timed out",
+}
 
 
 class Transient(ModelError):
@@ -47,8 +66,20 @@ class Unreachable(Transient):
     attempts = 3
 
     def __init__(self, endpoint: Endpoint, cause: object) -> None:
-        advice = "Check that the server is running and that the provider's base URL is right."
-        super().__init__("unreachable", f"Could not connect to {endpoint.base_url}. {advice} ({cause})")
+        super().__init__("unreachable", f"Could not connect to {endpoint.base_url}. {_plainly(cause)}.")
+
+
+def _plainly(cause: object) -> str:
+    said = f"{type(cause).__name__} {cause}"
+    for pattern, words in CONNECTION_FAULTS.items():
+        if found := re.search(pattern, said[said.rfind("CERTIFICATE_VERIFY_FAILED]") + 1 :], re.IGNORECASE):
+            return words.format(*found.groups()).strip()
+    return re.sub(r"ssl:(<[^>]*>|\S+) ?", "", str(cause)).strip() or "The connection failed"
+
+
+def is_refusal(error: ModelError) -> bool:
+    """Whether the provider would not take the request for something in it."""
+    return error.code == "bad_request"
 
 
 def refusal(endpoint: Endpoint, status: int, body: bytes, retry_after: str | None = None) -> ModelError:
@@ -57,35 +88,46 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, retry_after: str | Non
         said = f"It said: {_words(decode(body))}"
     except (ValueError, RecursionError):
         said = f"It said: {whole}" if whole.strip() and not whole.lstrip().startswith("<") else ""
-    if not retry_after and (delay := RETRY_DELAY.search(whole)):
-        retry_after = delay[1]
+    retry_after = retry_after or _delay_in(whole)
     if status != 429 and TOO_LONG.search(whole):
         return PromptTooLong(f"The prompt is too long for {endpoint.model}. {said}")
-    if status in (401, 403) or BAD_KEY.search(whole):
-        return ModelError("bad_key", f"The server refused access (HTTP {status}). Check the provider's API key. {said}")
+    # OpenRouter's moderation refuses with a 403.
+    if status == 401 or (status == 403 and not ABOUT_CONTENT.search(whole)) or BAD_KEY.search(whole):
+        return ModelError("bad_key", f"The server refused access (HTTP {status}). {said}")
     if status == 402 and retry_after:
         # OpenRouter holds credit back for the requests that are under way.
         return Transient("rate_limited", f"The account's credit is tied up (HTTP 402). {said}", _seconds(retry_after))
     if status == 402 or NO_CREDIT.search(whole):
-        return ModelError("no_credit", f"The account is out of credit (HTTP {status}). Check its billing. {said}")
+        return ModelError("no_credit", f"The account is out of credit (HTTP {status}). {said}")
     if status == 404:
         missing = f"the model {endpoint.model} or " if endpoint.model else ""
-        advice = "Check the provider's base URL and model names."
-        return ModelError("not_found", f"The server does not know {missing}this address (HTTP 404). {advice} {said}")
+        return ModelError("not_found", f"The server does not know {missing}this address (HTTP 404). {said}")
     if status == 429:
         return Transient("rate_limited", f"The rate limit was reached (HTTP 429). {said}", _seconds(retry_after))
     if status == 408 or status >= 500:
         return Transient("server_error", f"The server failed (HTTP {status}). {said}", _seconds(retry_after))
     if status < 400:
-        return ModelError("redirected", f"The server redirects (HTTP {status}). Give the provider the final base URL.")
-    advice = "Check the agent's model, settings and tools."
-    return ModelError("bad_request", f"The server refused the request (HTTP {status}). {advice} {said}")
+        return ModelError("redirected", f"The server redirects (HTTP {status}).")
+    return ModelError("bad_request", f"The server refused the request (HTTP {status}). {said}")
 
 
 def reported_in_stream(error: Any) -> ModelError:
     if TOO_LONG.search(str(error)):
         return PromptTooLong(f"The prompt is too long. The server said: {_words(error)}")
+    whole, said = str(error), f"It said: {_words(error)}"
+    if NO_CREDIT.search(whole):
+        return ModelError("no_credit", f"The account is out of credit. {said}")
+    if RATE_LIMIT.search(whole):
+        return Transient("rate_limited", f"The rate limit was reached. {said}", _seconds(_delay_in(whole)))
+    if ABOUT_CONTENT.search(whole):
+        return ModelError("bad_request", f"The server refused the content. {said}")
     return Broken(f"The server reported an error in its answer: {_words(error)}", "stream_error")
+
+
+def _delay_in(text: str) -> str | None:
+    if not (delay := RETRY_DELAY.search(text)):
+        return None
+    return f"{60 * int(delay['minutes'] or 0) + float(delay['amount']) / (1000 if delay['milli'] else 1):f}"
 
 
 def presentable(error: ModelError, endpoint: Endpoint) -> str:

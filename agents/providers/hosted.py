@@ -53,8 +53,6 @@ def load_litellm() -> Any:
 
 
 async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
-    if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
-        raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key. Add one to the provider.")
     litellm = load_litellm() if load_litellm.cache_info().currsize else await asyncio.to_thread(load_litellm)
     response = None
     try:
@@ -110,11 +108,6 @@ def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, 
         arguments["max_tokens"] = min(cap, known.get("max_output_tokens") or cap)
     if kind == "anthropic" and arguments.get("tools") == [PLACEHOLDER_TOOL]:
         arguments["tool_choice"] = "none"
-    elif kind == "deepseek":
-        # It thinks by default, and then refuses past answers with no reasoning, such as another model's.
-        for message in arguments["messages"]:
-            if message["role"] == "assistant":
-                message.setdefault("reasoning_content", " ")
     elif kind == "ollama":
         # Ollama silently cuts a prompt to a small default window.
         arguments["num_ctx"] = endpoint.context_window
@@ -149,7 +142,7 @@ def _failure(endpoint: Endpoint, error: BaseException, *, answering: bool) -> Mo
         return Broken("The stream ended before the answer was finished.")
     if answering:
         return reported_in_stream(str(root))
-    return ModelError("bad_request", f"The request could not be made. Check the agent's model and settings. {root}")
+    return ModelError("bad_request", f"The request could not be made. {root}")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

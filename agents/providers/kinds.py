@@ -10,13 +10,15 @@ OPENAI_COMPATIBLE = "openai_compatible"
 class Kind:
     name: str
     label: str
-    # LiteLLM's prefix for a model of this kind. The two kinds that do not go through LiteLLM have none.
+    # LiteLLM's prefix for a model of this kind, also in its table of prices. A server of one's own has none.
     route: str = ""
     default_url: str = ""
     example_url: str = ""
     needs_key: bool = True
     lists_models: bool = True
     max_temperature: float = 2.0
+    # It is spoken to directly, in OpenAI's chat format. The other hosted kinds go through LiteLLM.
+    speaks_chat_format: bool = False
     # It refuses two user messages in a row, or one straight after a tool result.
     alternates: bool = False
     # It refuses a tool whose name starts with a digit.
@@ -34,6 +36,7 @@ KINDS = {
             OPENAI_COMPATIBLE,
             "OpenAI-compatible server",
             example_url="http://127.0.0.1:8080/v1",
+            speaks_chat_format=True,
             needs_key=False,
             embeddings_path="embeddings",
         ),
@@ -90,12 +93,22 @@ KINDS = {
             "mistral",
             "https://api.mistral.ai/v1",
             max_temperature=1.5,
+            speaks_chat_format=True,
             alternates=True,
             embeddings_path="embeddings",
         ),
-        Kind("groq", "Groq", "groq", "https://api.groq.com/openai/v1"),
-        Kind("deepseek", "DeepSeek", "deepseek", "https://api.deepseek.com/v1", alternates=True),
-        Kind("openrouter", "OpenRouter", "openrouter", "https://openrouter.ai/api/v1", embeddings_path="embeddings"),
-        Kind("xai", "xAI", "xai", "https://api.x.ai/v1"),
+        Kind("groq", "Groq", "groq", "https://api.groq.com/openai/v1", speaks_chat_format=True),
+        Kind(
+            "deepseek", "DeepSeek", "deepseek", "https://api.deepseek.com/v1", speaks_chat_format=True, alternates=True
+        ),
+        Kind(
+            "openrouter",
+            "OpenRouter",
+            "openrouter",
+            "https://openrouter.ai/api/v1",
+            speaks_chat_format=True,
+            embeddings_path="embeddings",
+        ),
+        Kind("xai", "xAI", "xai", "https://api.x.ai/v1", speaks_chat_format=True),
     )
 }

@@ -70,8 +70,7 @@ class Provider(Definition):
         """Raises ModelError if the model is not listed."""
         window = self.context_window(model)
         if window is None:
-            advice = "Add it to the provider, or choose another model for the agent."
-            raise ModelError("model_missing", f"Provider {self.id} does not list the model {model}. {advice}")
+            raise ModelError("model_missing", f"Provider {self.id} does not list the model {model}.")
         return self.endpoint_for(model, window)
 
     def endpoint_for(self, model: str, window: int) -> Endpoint:

@@ -13,6 +13,8 @@ class Quirk(Enum):
     ALTERNATES = re.compile(r"alternate|unexpected role|successive user|consecutive (user|messages)", re.IGNORECASE)
     NO_STREAM_OPTIONS = re.compile(r"stream_options|include_usage")
     MAX_COMPLETION_TOKENS = re.compile(r"use '?max_completion_tokens", re.IGNORECASE)
+    NO_TEMPERATURE = re.compile(r"unsupported (parameter|value): '?temperature", re.IGNORECASE)
+    NO_STOP = re.compile(r"unsupported parameter: '?stop|not support.*\bstop\b", re.IGNORECASE)
     NO_REASONING = re.compile(r"reasoning_content|[.'\"]reasoning\b")
 
 

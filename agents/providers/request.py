@@ -49,7 +49,11 @@ def build_request(endpoint: Endpoint, prompt: Prompt) -> Request:
     if prompt.system:
         messages.insert(0, {"role": "system", "content": prompt.system})
 
-    body: dict[str, Any] = {"model": endpoint.model, "messages": alternating(messages) if kind.alternates else messages}
+    messages = alternating(messages) if kind.alternates else messages
+    if kind.name == "deepseek":
+        # It thinks by default, and then refuses past answers with no reasoning, such as another model's.
+        messages = [{"reasoning_content": " "} | each if each["role"] == "assistant" else each for each in messages]
+    body: dict[str, Any] = {"model": endpoint.model, "messages": messages}
     if prompt.tools:
         body["tools"] = [_tool(tool, names[tool.id]) for tool in prompt.tools]
     elif past_tools and kind.calls_need_tools:
@@ -58,6 +62,8 @@ def build_request(endpoint: Endpoint, prompt: Prompt) -> Request:
         body["temperature"] = prompt.temperature
     if prompt.max_output_tokens is not None:
         body["max_tokens"] = prompt.max_output_tokens
+    if prompt.stop:
+        body["stop"] = list(prompt.stop)
     return Request(body, {name: tool_id for tool_id, name in names.items()})
 
 
@@ -112,8 +118,8 @@ def _assistant(message: PromptMessage, content: str | None, names: dict[str, str
     signatures = {}
     if (reasoning := message.reasoning) and reasoning.source == source:
         turn |= reasoning.opaque.get("message", {})
-        if reasoning.text:
-            turn[reasoning.opaque.get("text_field", "reasoning_content")] = reasoning.text
+        if reasoning.text and (text_field := reasoning.opaque.get("text_field", "reasoning_content")):
+            turn[text_field] = reasoning.text
         signatures = reasoning.opaque.get("calls", {})
     if message.calls:
         turn["tool_calls"] = [

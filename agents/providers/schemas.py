@@ -1,10 +1,12 @@
 """A tool's schema as any provider takes it. This only guides the model: calls are checked against the original."""
 
+import re
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 from agents.providers.codec import decode, encode
+from toolsets.schemas import modernised
 
 # References that fan out can describe billions of nodes in a few lines. Past these limits a part means "anything".
 MAX_INLINED_NODES = 2_000
@@ -14,6 +16,9 @@ CHOICES = ("anyOf", "oneOf", "allOf")
 HOLDS_SCHEMA = {"items", "additionalProperties", "not", "contains", "propertyNames", "if", "then", "else"}
 HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas"}
 ONLY_FOR_REFERENCES = {"$ref", "$dynamicRef", "$defs", "definitions", "$id", "$anchor", "discriminator"}
+
+# Unicode classes and escapes, lookarounds, named groups and back references. Providers refuse a request with one.
+UNPORTABLE_PATTERN = re.compile(r"\\[pPuk]\{|\\[pP][A-Z]|\\k<|\(\?[=!<]|\\[1-9]|\[\^\]")
 
 Schema = dict[str, Any]
 
@@ -28,7 +33,7 @@ def portable_schema(schema: Schema) -> Schema:
 
 @lru_cache(maxsize=4096)
 def _portable(encoded: bytes) -> Schema:
-    root = decode(encoded)
+    root = modernised(decode(encoded))
     schema = _Inliner(root).visit(root, 0, ("#",))
     properties = schema.get("properties", {})
     # OpenAI and Anthropic refuse a choice at the top, so the fields of every branch are offered together.
@@ -40,6 +45,14 @@ def _portable(encoded: bytes) -> Schema:
     for keyword in ("enum", "const", "not"):
         schema.pop(keyword, None)
     return schema | {"type": "object", "properties": properties}
+
+
+def _describe_unportable_patterns(schema: Schema) -> None:
+    if UNPORTABLE_PATTERN.search(str(schema.get("pattern", ""))):
+        schema["description"] = f"{schema.get('description', '')} It must match {schema.pop('pattern')}".strip()
+    if any(map(UNPORTABLE_PATTERN.search, schema.get("patternProperties", ()))):
+        del schema["patternProperties"]
+        schema.pop("additionalProperties", None)
 
 
 class _Inliner:
@@ -65,6 +78,7 @@ class _Inliner:
                 schema[keyword] = self.visit(value, depth + 1, open_references)
             elif keyword != "required" or (isinstance(value, list) and all(isinstance(name, str) for name in value)):
                 schema[keyword] = value
+        _describe_unportable_patterns(schema)
         types = schema.get("type")
         if types == "array" or (isinstance(types, list) and "array" in types):
             schema.setdefault("items", {})

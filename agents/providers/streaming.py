@@ -5,13 +5,19 @@ import itertools
 import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 
 from agents.providers import compatible, hosted
+from agents.providers.advice import with_full_stop
 from agents.providers.assembler import Assembler, Chunk
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import Event, ModelError, Progress, Prompt, PromptTooLong, Retrying, TextDelta
-from agents.providers.failures import Broken, Transient, presentable
-from agents.providers.images import MAX_IMAGES_PER_REQUEST, count_images, with_newest_images, without_refused_images
+from agents.providers.events import Event, KeptWaiting, ModelError, Progress, Prompt, Retrying, TextDelta
+from agents.providers.failures import ABOUT_IMAGES, Broken, Transient, presentable
+from agents.providers.images import (
+    MAX_IMAGES_PER_REQUEST,
+    images_in,
+    with_newest_images,
+)
 from agents.providers.kinds import LOCAL
 from agents.providers.local import engine
 from agents.providers.request import Request, build_request
@@ -19,7 +25,8 @@ from agents.providers.slots import Claim
 from agents.providers.windows import sees_images
 
 FIRST_PAUSE_SECONDS = 0.5
-MAX_TOTAL_PAUSE_SECONDS = 50
+# Where the server asks for a longer one, the caller waits, and holds nothing meanwhile.
+LONGEST_ASKED_PAUSE_SECONDS = 5
 # Loading a model, reading a long prompt and thinking in silence all come before the first output.
 FIRST_OUTPUT_PATIENCE = 5
 # After the finish reason, only the usage is still to come.
@@ -28,54 +35,62 @@ USAGE_SECONDS = 3
 
 async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> AsyncGenerator[Event, None]:
     """Events up to an Answer, or a ModelError. Closing or cancelling it closes the request to the provider."""
-    if count_images(prompt):
+    if images := images_in(prompt):
         can_see = await asyncio.to_thread(sees_images, endpoint.kind.name, endpoint.model, endpoint.vision)
         prompt = with_newest_images(prompt, MAX_IMAGES_PER_REQUEST if can_see else 0)
-    request = await _request_for(endpoint, prompt)
+    sent = images_in(prompt)
+    unseen = tuple(image.name for image in images if image not in sent)
+    request = await asyncio.to_thread(build_request, endpoint, prompt) if sent else build_request(endpoint, prompt)
     claim = Claim(endpoint) if endpoint.max_concurrency else None
-    paused = 0.0
+    broken_text = ""
     try:
         if claim and not await claim.take_if_free():
             yield Progress(f"Waiting for provider {endpoint.provider_id}, which is at its limit of requests")
             await claim.take()
         for attempt in itertools.count(1):
+            assembler = Assembler(request, endpoint.source)
             try:
-                async with aclosing(_attempt(endpoint, request)) as events:
+                async with aclosing(_attempt(endpoint, request, assembler)) as events:
                     async for event in events:
                         yield event
+                yield replace(assembler.answer(), unseen_images=unseen)
                 return
             except ModelError as failure:
-                if lighter := without_refused_images(prompt, failure):
-                    prompt, request = lighter, await _request_for(endpoint, lighter)
-                    yield Retrying("The request was refused. Trying again without the earlier images.")
-                    continue
-                if not isinstance(failure, Transient):
-                    raise
-                backoff = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.25)
-                pause = max(backoff, failure.retry_after)
-                paused += pause
-                if not retry or attempt >= failure.attempts or paused > MAX_TOTAL_PAUSE_SECONDS:
-                    raise _given_up(failure, attempt) from None
-                detail = f"{_with_full_stop(presentable(failure, endpoint))} Trying again in {pause:.0f} s."
+                broken_text = "".join(assembler.parts) or broken_text
+                pause = _pause_after(failure, attempt, retry, has_images=bool(sent))
+                detail = f"{with_full_stop(presentable(failure, endpoint))} Trying again in {pause:.0f} s."
             yield Retrying(detail)
             await asyncio.sleep(pause)
-    except PromptTooLong as error:
-        raise PromptTooLong(presentable(error, endpoint)) from None
     except ModelError as error:
-        raise ModelError(error.code, presentable(error, endpoint)) from None
+        raise _for_caller(error, endpoint, broken_text) from None
     finally:
         if claim:
             claim.release()
 
 
-async def _request_for(endpoint: Endpoint, prompt: Prompt) -> Request:
-    if count_images(prompt):
-        return await asyncio.to_thread(build_request, endpoint, prompt)
-    return build_request(endpoint, prompt)
+def _pause_after(failure: ModelError, attempt: int, retry: bool, has_images: bool) -> float:
+    """Raises if no other attempt is to follow."""
+    if not isinstance(failure, Transient):
+        raise failure
+    if has_images and failure.code != "rate_limited" and ABOUT_IMAGES.search(failure.detail):
+        # Some servers report an image that they cannot read as a fault of their own.
+        raise ModelError("bad_request", failure.detail)
+    asks_to_wait = f" The server asks to wait {failure.retry_after:.0f} s." if failure.retry_after >= 1 else ""
+    if retry and failure.retry_after > LONGEST_ASKED_PAUSE_SECONDS:
+        raise KeptWaiting(failure.code, with_full_stop(failure.detail) + asks_to_wait, failure.retry_after)
+    if not retry or attempt >= failure.attempts:
+        gave_up = f" Gave up after {attempt} attempts." if attempt > 1 else ""
+        raise ModelError(failure.code, with_full_stop(failure.detail) + gave_up + asks_to_wait)
+    return max(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.25), failure.retry_after)
 
 
-async def _attempt(endpoint: Endpoint, request: Request) -> AsyncGenerator[Event, None]:
-    assembler = Assembler(request, endpoint.source)
+def _for_caller(error: ModelError, endpoint: Endpoint, broken_text: str) -> ModelError:
+    error.detail, error.broken_text = presentable(error, endpoint), broken_text
+    error.args = (error.detail,)
+    return error
+
+
+async def _attempt(endpoint: Endpoint, request: Request, assembler: Assembler) -> AsyncGenerator[Event, None]:
     patience = endpoint.stall_seconds * FIRST_OUTPUT_PATIENCE
     thinking = False
     async with aclosing(_chunks(endpoint, request)) as batches:
@@ -88,8 +103,7 @@ async def _attempt(endpoint: Endpoint, request: Request) -> AsyncGenerator[Event
                     break
                 if isinstance(error, Broken):
                     raise
-                advice = "If the model is only slow, raise the provider's stall limit."
-                raise Broken(f"The model sent nothing for {patience:g} s. {advice}", "stalled") from None
+                raise Broken(f"The model sent nothing for {patience:g} s.", "stalled") from None
             if batch is None:
                 break
             if isinstance(batch, Progress):
@@ -102,22 +116,13 @@ async def _attempt(endpoint: Endpoint, request: Request) -> AsyncGenerator[Event
                 yield Progress("Thinking")
             if assembler.size:
                 patience = USAGE_SECONDS if assembler.finish else endpoint.stall_seconds
-    yield assembler.answer()
+    if text := assembler.flush():
+        yield TextDelta(text)
 
 
 def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
     if endpoint.kind.name == LOCAL:
         return engine.chunks(endpoint, request)
-    return (hosted if endpoint.kind.route else compatible).chunks(endpoint, request)
-
-
-def _given_up(failure: Transient, attempts: int) -> ModelError:
-    ending = f"Gave up after {attempts} attempts." if attempts > 1 else ""
-    if failure.retry_after >= 1:
-        ending += f" The server asks to wait {failure.retry_after:.0f} s."
-    return ModelError(failure.code, f"{_with_full_stop(failure.detail)} {ending}")
-
-
-def _with_full_stop(detail: str) -> str:
-    """A server's words often have none, and ours follow them."""
-    return f"{detail}." if detail[-1:].isalnum() else detail
+    if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
+        raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key, and the provider has none.")
+    return (compatible if endpoint.speaks_chat_format else hosted).chunks(endpoint, request)

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from agents.providers.advice import with_advice
 from agents.providers.discovery import list_models
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Answer, ModelError, Prompt, PromptMessage
@@ -72,4 +73,4 @@ async def _reaching(payload: dict[str, Any], seconds: float | None) -> AsyncIter
     except TimeoutError:
         raise JobError(f"No answer came within {seconds} s. The server may be busy, or loading the model.") from None
     except ModelError as error:
-        raise JobError(presentable(error, endpoint)) from None
+        raise JobError(with_advice(error.code, presentable(error, endpoint))) from None

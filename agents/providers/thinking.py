@@ -1,6 +1,6 @@
 """Gathers a model's reasoning in the shapes in which it must be sent back."""
 
-from typing import Any
+from typing import Any, Literal
 
 from agents.providers.events import Reasoning
 from primer_site.core.text import storable
@@ -32,6 +32,13 @@ class Thinking:
                 return len(text)
         return 0
 
+    def add_inline(self, text: str) -> int:
+        """Thinking that came as part of the content. It has no field to go back in."""
+        if text:
+            self.text_field = self.text_field if self.parts else ""
+            self.parts.append(text)
+        return len(text)
+
     def reasoning(self, source: str, call_signatures: dict[str, Any]) -> Reasoning | None:
         if not (self.parts or self.message or call_signatures):
             return None
@@ -60,3 +67,38 @@ class Thinking:
         for key, value in detail.items():
             if value:
                 last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
+
+
+class ThinkTags:
+    """Takes a `<think>…</think>` that opens an answer out of its text, wherever the chunks are cut."""
+
+    OPEN, CLOSE = "<think>", "</think>"
+
+    def __init__(self) -> None:
+        self.place: Literal["start", "inside", "after", "answer"] = "start"
+        # Text that may turn out to be the start of a tag.
+        self.held = ""
+
+    def split(self, text: str) -> tuple[str, str]:
+        """The thinking and the answer that this text adds."""
+        text, self.held, thought = self.held + text, "", ""
+        if self.place == "start":
+            if text.lstrip().startswith(self.OPEN):
+                self.place, text = "inside", text.lstrip().removeprefix(self.OPEN)
+            elif self.OPEN.startswith(text.lstrip()) and len(text) < 100:
+                self.held, text = text, ""
+            else:
+                self.place = "answer"
+        if self.place == "inside":
+            thought, closed, text = text.partition(self.CLOSE)
+            if closed:
+                self.place = "after"
+            elif (at := thought.rfind("<")) >= 0 and self.CLOSE.startswith(thought[at:]):
+                thought, self.held = thought[:at], thought[at:]
+        if self.place == "after" and (text := text.lstrip()):
+            self.place = "answer"
+        return thought, text
+
+    def rest(self) -> tuple[str, str]:
+        held, self.held = self.held, ""
+        return (held, "") if self.place == "inside" else ("", held)

@@ -16,6 +16,7 @@ STARTER_WINDOW = 8_192
 class Known(NamedTuple):
     window: int | None = None
     sees_images: bool = False
+    most_output: int | None = None
 
 
 def known_window(kind: str, model: str) -> int | None:
@@ -29,6 +30,10 @@ def sees_images(kind: str, model: str, stated: bool | None) -> bool:
     return kind != LOCAL and (_known(kind, model).sees_images if stated is None else stated)
 
 
+def most_output(kind: str, model: str) -> int | None:
+    return _known(kind, model).most_output
+
+
 def _known(kind: str, model: str) -> Known:
     return _table().get(f"{kind}/{model}") or _table().get(model) or Known()
 
@@ -40,7 +45,9 @@ def litellm_table() -> dict[str, dict[str, Any]]:
 @cache
 def _table() -> dict[str, Known]:
     return {
-        name: Known(int(entry["max_input_tokens"]), entry.get("supports_vision") is True)
+        name: Known(
+            int(entry["max_input_tokens"]), entry.get("supports_vision") is True, entry.get("max_output_tokens")
+        )
         for name, entry in litellm_table().items()
         if entry.get("mode") in ("chat", "responses") and isinstance(entry.get("max_input_tokens"), int | float)
     }

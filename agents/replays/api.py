@@ -88,13 +88,16 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
 
 class CheckSerializer(ReplacingSerializer):
     run = serializers.CharField(
-        required=False, write_only=True, help_text="A turn that you may see. It fills in agent, messages and recording."
+        required=False, write_only=True, help_text="A turn that you may see. It fills in the agent and what happened."
     )
     messages = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Each is {role, content, calls?}."
     )
     recording = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Each is {tool, arguments?, result, is_error?}."
+    )
+    steers = serializers.ListField(
+        child=serializers.DictField(), required=False, help_text="Each is {step, content}, and comes before that step."
     )
     must_call = serializers.ListField(child=serializers.CharField(), required=False)
     must_not_call = serializers.ListField(child=serializers.CharField(), required=False)
@@ -105,7 +108,7 @@ class CheckSerializer(ReplacingSerializer):
     class Meta:
         model = Check
         fields = (
-            *("id", "agent", "description", "run", "messages", "system_suffix", "recording", *EXPECTATIONS),
+            *("id", "agent", "description", "run", "messages", "system_suffix", "recording", "steers", *EXPECTATIONS),
             *("managed_by", "created_at", "updated_at"),
         )
         extra_kwargs = {"agent": {"required": False}, "system_suffix": {"trim_whitespace": False}}

@@ -30,6 +30,7 @@ CALLS = _list_of(
     ends_turn={"type": "boolean"},
 )
 MESSAGES = _list_of(["role", "content"], role={"enum": ["user", "assistant"]}, content=TEXT, calls=CALLS)
+STEERS = _list_of(["step", "content"], step={"type": "integer", "minimum": 2}, content=TEXT | {"minLength": 1})
 TEXTS = {"type": "array", "maxItems": MAX_EXPECTATIONS, "items": TEXT}
 
 
@@ -43,6 +44,10 @@ def validate_messages(messages: Any) -> None:
 
 def validate_recording(calls: Any) -> None:
     _validate(CALLS, calls)
+
+
+def validate_steers(steers: Any) -> None:
+    _validate(STEERS, steers)
 
 
 def validate_texts(texts: Any) -> None:

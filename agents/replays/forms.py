@@ -87,7 +87,8 @@ class CheckFromTurnForm(ExpectationsForm):
 class CheckForm(ExpectationsForm):
     messages = Entries(help_text="The conversation so far. Each is {role, content}, and the last is the user's.")
     recording = Entries(required=False, help_text="Each is {tool, arguments, result}. With no arguments, any match.")
+    steers = Entries(required=False, help_text="What the user adds in mid-turn. Each is {step, content}.")
 
     class Meta:
         model = Check
-        fields = ["id", "description", *EXPECTATIONS, "messages", "recording"]
+        fields = ["id", "description", *EXPECTATIONS, "messages", "recording", "steers"]

@@ -3,6 +3,7 @@ from typing import Any, Self
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from agents import rules
 from agents.models import Agent
@@ -11,7 +12,7 @@ from agents.runs.models import Run, Transcript
 from primer_site.core.definitions import Definition
 from primer_site.core.fields import JSONText
 
-SCRIPT = ("messages", "system_suffix", "recording")
+SCRIPT = ("messages", "system_suffix", "recording", "steers")
 TOOL_LISTS = ("must_call", "must_not_call")
 EXPECTATIONS = (*TOOL_LISTS, "conditions")
 
@@ -26,9 +27,12 @@ class Check(Definition):
     messages = JSONText(default=list, validators=[formats.validate_messages])
     system_suffix = models.TextField(blank=True, help_text="What a session or a client added to the system prompt.")
     recording = JSONText(default=list, blank=True, validators=[formats.validate_recording])
+    steers = JSONText(default=list, blank=True, validators=[formats.validate_steers])
     must_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
     must_not_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
     conditions = JSONText(default=list, blank=True, validators=[formats.validate_conditions])
+    # Results from before this are of another test. A new description leaves it as it is.
+    test_changed_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta(Definition.Meta):
         pass
@@ -37,13 +41,19 @@ class Check(Definition):
         return reverse("replays:checks", args=[self.agent_id])
 
     @property
+    def summary(self) -> str:
+        return self.description
+
+    @property
     def expectations(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in EXPECTATIONS}
 
     def clean(self) -> None:
-        for name in ("recording", *EXPECTATIONS):
+        for name in ("recording", "steers", *EXPECTATIONS):
             setattr(self, name, getattr(self, name) or [])
         before = self.stored()
+        if before and self.changes_since(before).keys() - {"description"}:
+            self.test_changed_at = timezone.now()
         for name in TOOL_LISTS:
             try:
                 formats.validate_texts(getattr(self, name))
@@ -70,6 +80,8 @@ class Replay(models.Model):
     original = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
     of_check = models.ForeignKey(Check, models.CASCADE, null=True, blank=True, related_name="replays")
     recording = JSONText(default=list)
+    # The user's messages that are still to come, each with the step that first read it.
+    steers = JSONText(default=list)
     expectations = JSONText(default=dict)
     # The places in the recording that have answered a call. Each answers once.
     used = JSONText(default=list)

@@ -10,10 +10,11 @@ from agents.models import Agent
 from agents.replays.models import Replay
 from agents.runs import turn
 from agents.runs.lifecycle import delete_conversation
-from agents.runs.models import CallStatus, Run, ToolCall
-from agents.runs.moves import Ask
+from agents.runs.models import CallStatus, MessageRole, Run, ToolCall
+from agents.runs.moves import Allowlist, Ask
 from agents.runs.results import HANDED_OFF, deliver, settle
-from agents.runs.tree import Gone, Tree
+from agents.runs.tree import Tree
+from primer_site.core.errors import Gone
 
 PARTED = "parted"
 
@@ -27,15 +28,32 @@ def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Ask | None:
         for call in calls:
             if not call.is_settled:
                 _answer(replay, run, call, is_ticked=call.tool in tools)
-        replay.save(update_fields=["used", "parted_at"])
         deliver(tree, run)
+        if not run.stop_reason:
+            _steer(tree, run, replay)
+        replay.save(update_fields=["used", "parted_at", "steers"])
     pins = Agent.objects.filter(pk=run.agent_name).values_list("pins", flat=True).first()
-    return turn.ask_or_stop(tree, run, tools, pins or {})
+    return turn.ask_or_stop(tree, run, Allowlist(tools, pins or {}))
+
+
+def _steer(tree: Tree, run: Run, replay: Replay) -> None:
+    for steer in replay.steers:
+        if steer["step"] <= run.step_count + 1:
+            tree.append(tree.home, MessageRole.USER, steer["content"], run_id=run.id)
+    replay.steers = [steer for steer in replay.steers if steer["step"] > run.step_count + 1]
+
+
+def _without_nulls(value: Any) -> Any:
+    """The gate may have dropped some from the recorded call."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _answer(replay: Replay, run: Run, call: ToolCall, is_ticked: bool) -> None:
+    asked = _without_nulls(call.arguments)
     for place, entry in enumerate(replay.recording):
-        matches = entry["tool"] == call.tool and entry.get("arguments", call.arguments) == call.arguments
+        matches = entry["tool"] == call.tool and _without_nulls(entry.get("arguments", asked)) == asked
         if matches and place not in replay.used and (is_ticked or entry.get("is_error")):
             replay.used = [*replay.used, place]
             settle(call, CallStatus.FAILED if entry.get("is_error") else CallStatus.SUCCEEDED, entry["result"])

@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from agents.models import Agent
 from agents.runs import history
+from agents.runs.attachments import with_attachments
 from agents.runs.models import CallStatus, Message, MessageRole, Run, Step
 from agents.runs.moves import TURN
 from agents.runs.results import HANDED_OFF
@@ -20,6 +21,7 @@ class Script:
     messages: list[dict[str, Any]]
     system_suffix: str
     recording: list[dict[str, Any]]
+    steers: list[dict[str, Any]]
 
 
 def agent_of_turn(run: Run) -> Agent:
@@ -34,7 +36,21 @@ def agent_of_turn(run: Run) -> Agent:
 
 
 def script_of(run: Run) -> Script:
-    return Script(_opening(run), run.transcript.system_suffix, _recording(run))
+    return Script(_opening(run), run.transcript.system_suffix, _recording(run), _steers(run))
+
+
+def _steers(run: Run) -> list[dict[str, Any]]:
+    """What people wrote after the first step, each with the step that read it. An answer to a question is a result."""
+    saw = dict(run.steps.filter(number__gt=0).order_by("number").values_list("number", "saw_seq"))
+    later = Message.objects.filter(transcript=run.transcript_id, role=MessageRole.USER, tool_call_id="")
+    later = later.filter(seq__gt=saw.get(1, 0), seq__lte=max(saw.values(), default=0)).order_by("seq")
+    return [
+        {
+            "step": next(number for number, seq in saw.items() if seq >= message.seq),
+            "content": with_attachments(message).content if message.attachments else message.content,
+        }
+        for message in later
+    ]
 
 
 def _opening(run: Run) -> list[dict[str, Any]]:

@@ -13,9 +13,10 @@ from agents.providers.models import Provider
 from agents.replays.models import Replay
 from agents.replays.recordings import Script, agent_of_turn, script_of
 from agents.runs.lifecycle import start_run
-from agents.runs.models import MessageRole, Run, Transcript
+from agents.runs.models import Run, Transcript
 from agents.runs.moves import REPLAY
-from agents.runs.tree import Tree, locked
+from agents.runs.requests import PastCall, Said, append_conversation
+from agents.runs.tree import locked
 from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
@@ -46,7 +47,7 @@ def run_checks(agent: Agent, user: User, trial: Trial) -> list[Replay]:
     version = _version_for(agent, user, trial)
     return [
         _start(
-            Script(each.messages, each.system_suffix, each.recording),
+            Script(each.messages, each.system_suffix, each.recording, each.steers),
             version,
             user,
             of_check=each,
@@ -83,21 +84,15 @@ def _start(script: Script, version: AgentVersion, user: User, **fields: Any) -> 
         pinned_at=timezone.now(),
     )
     with locked(home.id) as tree:
-        for message in script.messages:
-            _append(tree, message)
+        append_conversation(tree, [_said(message) for message in script.messages])
         agent = version.agent_name
         run = start_run(tree, REPLAY, tree.home, version=version, agent_name=agent, chain=[agent])
-    return Replay.objects.create(transcript=home, run=run, recording=script.recording, **fields)
+    return Replay.objects.create(transcript=home, run=run, recording=script.recording, steers=script.steers, **fields)
 
 
-def _append(tree: Tree, message: dict[str, Any]) -> None:
-    home = tree.home
-    if message["role"] == MessageRole.USER:
-        tree.append(home, MessageRole.USER, message["content"])
-        return
-    calls = {new_id("call", 20): call for call in message.get("calls", ())}
-    asked = [{"id": id, "tool": call["tool"], "arguments": call.get("arguments", {})} for id, call in calls.items()]
-    tree.append(home, MessageRole.ASSISTANT, message["content"], saw_seq=home.last_seq, tool_calls=asked or None)
-    for call_id, call in calls.items():
-        tree.append(home, MessageRole.TOOL, call["result"], tool_call_id=call_id, is_error=call.get("is_error", False))
-    home.read_seq = home.last_seq
+def _said(message: dict[str, Any]) -> Said:
+    calls = (
+        PastCall(call["tool"], call.get("arguments", {}), call["result"], call.get("is_error", False))
+        for call in message.get("calls", ())
+    )
+    return Said(message["role"], message["content"], tuple(calls))

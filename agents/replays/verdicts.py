@@ -35,7 +35,9 @@ def verdict_of(replay: Replay) -> Verdict:
 def latest_replay(check: Check, version: int) -> Replay | None:
     """Of the check as it is now, on that version's own model."""
     replays = check.replays.filter(
-        run__version__agent=F("of_check__agent"), run__version__number=version, run__created_at__gte=check.updated_at
+        run__version__agent=F("of_check__agent"),
+        run__version__number=version,
+        run__created_at__gte=check.test_changed_at,
     )
     return replays.select_related("run__home").defer("recording").order_by("-run__created_at").first()
 

@@ -67,7 +67,7 @@ class ReplayDetail(views.RoleRequired):
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
         replay = access.find(Replay.objects.select_related("run__home", "run__version"), self.user, pk=pk)
         runs = [run for run in (replay.original, replay.run) if run]
-        asked = Message.objects.filter(transcript=pk, role=MessageRole.USER).order_by("seq")
+        asked = Message.objects.filter(transcript=pk, role=MessageRole.USER, run_id="").order_by("seq")
         context = {
             "replay": replay,
             "runs": runs,

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.runs.models import InboxItem, Message, Run, Step, ToolCall, Transcript
+from agents.runs.models import ClientRequest, InboxItem, Message, Run, Step, ToolCall, Transcript
 from primer_site.core.admin import ReadOnlyAdmin
 
 
@@ -50,3 +50,11 @@ class InboxItemAdmin(ReadOnlyAdmin):
     list_select_related = ["owner"]
     search_fields = ["=id", "=run__id", "tool", "decided_by", "owner__username"]
     ordering = ["-created_at"]
+
+
+@admin.register(ClientRequest)
+class ClientRequestAdmin(ReadOnlyAdmin):
+    list_display = ["run", "user", "key", "retries"]
+    list_filter = ["retries"]
+    list_select_related = ["run", "user"]
+    search_fields = ["=run__id", "=key", "user__username"]

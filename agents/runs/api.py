@@ -129,7 +129,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     @extend_schema(responses=StepSerializer(many=True), filters=False)
     @action(detail=True)
     def steps(self, request: Request, pk: str) -> Response:
-        """The run's model calls. Those numbered 0 wrote summaries."""
+        """The run's model calls. Those numbered 0 are no part of the conversation, such as a summary."""
         steps = self.paginate_queryset(self.get_object().steps.order_by("id"))
         return self.get_paginated_response(StepSerializer(steps, many=True).data)
 
@@ -156,7 +156,7 @@ class InboxViewSet(viewsets.ReadOnlyModelViewSet):
     search_fields = ["tool", "question"]
 
     def get_queryset(self) -> QuerySet[InboxItem]:
-        return access.restrict(InboxItem, user_of(self.request)).order_by("created_at")
+        return access.restrict(InboxItem.objects.with_call_status(), user_of(self.request)).order_by("created_at")
 
     @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])

@@ -16,12 +16,13 @@ class RunsConfig(AppConfig):
         from primer_site.core import navigation, news, worker
         from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions import locks_to_delete, users_of
+        from primer_site.core.locks import Stage
         from primer_site.core.models import User
         from toolsets import registry
 
         import_module("agents.runs.tasks")
         registry.register(tools.system)
-        moves.kinds[moves.TURN] = moves.RunKind(turn.next_move, turn.child_ended)
+        moves.kinds[moves.TURN] = moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist)
         moves.kinds[moves.COMPACTION] = moves.RunKind(turn.compaction_move)
         news.handlers.update(
             nudge=lease.on_nudge, revoke=lease.on_revoke, follow=drafts.on_follow, relay=drafts.on_relay
@@ -36,7 +37,7 @@ class RunsConfig(AppConfig):
         after_restore.append(restored.hold_unfinished_runs)
         worker.on_drain.append(recovery.drain)
         users_of[Agent].append(uses.runs_of_agent)
-        locks_to_delete[Agent].append(uses.lock_transcripts_of)
+        locks_to_delete[Agent][Stage.CONVERSATIONS] = uses.lock_transcripts_of
         users_of[Provider].append(uses.runs_on_provider)
         post_save.connect(uses.stop_runs_if_deactivated, sender=User)
         navigation.counters["runs:inbox"] = inbox_count

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from agents.providers.events import ModelError
+from agents.providers.events import KeptWaiting, ModelError
 from agents.runs import window
 from agents.runs.drafts import Draft
 from agents.runs.history import Cut, Entry
 from agents.runs.lease import Lease
 from agents.runs.lifecycle import complete
 from agents.runs.models import MessageRole, Run
-from agents.runs.moves import Ask, Move, Reply
+from agents.runs.moves import Ask, Move
 from agents.runs.summaries import summarise
 from agents.runs.tree import Tree
-from agents.runs.turn import record_step
+from agents.runs.turn import record_unseen_step
 from primer_site.core.text import estimate_tokens
 
 # A refused prompt shows that our estimate is low, so the next one aims at this share of its size.
@@ -60,6 +60,8 @@ async def compact_now(lease: Lease, ask: Ask) -> Move | None:
 async def _try_to_compact(lease: Lease, ask: Ask, part: list[Entry], space: int, draft: Draft) -> Ask | None:
     try:
         return await _compact(lease, ask, part, space, draft)
+    except KeptWaiting:
+        raise
     except ModelError as error:
         lease.summary_failed = True
         await lease.note(_notify, f"The conversation could not be compacted. {error.detail}")
@@ -70,10 +72,8 @@ async def _compact(lease: Lease, ask: Ask, part: list[Entry], space: int, draft:
     draft.report("Compacting the conversation")
     summary = ask.history.summary
     async for reply in summarise(ask, part, space):
-        await lease.note(_record, reply)
+        await lease.note(record_unseen_step, reply)
         summary = reply.answer.text.strip()
-        if not summary:
-            raise ModelError("summary_failed", "The model's summary was empty.")
     if estimate_tokens(summary) >= _tokens(part) + estimate_tokens(ask.history.summary):
         raise ModelError("summary_failed", "The model's summary was no shorter than what it summarised.")
     cut = await lease.note(_store_summary, summary, window.cut_through(ask.history, part))
@@ -83,10 +83,6 @@ async def _compact(lease: Lease, ask: Ask, part: list[Entry], space: int, draft:
 
 def _tokens(part: list[Entry]) -> int:
     return window.tokens_in(entry.message for entry in part)
-
-
-def _record(tree: Tree, run: Run, reply: Reply) -> None:
-    record_step(tree, run, reply, number=0, message_seq=0)
 
 
 def _notify(tree: Tree, run: Run, text: str) -> None:

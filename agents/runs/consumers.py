@@ -71,10 +71,10 @@ class TranscriptConsumer(LoggedInConsumer):
         person = self.user_now()
         with locked(self.transcript_id) as tree:
             access.require(person, access.USE, tree.home)
-            run = tree.newest_run(tree.home)
-            if run is None:
+            if not (runs := tree.live_runs()):
                 raise Conflict("No run is going.", "run_ended")
-            cancel_run(run, partial.text if partial.run == run.id else "", partial.saw_seq)
+            for run in reversed(runs):
+                cancel_run(run, partial.text if partial.run == run.id else "", partial.saw_seq)
 
 
 def _parse(text: str | bytes, send_fields: set[str]) -> dict[str, Any]:

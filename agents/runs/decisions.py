@@ -1,29 +1,27 @@
 """What people do with inbox items."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from agents.models import Agent
 from agents.runs import limits, restored
-from agents.runs.gating import verdict_on
+from agents.runs.approving import Withdrawn, approve_call
 from agents.runs.items import close_item
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.results import settle
-from agents.runs.tree import Gone, Tree, locked
+from agents.runs.tree import Tree, locked
 from agents.runs.waking import wake
 from primer_site.core import access, audit
-from primer_site.core.errors import Conflict, TooLarge
-from primer_site.core.models import Role, User
-from toolsets import catalog
-from toolsets.gate import Action
+from primer_site.core.bounded import computing_outside
+from primer_site.core.errors import Conflict, Gone, TooLarge
+from primer_site.core.models import User
 
 TIMED_OUT = "Nobody decided before the timeout."
 
-# By kind of item: what follows the decision on one that has no call. Its run is woken in any case.
+# By kind of item that has no call. The first may withdraw one that no longer holds, and the second follows a decision.
+before_approval: dict[str, Callable[[Tree, InboxItem], None]] = {}
 after_decision: dict[str, Callable[[Tree, InboxItem], None]] = {}
 
 
@@ -34,13 +32,26 @@ def decide(
         raise ValidationError({"reason": f"A reason may have {limits.MAX_REASON_LENGTH:,} characters."})
     if item.is_open and item.expires_at and item.expires_at <= timezone.now():
         expire(item)
+    outcome = _decide(item, person, approve, arguments, reason)
+    if isinstance(outcome, Withdrawn):
+        raise outcome
+    return outcome
+
+
+@computing_outside
+def _decide(
+    item: InboxItem, person: User, approve: bool, arguments: dict[str, Any] | None, reason: str
+) -> InboxItem | Withdrawn:
     with locked(_home_of(item)) as tree:
         item = _open_for(tree, item, person)
         if item.kind == ItemKind.QUESTION:
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
-        if approve and item.call_id and arguments is not None:
-            _edit(tree, item, tree.get(ToolCall, item.call_id), person, arguments)
-        elif approve and item.kind == ItemKind.BUDGET:
+        if approve and item.call_id and (withdrawn := approve_call(tree, item, person, arguments)):
+            return withdrawn
+        if approve and (review := before_approval.get(item.kind)):
+            review(tree, item)
+            if not item.is_open:
+                return Withdrawn(item.reason)
             item.edited_arguments = arguments or None
         _apply(tree, item, person, approve, reason)
     return item
@@ -92,37 +103,14 @@ def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
     return item
 
 
-def _edit(tree: Tree, item: InboxItem, call: ToolCall, person: User, arguments: dict[str, Any]) -> None:
-    if json.dumps(arguments, sort_keys=True) == json.dumps(call.arguments, sort_keys=True):
-        return
-    run = tree.get(Run, item.run_id)
-    pins = Agent.objects.filter(pk=run.agent_name).values_list("pins", flat=True).first()
-    tool = catalog.find_tools([call.tool], pins).get(call.tool)
-    if tool is None:
-        raise Conflict(f"The tool {call.tool} is no longer listed by its toolset.", "tool_missing")
-    if problem := catalog.argument_problem(tool, arguments):
-        raise ValidationError({"arguments": ValidationError(problem, "invalid")})
-    verdict = verdict_on(tree, run, [run.user, person], tool, arguments)
-    if verdict.action == Action.BLOCK:
-        detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()
-        raise ValidationError({"arguments": ValidationError(detail, "blocked")})
-    if verdict.action == Action.ASK and not verdict.owner_may_approve and not person.has_role(Role.OPERATOR):
-        raise PermissionDenied("With these arguments, an operator must decide.")
-    if call.asked_arguments is None:
-        call.asked_arguments = call.arguments
-    call.arguments = item.edited_arguments = arguments
-
-
 def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
     item.reason, follows_restore = reason, item.id == tree.home.restore_item_id
     close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
     if item.call_id:
-        call = tree.get(ToolCall, item.call_id)
-        if approve and person:
-            call.status, call.approved_as = CallStatus.PENDING, person.role
-        else:
+        if not approve:
             because = f" Reason: {reason}" if reason else ""
-            settle(call, CallStatus.DENIED, f"This call was rejected, and was not made.{because}")
+            result = f"This call was rejected, and was not made.{because}"
+            settle(tree.get(ToolCall, item.call_id), CallStatus.DENIED, result)
     elif follows_restore:
         restored.follow_decision(tree, item)
     elif follow := after_decision.get(item.kind):

@@ -11,8 +11,8 @@ from django.db import InterfaceError, OperationalError
 
 from agents.runs import drafts, notices
 from agents.runs.models import InboxItem, Message, Run, RunStatus, Transcript
-from agents.runs.tree import Gone
 from primer_site.core import news, rows, worker
+from primer_site.core.errors import Gone
 from primer_site.core.event_loop import db
 
 Frame = dict[str, Any]
@@ -231,9 +231,11 @@ class Feed:
         transcript = rows.get(Transcript, self.transcript_id)
         if transcript is None:
             raise Gone("The conversation has been deleted.")
-        if not transcript.newest_run_id:
+        if not transcript.shown_run_id:
             return transcript.last_seq, [], [], False
-        found = Run.objects.filter(id__in={*live, transcript.newest_run_id}).select_related("home")
+        found = Run.objects.filter(id__in={*live, transcript.newest_run_id, transcript.compaction_id}).select_related(
+            "home"
+        )
         runs = sorted(found, key=lambda run: run.created_at)
         items = list(InboxItem.objects.filter(id__in=open_items))
         if parked := [run.id for run in runs if run.open_items]:

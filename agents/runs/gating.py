@@ -1,49 +1,55 @@
 """The one way from a requested call to a started one: allowlist, schema, gate."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
 from agents.runs.items import open_item
-from agents.runs.models import CallStatus, ItemKind, Run, ToolCall
-from agents.runs.moves import Dispatch, Order
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.moves import Allowlist, Dispatch, Order
 from agents.runs.results import settle, settle_as_unknown
 from agents.runs.tree import Tree
 from primer_site.core import rows
 from primer_site.core.models import Role, User
 from toolsets import catalog, gate
 from toolsets.contract import CallContext, Tool
-from toolsets.gate import Action, Caller, Verdict
+from toolsets.gate import Action, Caller, Finding, Verdict
 
 BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
 AFTER_RESTORE = "This run comes from a backup, and the call may have been made since. Approving may repeat it."
+UNKNOWN_TWIN, RESTORED = "unknown", "restored"
 
 
-def advance_calls(
-    tree: Tree, run: Run, allowed: Collection[str], in_hand: Collection[str], pins: Mapping[str, str] | None = None
-) -> Dispatch | None:
+@dataclass(frozen=True)
+class Obstacle:
+    """Why a call cannot be made, whoever approves it. The text is its result."""
+
+    status: CallStatus
+    text: str
+
+
+def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collection[str]) -> Dispatch | None:
     """Take each undelivered call as far as it can go. None means that none is in flight."""
     calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
-    tools = catalog.find_tools({call.tool for call in calls}, pins)
-    user = rows.get(User, run.user_id) if calls else None
+    tools = catalog.find_tools({call.tool for call in calls}, allowlist.pins)
+    for call in calls:
+        if call.status == CallStatus.STARTED and call.id not in in_hand:
+            _recover(tree, call, tools.get(call.tool))
+    pending = [call for call in calls if call.status == CallStatus.PENDING]
+    user = rows.get(User, run.user_id) if pending else None
+    if user:
+        _gate(tree, run, user, [call for call in pending if _is_offered(call, user, allowlist, tools)], tools)
     orders, busy_toolsets = [], set()
     for call in calls:
         tool = tools.get(call.tool)
-        if call.status == CallStatus.STARTED and call.id not in in_hand:
-            _recover(tree, call, tool)
-        if call.status == CallStatus.PENDING:
-            if call.tool not in allowed or not (user and user.is_active):
-                settle(call, CallStatus.DENIED, f"The tool {call.tool} is unknown here, or not allowed.")
-            elif tool is None:
-                settle(call, CallStatus.FAILED, f"The tool {call.tool} is no longer listed by its toolset.")
-            elif _passes(tree, run, user, call, tool) and tool.toolset not in busy_toolsets:
-                call.status, call.started_at = CallStatus.STARTED, timezone.now()
-                ids = call.id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
-                orders.append(Order(tool, call.arguments, CallContext(*ids)))
+        if user and tool and call.status == CallStatus.PENDING and tool.toolset not in busy_toolsets:
+            call.status, call.started_at = CallStatus.STARTED, timezone.now()
+            ids = call.id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
+            orders.append(Order(tool, call.arguments, CallContext(*ids)))
         if tool and tool.in_order and not call.is_settled:
             busy_toolsets.add(tool.toolset)
     if orders or in_hand:
@@ -51,13 +57,75 @@ def advance_calls(
     return None
 
 
-def verdict_on(tree: Tree, run: Run, people: Sequence[User], tool: Tool, arguments: dict[str, Any]) -> Verdict:
-    """`people` are the run's user, and anyone who edits the call."""
+def obstacle_to_tool(tool_id: str, user: User, allowlist: Allowlist, tools: Collection[str]) -> Obstacle | None:
+    if tool_id not in allowlist.tools or not user.is_active:
+        return Obstacle(CallStatus.DENIED, f"The tool {tool_id} is unknown here, or not allowed.")
+    if tool_id not in tools:
+        return Obstacle(CallStatus.FAILED, f"The tool {tool_id} is no longer listed by its toolset.")
+    return None
+
+
+def obstacle_in(finding: Finding) -> Obstacle | None:
+    if finding.problem:
+        return Obstacle(CallStatus.FAILED, finding.problem)
+    if finding.verdict.action == Action.BLOCK:
+        return Obstacle(CallStatus.DENIED, f"{BLOCKED} {finding.verdict.reason}".strip())
+    return None
+
+
+def examine(
+    tree: Tree, run: Run, people: Sequence[User], calls: Sequence[tuple[Tool, dict[str, Any]]]
+) -> list[Finding]:
+    """`people` are the run's user, and anyone who edits the call. Whoever fired or steered the run is added."""
     people = [*people, *rows.find(User, id__in=tree.home.requesters)]
-    verdict = gate.check(tool, arguments, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
-    if verdict.action != Action.BLOCK and (doubt := _risk_of_repeating(tree, run, tool, arguments)):
-        return replace(verdict, action=Action.ASK, reason=doubt, rule="", owner_may_approve=False)
-    return verdict
+    findings = gate.examine(calls, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
+    return [_with_risk_of_repeating(tree, run, tool, found) for (tool, _), found in zip(calls, findings, strict=True)]
+
+
+def ask_approval(tree: Tree, run: Run, call: ToolCall, verdict: Verdict) -> InboxItem:
+    timeout = verdict.timeout_seconds
+    return open_item(
+        tree,
+        run,
+        ItemKind.APPROVAL,
+        call,
+        policy=verdict.policy_id,
+        rule=verdict.rule,
+        why=verdict.reason,
+        grounds=sorted(verdict.grounds),
+        owner_may_settle=verdict.owner_may_approve,
+        expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
+    )
+
+
+def covers(item: InboxItem, role: str, verdict: Verdict) -> bool:
+    """Whether an approval of the item, by someone of that role, answers all that the verdict asks."""
+    is_entitled = role != Role.MEMBER or verdict.owner_may_approve
+    return verdict.action == Action.ALLOW or (is_entitled and verdict.grounds <= set(item.grounds))
+
+
+def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: Collection[str]) -> bool:
+    """Otherwise the call is settled."""
+    if obstacle := obstacle_to_tool(call.tool, user, allowlist, tools):
+        settle(call, obstacle.status, obstacle.text)
+    return obstacle is None
+
+
+def _gate(tree: Tree, run: Run, user: User, calls: list[ToolCall], tools: dict[str, Tool]) -> None:
+    """Settle or park each call that may not start now."""
+    findings = examine(tree, run, [user], [(tools[call.tool], call.arguments) for call in calls])
+    for call, finding in zip(calls, findings, strict=True):
+        call.arguments = finding.arguments
+        if obstacle := obstacle_in(finding):
+            settle(call, obstacle.status, obstacle.text)
+        elif finding.verdict.action == Action.ASK and not _is_approved(tree, call, finding.verdict):
+            call.approved_as = ""
+            ask_approval(tree, run, call, finding.verdict)
+
+
+def _is_approved(tree: Tree, call: ToolCall, verdict: Verdict) -> bool:
+    approvals = tree.find(InboxItem, call_id=call.id, status=ItemStatus.APPROVED) if call.approved_as else []
+    return bool(approvals) and covers(approvals[-1], call.approved_as, verdict)
 
 
 def _recover(tree: Tree, call: ToolCall, tool: Tool | None) -> None:
@@ -67,40 +135,15 @@ def _recover(tree: Tree, call: ToolCall, tool: Tool | None) -> None:
         settle_as_unknown(tree, call, "The worker stopped while this call was under way.")
 
 
-def _passes(tree: Tree, run: Run, user: User, call: ToolCall, tool: Tool) -> bool:
-    """Otherwise the call is settled or parked."""
-    if problem := catalog.argument_problem(tool, call.arguments):
-        settle(call, CallStatus.FAILED, f"The arguments do not fit the tool's schema. {problem}")
-        return False
-    verdict = verdict_on(tree, run, [user], tool, call.arguments)
-    if verdict.action == Action.BLOCK:
-        settle(call, CallStatus.DENIED, f"{BLOCKED} {verdict.reason}".strip())
-    elif verdict.action == Action.ASK and not _approval_suffices(call, verdict):
-        timeout = verdict.timeout_seconds
-        open_item(
-            tree,
-            run,
-            ItemKind.APPROVAL,
-            call,
-            policy=verdict.policy_id,
-            rule=verdict.rule,
-            why=verdict.reason,
-            owner_may_settle=verdict.owner_may_approve,
-            expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
-        )
-    return call.status == CallStatus.PENDING
-
-
-def _approval_suffices(call: ToolCall, verdict: Verdict) -> bool:
-    return bool(call.approved_as) and (call.approved_as != Role.MEMBER or verdict.owner_may_approve)
-
-
-def _risk_of_repeating(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> str:
+def _with_risk_of_repeating(tree: Tree, run: Run, tool: Tool, finding: Finding) -> Finding:
     if tool.safe_to_repeat:
-        return ""
+        return finding
+    verdict = finding.verdict
     if run.root_id == tree.home.restored_run_id:
-        return AFTER_RESTORE
-    return AFTER_UNKNOWN if tree.home.has_unknown_calls and _was_cut_off(tree, run, tool, arguments) else ""
+        verdict = verdict.also_asking_operator(RESTORED, AFTER_RESTORE)
+    if tree.home.has_unknown_calls and _was_cut_off(tree, run, tool, finding.arguments):
+        verdict = verdict.also_asking_operator(UNKNOWN_TWIN, AFTER_UNKNOWN)
+    return replace(finding, verdict=verdict)
 
 
 def _was_cut_off(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:

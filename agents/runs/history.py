@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 from agents.providers.events import Call, PromptMessage, Reasoning
+from agents.providers.images import without_images
 from agents.runs.attachments import with_attachments
 from agents.runs.models import Message, MessageRole, Step, Transcript
 from primer_site.core import rows
 
 SUMMARY_HEADING = "Summary of the conversation so far:\n\n"
 LEFT_OUT = "(Earlier messages are left out, since they could not be summarised.)"
+REFUSED = "(This is left out, since the provider refused it.)"
 
 
 class Cut(NamedTuple):
@@ -24,6 +26,16 @@ class Cut(NamedTuple):
 
     def covers(self, seq: int, role: str) -> bool:
         return seq <= (self.user_seq if role == MessageRole.USER else self.other_seq)
+
+
+class Omission(NamedTuple):
+    """A part of a message that one model is no longer sent, since its provider refuses requests that hold it."""
+
+    seq: int
+    part: Literal["text", "images"]
+    # As provider/model, and the last seq of the first request that went without it.
+    model: str = ""
+    since_seq: int = 0
 
 
 class Entry(NamedTuple):
@@ -44,10 +56,32 @@ class History:
         opening = (PromptMessage("user", SUMMARY_HEADING + (self.summary or LEFT_OUT)),) if self.cut else ()
         return (*opening, *(entry.message for entry in self.entries))
 
+    def without(self, omissions: Iterable[Omission]) -> "History":
+        if not (parts := {(each.seq, each.part) for each in omissions}):
+            return self
+        summary = REFUSED if self.cut and (self.cut.summary_seq, "text") in parts else self.summary
+        return History(tuple(_without(entry, parts) for entry in self.entries), self.cut, summary)
+
     def after(self, cut: Cut, summary: str) -> "History":
         return History(
             tuple(each for each in self.entries if not cut.covers(each.seq, each.message.role)), cut, summary
         )
+
+
+def _without(entry: Entry, parts: set[tuple[int, Any]]) -> Entry:
+    message = entry.message
+    if (entry.seq, "text") in parts:
+        calls = tuple(replace(call, arguments={}) for call in message.calls)
+        message = replace(message, content=REFUSED, calls=calls, reasoning=None)
+    if (entry.seq, "images") in parts:
+        message = without_images(message)
+    return Entry(entry.seq, message)
+
+
+def omissions_for(transcript: Transcript, provider: str, model: str) -> list[Omission]:
+    return [
+        each for each in (Omission(*fields) for fields in transcript.omissions) if each.model == f"{provider}/{model}"
+    ]
 
 
 def current(transcript: Transcript) -> History:
@@ -60,6 +94,11 @@ def current(transcript: Transcript) -> History:
 
 def as_sent(step: Step) -> History:
     """The history that a past step's request held."""
+    omissions = omissions_for(step.run.transcript, step.provider, step.model)
+    return _up_to(step).without(each for each in omissions if each.since_seq <= step.saw_seq)
+
+
+def _up_to(step: Step) -> History:
     transcript_id = step.run.transcript_id
     if not step.cut:
         return History(_entries(rows.find(Message, transcript_id=transcript_id, seq__lte=step.saw_seq)))

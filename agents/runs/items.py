@@ -4,8 +4,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.runs.models import CallStatus, InboxItem, ItemKind, Run, ToolCall
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.tree import Tree
+from primer_site.core import audit
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
 
@@ -26,3 +27,11 @@ def close_item(tree: Tree, item: InboxItem, status: str, person: User | None = N
         tree.home.restore_item_id = ""
     for above in tree.lineage(tree.get(Run, item.run_id)):
         above.open_items -= 1
+
+
+def withdraw_item(tree: Tree, item: InboxItem, reason: str, found_by: User | None = None) -> None:
+    """What it asked no longer holds. `found_by` is whoever tried to approve it."""
+    item.reason = reason
+    close_item(tree, item, ItemStatus.WITHDRAWN)
+    changes = {"run": [None, item.run_id], "tool": [None, item.tool], "reason": [None, reason]}
+    audit.record(found_by, "withdraw", "inbox", item.id, {name: pair for name, pair in changes.items() if pair[1]})

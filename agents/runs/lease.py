@@ -4,14 +4,16 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from agents.runs import shares, waking
 from agents.runs.lifecycle import fail
 from agents.runs.models import Run, RunStatus
-from agents.runs.moves import Dispatch, Move, kinds
-from agents.runs.tree import Gone, Tree, locked
-from primer_site.core import news, rows, worker
+from agents.runs.moves import Ask, Dispatch, Move, kinds
+from agents.runs.tree import Tree, locked
+from primer_site.core import bounded, news, rows, worker
+from primer_site.core.errors import Gone
 from primer_site.core.event_loop import db, patient_db, the_loop
 from toolsets.contract import Outcome
 
@@ -38,6 +40,8 @@ class Lease:
         self.stirred = asyncio.Event()
         self.summary_failed = False
         self.share = ExitStack()
+        # For one step, whose calls so share one time limit.
+        self.computed = bounded.Results()
 
     async def claim(self) -> Move | None:
         run = await db(rows.get, Run, self.run_id)
@@ -45,17 +49,20 @@ class Lease:
             return None
         self.share.enter_context(shares.share_of(run.user_id))
         self.home_id, self.is_root = run.home_id, run.parent_id is None
-        move = await db(self._claim)
+        move = await self._computing_outside(db, self._claim)
         self.claimed = True
         return move
 
     async def write(self, change: Callable[..., None], *args: Any) -> Move | None:
         """Call `change(tree, run, *args)`, and work out the next move in the same transaction."""
-        return await self._persist(self._write, change, args, frozenset(self.calls))
+        return await self._computing_outside(patient_db, partial(self._write, change, args, frozenset(self.calls)))
 
     async def note(self, change: Callable[..., Any], *args: Any) -> Any:
         """A write in the middle of a move."""
-        return await self._persist(self._note, change, args)
+        try:
+            return await patient_db(self._note, change, args)
+        except Gone:
+            raise Lost from None
 
     async def confirm(self) -> None:
         """A worker that froze after storing a call as started must not make it on waking."""
@@ -97,7 +104,7 @@ class Lease:
                 return None
             run.status, run.worker = RunStatus.RUNNING, worker.id
             self.attempt = run.attempt = run.attempt + 1
-            if earlier := held.get(run.id):
+            if (earlier := held.get(run.id, self)) is not self:
                 the_loop().call_soon_threadsafe(earlier.revoke)
             held[run.id] = self
             return _next_move(tree, run, frozenset())
@@ -119,11 +126,18 @@ class Lease:
         with locked(self.home_id) as tree:
             return change(tree, self._fenced(tree), *args)
 
-    async def _persist(self, work: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return await patient_db(work, *args)
-        except Gone:
-            raise Lost from None
+    async def _computing_outside(self, run_in: Callable[..., Any], transact: Callable[[], Move | None]) -> Move | None:
+        while True:
+            try:
+                move = await run_in(self.computed.try_transaction, transact)
+            except Gone:
+                raise Lost from None
+            if not self.computed.waiting:
+                break
+            await self.computed.compute_waiting_in_thread()
+        if isinstance(move, Ask):
+            self.computed = bounded.Results()
+        return move
 
 
 def _next_move(tree: Tree, run: Run, in_hand: frozenset[str]) -> Move | None:

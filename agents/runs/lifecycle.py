@@ -21,6 +21,8 @@ from primer_site.core.models import ROLES, User
 
 logger = logging.getLogger(__name__)
 
+STOPPED = "Stopped."
+
 
 def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None = None, **fields: Any) -> Run:
     """Queue a run. It takes on every message that the transcript holds."""
@@ -36,7 +38,10 @@ def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None 
         path=f"{parent.path if parent else ''}{run_id}/",
         **{"start_seq": transcript.read_seq} | inherited | fields,
     )
-    transcript.newest_run_id, transcript.read_seq = run_id, transcript.last_seq
+    if kind == COMPACTION:
+        transcript.compaction_id = run_id
+    else:
+        transcript.newest_run_id, transcript.read_seq = run_id, transcript.last_seq
     waking.queue(tree.add(run))
     return run
 
@@ -84,8 +89,13 @@ def fail(tree: Tree, run: Run, code: str, detail: str) -> None:
     _end(tree, run, RunStatus.FAILED)
 
 
-def cancel(tree: Tree, run: Run) -> None:
+def cancel(tree: Tree, run: Run, notice: str = "") -> None:
+    """Nothing starts by itself afterwards. A message that was still unread goes with the next turn."""
+    if not run.parent_id and run.kind != COMPACTION:
+        tree.home.read_seq = tree.home.last_seq
     _end(tree, run, RunStatus.CANCELLED)
+    if notice or run.kind == TURN:
+        tree.append(tree.transcript_of(run), MessageRole.NOTICE, notice or STOPPED, run_id=run.id)
 
 
 def _end(tree: Tree, run: Run, status: RunStatus) -> None:
@@ -94,7 +104,12 @@ def _end(tree: Tree, run: Run, status: RunStatus) -> None:
         parent = tree.get(Run, run.parent_id)
         if parent.is_live:
             kinds[parent.kind].child_ended(tree, parent, run)
-    elif tree.home.has_unread:
+        return
+    if run.id == tree.home.compaction_id:
+        tree.home.compaction_id = ""
+        for behind in tree.live_runs():
+            waking.wake(behind)
+    if tree.home.has_unread and not tree.live_runs():
         _answer_unread(tree)
         if tree.home.restored_run_id == run.id:
             # The install that was backed up may have answered that message too.
@@ -114,7 +129,7 @@ def _close(tree: Tree, run: Run, status: RunStatus) -> None:
         waking.revoke(run)
     if status == RunStatus.CANCELLED:
         run.stop_reason = "cancelled"
-    run.status, run.worker, run.ended_at = status, "", timezone.now()
+    run.status, run.worker, run.wake_at, run.ended_at = status, "", None, timezone.now()
     level = logging.WARNING if status == RunStatus.FAILED else logging.INFO
     logger.log(level, "The run ended as %s (%s)", status, run.error_code or run.stop_reason, extra={"run": run.id})
 
@@ -143,15 +158,10 @@ def cancel_run(run: Run, partial_text: str = "", partial_saw_seq: int = 0) -> Ru
     return run
 
 
-def cancel_everything(home_id: str) -> Run | None:
-    """End the conversation's live run, and answer nothing that is still unread."""
+def cancel_everything(home_id: str) -> None:
     with locked(home_id) as tree:
-        run = tree.newest_run(tree.home)
-        if run is None or not run.is_live:
-            return None
-        tree.home.read_seq = tree.home.last_seq
-        cancel(tree, run)
-    return run
+        for run in reversed(tree.live_runs()):
+            cancel(tree, run)
 
 
 @transaction.atomic
@@ -171,22 +181,30 @@ def retry_run(run: Run) -> Run:
             raise Conflict(f"Only a failed run can be retried, and this one is {run.status_shown}.", "not_failed")
         if run.parent_id:
             raise Conflict(f"Its parent has already been told that it failed. Retry {run.root_id}.", "has_parent")
-        if tree.home.newest_run_id != run.id:
+        if run.kind == COMPACTION:
+            _require_rest(tree)
+            tree.home.compaction_id = run.id
+        elif tree.home.newest_run_id != run.id:
             raise Conflict("The conversation has moved on since this run failed.", "superseded")
-        if run.version and run.version.agent:
+        if run.version and not tree.home.pinned_at:
+            # What was wrong may have been the agent, or its settings.
+            _move_to(run, answering_agent(tree.home, run.user))
+        elif run.version and run.version.agent:
             access.require(run.user, access.USE, run.version.agent)
         reopen(tree, run)
     return run
 
 
+def _move_to(run: Run, agent: Agent) -> None:
+    if run.version_id != agent.current_id:
+        run.steps.filter(version=None).update(version=run.version_id)
+        run.version, run.agent_name, run.chain = agent.current, agent.id, [agent.id]
+
+
 def reopen(tree: Tree, run: Run) -> None:
     """Queue an ended run again, to go on from its stored rows."""
     run.error_code = run.error_detail = run.stop_reason = ""
-    run.ended_at, run.losses = None, 0
-    agent = run.version.agent if run.version else None
-    if agent and not tree.home.pinned_at:
-        # What was wrong may have been the agent's own settings.
-        run.version = agent.current
+    run.ended_at, run.losses, run.seconds_kept_waiting = None, 0, 0
     waking.queue(run)
     kinds[run.kind].retried(tree, run)
 
@@ -202,7 +220,13 @@ def set_paused(tree: Tree, paused: bool) -> None:
 
 def compact_now(transcript_id: str) -> Run:
     with locked(transcript_id) as tree:
+        _require_rest(tree)
         newest = tree.newest_run(tree.home)
-        if newest and newest.is_live:
-            raise Conflict("A run is going. Wait for it to end, or stop it.", "busy")
-        return start_turn(tree, tree.home, answering_agent(tree.home, tree.home.owner), kind=COMPACTION)
+        # The request of a turn that failed stays whole, since it may be retried.
+        kept = {"start_seq": newest.start_seq} if newest and newest.status == RunStatus.FAILED else {}
+        return start_turn(tree, tree.home, answering_agent(tree.home, tree.home.owner), None, COMPACTION, **kept)
+
+
+def _require_rest(tree: Tree) -> None:
+    if tree.live_runs():
+        raise Conflict("A run is going. Wait for it to end, or stop it.", "busy")

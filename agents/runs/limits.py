@@ -10,6 +10,8 @@ MAX_RESULT_FOR_MODEL = 50_000
 MAX_RESULT_IN_FRAME = 4_000
 MAX_SLEEP_SECONDS = 366 * 24 * 3600
 MAX_LOSSES = 5
+# How long a provider's rate limit may keep one step waiting, in all.
+MAX_PROVIDER_WAIT_SECONDS = 3600
 MAX_WAIT_SECONDS = 60
 # How long an outside client waits for a person, and how many messages it may send at once.
 PARKED_REQUEST_SECONDS = 60

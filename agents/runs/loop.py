@@ -12,15 +12,16 @@ Each write stores what just happened and returns the next move, in one transacti
 
 import asyncio
 import logging
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from agents.providers.events import Answer, ModelError, Progress, PromptTooLong, Retrying, TextDelta
-from agents.providers.streaming import stream
-from agents.runs import compaction, turn
+from agents.providers.events import ModelError, PromptTooLong
+from agents.runs import compaction, refusals, turn
+from agents.runs.asking import stream_reply
 from agents.runs.drafts import Draft
 from agents.runs.lease import Lease, Lost
 from agents.runs.moves import Ask, Compact, Dispatch, Move, Order, Reply
@@ -71,32 +72,18 @@ async def make(lease: Lease, move: Move) -> Move | None:
 async def ask_model(lease: Lease, ask: Ask) -> Reply:
     with Draft(lease, ask.saw_seq) as draft:
         ask = await compaction.make_room(lease, ask, draft)
-        for _ in range(MOST_SQUEEZES):
-            try:
-                return await stream_reply(ask, draft)
-            except PromptTooLong:
-                if (shorter := await compaction.squeeze(lease, ask, draft)) is None:
-                    raise
-                ask = shorter
-        return await stream_reply(ask, draft)
+        return await refusals.getting_past(lease, ask, draft, partial(ask_within_window, lease, draft))
 
 
-async def stream_reply(ask: Ask, draft: Draft) -> Reply:
-    started_at, first_token_at = timezone.now(), None
-    async with aclosing(stream(ask.endpoint, ask.prompt)) as events:
-        async for event in events:
-            match event:
-                case TextDelta():
-                    draft.add(event.text)
-                    first_token_at = first_token_at or timezone.now()
-                case Progress():
-                    draft.report(event.detail)
-                case Retrying():
-                    draft.start_over(event.detail)
-                    first_token_at = None
-                case Answer():
-                    answer = event
-    return Reply(ask, answer, started_at, first_token_at)
+async def ask_within_window(lease: Lease, draft: Draft, ask: Ask) -> Reply:
+    for _ in range(MOST_SQUEEZES):
+        try:
+            return await stream_reply(ask, draft)
+        except PromptTooLong:
+            if (shorter := await compaction.squeeze(lease, ask, draft)) is None:
+                raise
+            ask = shorter
+    return await stream_reply(ask, draft)
 
 
 async def make_calls(lease: Lease, dispatch: Dispatch) -> dict[str, Outcome]:

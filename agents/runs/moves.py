@@ -1,7 +1,7 @@
 """What a worker can be told to do next, and the kinds of run that tell it."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -29,10 +29,15 @@ class Ask:
     steps_before: int
     saw_seq: int
     start_seq: int
+    stop: tuple[str, ...] = ()
+    # This transcript's last request was refused, or an earlier one held something that had to be left out.
+    was_refused: bool = False
 
     @property
     def prompt(self) -> Prompt:
-        return Prompt(self.system, self.history.messages, self.tools, self.temperature, self.max_output_tokens)
+        return Prompt(
+            self.system, self.history.messages, self.tools, self.temperature, self.max_output_tokens, self.stop
+        )
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,14 @@ Move = Ask | Dispatch | Compact
 
 
 @dataclass(frozen=True)
+class Allowlist:
+    """The tools that a run may call now, and the fingerprints that its agent pinned."""
+
+    tools: Sequence[str] = ()
+    pins: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class RunKind:
     """Each function is called with the tree locked."""
 
@@ -83,6 +96,7 @@ class RunKind:
     child_ended: Callable[[Tree, Run, Run], None] = lambda tree, parent, child: None
     # Called on a failed run that has just been queued again.
     retried: Callable[[Tree, Run], None] = lambda tree, run: None
+    allowlist: Callable[[Tree, Run], Allowlist] = lambda tree, run: Allowlist()
 
 
 TURN, COMPACTION, REPLAY = "turn", "compaction", "replay"

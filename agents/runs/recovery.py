@@ -16,9 +16,11 @@ from agents.runs.limits import MAX_LOSSES
 from agents.runs.loop import drive
 from agents.runs.models import CallStatus, InboxItem, Run, RunStatus, ToolCall
 from agents.runs.results import settle
-from agents.runs.tree import Gone, locked
+from agents.runs.tree import locked
 from primer_site.core import worker
+from primer_site.core.errors import Gone
 from primer_site.core.event_loop import db, the_loop
+from primer_site.core.isolation import sweep_rows
 
 BATCH = 500
 # At shutdown an answer gets this long to end. Asking again costs tokens, but never repeats a side effect.
@@ -41,8 +43,7 @@ def take_runs_without_task() -> None:
 def recover_from_dead_workers() -> None:
     if worker.may_judge_others():
         running = Run.objects.filter(status=RunStatus.RUNNING)
-        for run in running.exclude(worker__in=worker.live_workers().values("id")).exclude(worker=worker.id):
-            release(run, lost=True)
+        sweep_rows(running.exclude(worker__in=worker.live_workers().values("id")).exclude(worker=worker.id), release)
 
 
 def match_leases_to_rows() -> None:
@@ -54,11 +55,10 @@ def match_leases_to_rows() -> None:
         if ours.get(lease.run_id) != lease.attempt:
             the_loop().call_soon_threadsafe(lease.revoke)
     for run_id in ours.keys() - leases.keys() - held.copy().keys():
-        for run in Run.objects.filter(id=run_id, attempt=ours[run_id]):
-            release(run, lost=True)
+        sweep_rows(Run.objects.filter(id=run_id, attempt=ours[run_id]), release)
 
 
-def release(seen: Run, lost: bool) -> None:
+def release(seen: Run, lost: bool = True) -> None:
     """Take a running run from its worker, unless it has moved on since it was seen."""
     with suppress(Gone), locked(seen.home_id) as tree:
         run = tree.get(Run, seen.id)
@@ -73,15 +73,25 @@ def release(seen: Run, lost: bool) -> None:
 
 def meet_deadlines() -> None:
     now = timezone.now()
-    for item in InboxItem.objects.open().filter(expires_at__lte=now).select_related("run")[:BATCH]:
-        with suppress(Gone):
-            decisions.expire(item)
-    for call_id, home_id in ToolCall.objects.filter(wake_at__lte=now).order_by().values_list("id", "run__home")[:BATCH]:
-        with suppress(Gone), locked(home_id) as tree:
-            call = tree.get(ToolCall, call_id)
-            if call.wake_at:
-                settle(call, CallStatus.SUCCEEDED, f"Woke at {now.isoformat(timespec='seconds')}.")
-                waking.wake(tree.get(Run, call.run_id))
+    sweep_rows(InboxItem.objects.open().filter(expires_at__lte=now).select_related("run"), decisions.expire, BATCH)
+    sweep_rows(ToolCall.objects.filter(wake_at__lte=now).order_by().select_related("run"), _end_sleep, BATCH)
+    sweep_rows(Run.objects.filter(wake_at__lte=now), _end_wait_for_provider, BATCH)
+
+
+def _end_sleep(seen: ToolCall) -> None:
+    with locked(seen.run.home_id) as tree:
+        call = tree.get(ToolCall, seen.id)
+        if call.wake_at:
+            settle(call, CallStatus.SUCCEEDED, f"Woke at {timezone.now().isoformat(timespec='seconds')}.")
+            waking.wake(tree.get(Run, call.run_id))
+
+
+def _end_wait_for_provider(seen: Run) -> None:
+    with locked(seen.home_id) as tree:
+        run = tree.get(Run, seen.id)
+        if run.wake_at == seen.wake_at:
+            run.wake_at = None
+            waking.wake(run)
 
 
 async def drain() -> None:

@@ -1,10 +1,10 @@
 """Runs that were unfinished in a backup. The install that was backed up may have taken them further."""
 
-from django.db.models import F
+from django.db.models import F, Q
 
-from agents.runs.gating import AFTER_RESTORE
+from agents.runs.gating import AFTER_RESTORE, RESTORED
 from agents.runs.items import open_item
-from agents.runs.lifecycle import cancel_everything
+from agents.runs.lifecycle import cancel, cancel_everything
 from agents.runs.models import (
     LIVE,
     CallStatus,
@@ -16,6 +16,7 @@ from agents.runs.models import (
     ToolCall,
     Transcript,
 )
+from agents.runs.moves import COMPACTION
 from agents.runs.tree import Tree, locked
 from agents.runs.waking import wake
 
@@ -29,9 +30,14 @@ def hold_unfinished_runs() -> None:
     # A failed run counts too, since it can be retried.
     Transcript.objects.update(restored_run_id=F("newest_run_id"))
     ToolCall.objects.filter(status=CallStatus.PENDING).update(approved_as="")
-    asked = InboxItem.objects.open().filter(kind=ItemKind.APPROVAL, call__isnull=False)
-    asked.update(why=AFTER_RESTORE, owner_may_settle=False)
-    moving = Run.objects.filter(status__in=(RunStatus.QUEUED, RunStatus.RUNNING))
+    for item in InboxItem.objects.open().filter(kind=ItemKind.APPROVAL, call__isnull=False):
+        item.why, item.grounds = f"{AFTER_RESTORE} {item.why}".strip(), [*item.grounds, RESTORED]
+        item.owner_may_settle = False
+        item.save()
+    for compaction in Run.objects.filter(kind=COMPACTION, status__in=LIVE):
+        with locked(compaction.home_id) as tree:
+            cancel(tree, tree.get(Run, compaction.id))
+    moving = Run.objects.filter(Q(status__in=(RunStatus.QUEUED, RunStatus.RUNNING)) | Q(wake_at__isnull=False))
     sleeping = ToolCall.objects.filter(wake_at__isnull=False)
     homes = {*moving.values_list("home", flat=True), *sleeping.values_list("run__home", flat=True)}
     moving.update(status=RunStatus.WAITING, worker="")

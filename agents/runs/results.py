@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 
+from django.db import transaction
 from django.utils import timezone
 
 from agents.providers.models import Provider
@@ -37,7 +39,7 @@ def store_outcomes(tree: Tree, run: Run, outcomes: dict[str, Outcome]) -> None:
                 _store(tree, run, call, outcomes[call.id])
             except ToolError as error:
                 settle(call, CallStatus.FAILED, str(error))
-            meters.count_call(call)
+            transaction.on_commit(partial(meters.count_call, call), robust=True)
 
 
 def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:

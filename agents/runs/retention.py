@@ -1,7 +1,6 @@
 """Pruning old runs, when PRIMER_RETENTION_DAYS is set."""
 
 import time
-from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
@@ -10,7 +9,8 @@ from django.utils import timezone
 
 from agents.runs.lifecycle import delete_conversation
 from agents.runs.models import Run, RunStatus, Transcript
-from agents.runs.tree import Gone, locked
+from agents.runs.tree import locked
+from primer_site.core.isolation import sweep_rows
 
 ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 # The sweep has urgent work too, so each round takes few.
@@ -29,21 +29,21 @@ def prune() -> None:
 
 
 def prune_some() -> int:
-    found = list(_expired().values_list("id", "home")[:BATCH])
-    for run_id, home_id in found:
-        with suppress(Gone), locked(home_id) as tree:
-            # It may have been retried since it was found.
-            if not _expired().filter(id=run_id).exists():
-                continue
-            if tree.home.newest_run_id == run_id:
-                delete_conversation(home_id)
-            else:
-                runs = Run.objects.filter(root_id=run_id)
-                Transcript.objects.filter(id__in=list(runs.values_list("transcript", flat=True))).exclude(
-                    id=home_id
-                ).delete()
-                runs.delete()
-    return len(found)
+    return sweep_rows(_expired().only("home"), _prune, BATCH)
+
+
+def _prune(run: Run) -> None:
+    with locked(run.home_id) as tree:
+        # It may have been retried since it was found.
+        if not _expired().filter(id=run.id).exists():
+            return
+        if tree.home.newest_run_id == run.id:
+            delete_conversation(run.home_id)
+        else:
+            runs = Run.objects.filter(root_id=run.id)
+            transcripts = Transcript.objects.filter(id__in=list(runs.values_list("transcript", flat=True)))
+            transcripts.exclude(id=run.home_id).delete()
+            runs.delete()
 
 
 def _expired() -> QuerySet[Run]:

@@ -38,6 +38,7 @@ class AttachedSerializer(serializers.Serializer):
 class MessageSerializer(serializers.ModelSerializer):
     author = TextOrNull(help_text="The user who wrote it.")
     agent = TextOrNull()
+    broken_text = TextOrNull(help_text="On the notice of an answer that broke off, the text that had come.")
     run = TextOrNull(source="run_id")
     client_id = TextOrNull()
     tool_call_id = TextOrNull()
@@ -49,7 +50,7 @@ class MessageSerializer(serializers.ModelSerializer):
         model = Message
         fields = read_only_fields = (
             *("seq", "role", "content", "author", "agent", "tool_calls", "tool_call_id", "is_error"),
-            *("attachments", "reasoning", "run", "client_id", "created_at"),
+            *("attachments", "reasoning", "broken_text", "run", "client_id", "created_at"),
         )
 
     @extend_schema_field(AskedCallSerializer(many=True))
@@ -99,12 +100,13 @@ class RunSummarySerializer(serializers.ModelSerializer):
     stop_reason = TextOrNull()
     error = serializers.SerializerMethodField()
     usage = UsageSerializer(source="*", read_only=True, help_text="With every run below it.")
+    wake_at = serializers.DateTimeField(read_only=True, allow_null=True, help_text="When a provider's pause ends.")
 
     class Meta:
         model = Run
         fields: tuple[str, ...] = (
             *("id", "kind", "status", "agent", "parent", "output", "stop_reason", "error", "usage"),
-            *("created_at", "ended_at"),
+            *("wake_at", "created_at", "ended_at"),
         )
 
     @extend_schema_field(RunErrorSerializer(allow_null=True))
@@ -150,14 +152,18 @@ class ItemSerializer(serializers.ModelSerializer):
     decided_by = TextOrNull()
     reason = TextOrNull()
     answer = TextOrNull()
+    call_status = serializers.SerializerMethodField(help_text="What has become of an approved call.")
 
     class Meta:
         model = InboxItem
         fields = read_only_fields = (
             *("id", "kind", "status", "run", "tool", "arguments", "question", "choices", "call", "agents"),
             *("policy", "rule", "why", "owner_may_settle", "created_at", "expires_at"),
-            *("decided_by", "decided_at", "edited_arguments", "reason", "answer"),
+            *("decided_by", "decided_at", "edited_arguments", "reason", "answer", "call_status"),
         )
+
+    def get_call_status(self, item: InboxItem) -> str | None:
+        return item.call_status or None
 
 
 class MessageText(serializers.CharField):

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import AsyncIterator, Iterable
-from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
-from django.utils import timezone
-
-from agents.providers.events import Answer, PromptMessage, PromptTooLong
-from agents.providers.streaming import stream
+from agents.providers.events import Finish, ModelError, PromptMessage, PromptTooLong
+from agents.runs.asking import unseen_reply
 from agents.runs.history import Entry, History
 from agents.runs.moves import Ask, Reply
 from primer_site.core.text import estimate_tokens
@@ -26,32 +24,37 @@ SHARE_FOR_PROMPT = 0.85
 
 
 async def summarise(ask: Ask, part: Iterable[Entry], space: int) -> AsyncIterator[Reply]:
-    """One reply for each piece. Each takes in the one before it, so the last is the summary."""
+    """Each model call that it makes. Each piece takes in the one before it, so the last reply is the summary."""
     system = ask.compaction_prompt if ask.compaction_prompt.strip() else DEFAULT_PROMPT
     length = max(min(int(space * SHARE_FOR_SUMMARY), MOST_SUMMARY_TOKENS), LEAST_TOKENS)
     summary, rest = ask.history.summary, "\n\n".join(_as_text(entry.message) for entry in part)
     budget = int(ask.endpoint.context_window * SHARE_FOR_PROMPT) - length - estimate_tokens(system)
     while rest:
         piece = _start_of(rest, max(budget - estimate_tokens(summary), LEAST_TOKENS))
-        request = History((Entry(0, PromptMessage("user", _request(summary, piece))),))
         try:
-            reply = await _call(
-                replace(ask, system=system, history=request, tools=(), temperature=None, max_output_tokens=length)
-            )
+            reply = await _call(ask, system, _request(summary, piece), length)
+            if reply.answer.finish == Finish.LENGTH:
+                yield reply
+                # A model that thinks first needs more room, and one that rambles needs a figure.
+                brief = f"{_request(summary, piece)} Use at most {length // 3} words."
+                reply = await _call(ask, system, brief, min(2 * length, max(space // 2, length)))
         except PromptTooLong:
             if estimate_tokens(piece) <= 2 * LEAST_TOKENS:
                 raise
             budget = estimate_tokens(summary) + estimate_tokens(piece) // 2
             continue
         yield reply
+        if reply.answer.finish != Finish.STOP:
+            raise ModelError("summary_failed", "The model's summary was cut off before its end.")
+        if not reply.answer.text.strip():
+            raise ModelError("summary_failed", "The model's summary was empty.")
         summary, rest = reply.answer.text.strip(), rest[len(piece) :]
 
 
-async def _call(ask: Ask) -> Reply:
-    started_at = timezone.now()
-    async with aclosing(stream(ask.endpoint, ask.prompt)) as events:
-        (answer,) = [event async for event in events if isinstance(event, Answer)]
-    return Reply(ask, answer, started_at)
+async def _call(ask: Ask, system: str, request: str, length: int) -> Reply:
+    history = History((Entry(0, PromptMessage("user", request)),))
+    settings: dict[str, Any] = {"temperature": None, "stop": (), "max_output_tokens": length}
+    return await unseen_reply(replace(ask, system=system, history=history, tools=(), **settings))
 
 
 def _request(summary: str, piece: str) -> str:

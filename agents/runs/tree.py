@@ -15,17 +15,13 @@ from django.utils import timezone
 from agents.runs import notices
 from agents.runs.models import InboxItem, Message, Run, ToolCall, Transcript
 from primer_site.core import news, rows
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Gone
+from primer_site.core.isolation import tell_each
 
 Row = Transcript | Run | ToolCall | InboxItem
 R = TypeVar("R", Transcript, Run, ToolCall, InboxItem)
 
 _thread = threading.local()
-
-
-class Gone(Refusal):
-    status = 404
-    code = "not_found"
 
 
 class Tree:
@@ -62,6 +58,11 @@ class Tree:
 
     def newest_run(self, transcript: Transcript) -> Run | None:
         return self.get(Run, transcript.newest_run_id) if transcript.newest_run_id else None
+
+    def live_runs(self) -> list[Run]:
+        """The conversation's own: a compaction, and the turn or walk that may wait behind it."""
+        ids = dict.fromkeys(filter(None, [self.home.compaction_id, self.home.newest_run_id]))
+        return [run for run in (self.get(Run, run_id) for run_id in ids) if run.is_live]
 
     def add_calls(self, run: Run, calls: list[ToolCall]) -> None:
         self._last_calls[run.id] = [self.add(call) for call in calls]
@@ -116,8 +117,7 @@ class Tree:
         for row in changed:
             if isinstance(row, ToolCall):
                 self._events.append(notices.call_event(row))
-                for on_call in notices.on_call_status:
-                    on_call(self.get(Run, row.run_id), row)
+                tell_each(notices.on_call_status, self.get(Run, row.run_id), row)
             elif isinstance(row, InboxItem):
                 self._announce_item(row)
         # A run's frame follows all else that the change brought, and the frames of the runs below it.
@@ -127,8 +127,7 @@ class Tree:
             news.publish(self.home.id, *self._events)
         # Last, so that a client which leaves at a listener's news, such as the end of a session, has missed nothing.
         for run in runs:
-            for listener in notices.on_run_status:
-                listener(run)
+            tell_each(notices.on_run_status, run)
 
     def _announce_item(self, item: InboxItem) -> None:
         event = notices.item_event(item)
@@ -136,8 +135,7 @@ class Tree:
         news.publish(notices.inbox_topic(item.owner_id), event)
         if item.for_operators:
             news.publish(notices.OPERATORS_TOPIC, event)
-        for listener in notices.on_item_status:
-            listener(item)
+        tell_each(notices.on_item_status, item)
 
     def announce(self, event: news.Event) -> None:
         """Send a frame of your own to the home transcript's sockets."""

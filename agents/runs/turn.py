@@ -1,25 +1,31 @@
 """An agent's turn: its next move, as a function of the stored rows, and what is stored of each answer."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection
 from dataclasses import asdict
-from datetime import datetime
-from functools import lru_cache
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
 
+from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Agent, AgentVersion
-from agents.providers.events import Call, Finish, ModelError
+from agents.providers.advice import with_advice
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import Call, Finish, KeptWaiting, ModelError
+from agents.providers.failures import is_refusal
 from agents.providers.models import Provider
 from agents.runs import history, hooks, meters
 from agents.runs.gating import advance_calls
 from agents.runs.lifecycle import complete, fail
-from agents.runs.limits import MAX_CALLS_PER_STEP
-from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall
-from agents.runs.moves import Ask, Compact, Move, Reply
+from agents.runs.limits import MAX_CALLS_PER_STEP, MAX_PROVIDER_WAIT_SECONDS
+from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall, Transcript
+from agents.runs.moves import Allowlist, Ask, Compact, Move, Reply
 from agents.runs.results import deliver, settle
 from agents.runs.tree import Tree
 from agents.runs.waking import wake
 from primer_site.core import rows
+from primer_site.core.isolation import tell_each
 from toolsets import catalog
 
 LIMITS = {
@@ -28,36 +34,48 @@ LIMITS = {
     "length": "The answer was cut off at the model's limit of output.",
     "content_filter": "The provider's content filter stopped the answer.",
 }
+BROKE_OFF = "The answer broke off here. The model does not read it."
+UNPARSED_CALL = (
+    "The model wrote a tool call as text, so nothing was run. Its server's tool parsing is off, or does not fit this "
+    "model. An admin can switch it on, as with --enable-auto-tool-choice and --tool-call-parser in vLLM or --jinja in "
+    "llama.cpp."
+)
 
 
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
-    version = version_of(run)
-    if (agent := _agent_of(version)) is None:
+    if tree.home.compaction_id:
+        return None
+    if (agent := _agent_of(version_of(run))) is None:
         fail(tree, run, "agent_deleted", f"The agent {run.agent_name} has been deleted.")
         return None
-    allowed = _allowed_tools(tree, agent, version)
+    allowed = _allowlist(tree, agent, version_of(run))
     if calls := tree.undelivered_calls(run):
-        dispatch = advance_calls(tree, run, set(allowed), in_hand, agent.pins)
+        dispatch = advance_calls(tree, run, allowed, in_hand)
         if not all(call.is_settled for call in calls):
             return dispatch
         deliver(tree, run)
-    return ask_or_stop(tree, run, allowed, agent.pins)
+    return ask_or_stop(tree, run, allowed)
 
 
-def ask_or_stop(tree: Tree, run: Run, allowed: list[str], pins: Mapping[str, str]) -> Ask | None:
+def allowlist(tree: Tree, run: Run) -> Allowlist:
+    agent = _agent_of(version_of(run))
+    return _allowlist(tree, agent, version_of(run)) if agent else Allowlist()
+
+
+def ask_or_stop(tree: Tree, run: Run, allowed: Allowlist) -> Ask | None:
     """The move once every call so far has its result."""
     version = version_of(run)
-    if not run.stop_reason and _tokens_left(run, version) == 0:
+    if not run.stop_reason and _tokens_left(run, version, tree.transcript_of(run)) == 0:
         run.stop_reason = "max_output_tokens"
     if run.stop_reason:
         _stop(tree, run, _last_words(run))
         return None
-    return _ask(tree, run, version, allowed, pins)
+    return _ask(tree, run, version, allowed)
 
 
 def compaction_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     read_seq = tree.home.read_seq
-    ask = _ask(tree, run, version_of(run), allowed=[], pins={})
+    ask = _ask(tree, run, version_of(run), Allowlist())
     # A message that came meanwhile is for the next turn to answer.
     tree.home.read_seq = read_seq
     return Compact(ask) if ask else None
@@ -79,37 +97,50 @@ def _agent_of(version: AgentVersion) -> Agent | None:
     return agent if agent and agent.created_at <= version.created_at else None
 
 
-def _allowed_tools(tree: Tree, agent: Agent, version: AgentVersion) -> list[str]:
+def _allowlist(tree: Tree, agent: Agent, version: AgentVersion) -> Allowlist:
     """The version's tools, less those denied since."""
     ticked = set(agent.tools)
-    return [tool for tool in version.tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
+    tools = [tool for tool in version.tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
+    return Allowlist(tools, agent.pins)
 
 
-def _tokens_left(run: Run, version: AgentVersion) -> int | None:
-    return version.max_output_tokens and max(version.max_output_tokens - run.turn_output_tokens, 0)
+def _tokens_left(run: Run, version: AgentVersion, transcript: Transcript) -> int | None:
+    caps = filter(None, [version.max_output_tokens, transcript.client_settings.get("max_output_tokens")])
+    return min((max(cap - run.turn_output_tokens, 0) for cap in caps), default=None)
 
 
-def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: list[str], pins: Mapping[str, str]) -> Ask | None:
+def _temperature(version: AgentVersion, transcript: Transcript, endpoint: Endpoint) -> float | None:
+    asked = transcript.client_settings.get("temperature")
+    if version.temperature is not None or asked is None:
+        return version.temperature
+    return min(asked, endpoint.kind.max_temperature)
+
+
+def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: Allowlist) -> Ask | None:
+    if run.wake_at:
+        return None
     try:
         if (provider := rows.get(Provider, version.provider)) is None:
             raise ModelError("provider_missing", f"The provider {version.provider} has been deleted.")
         endpoint = provider.endpoint(version.model)
     except ModelError as error:
-        fail(tree, run, error.code, error.detail)
+        _fail_with(tree, run, error)
         return None
     if any(holds(tree, run, endpoint) for holds in hooks.hold_model_call):
         return None
     transcript = tree.transcript_of(run)
     transcript.read_seq = transcript.last_seq
-    tools = catalog.find_tools(allowed, pins)
+    tools = catalog.find_tools(allowed.tools, allowed.pins)
     return Ask(
         endpoint=endpoint,
         system="\n\n".join(part for part in (version.system_text, transcript.system_suffix) if part),
-        history=history.current(transcript),
+        history=history.current(transcript).without(history.omissions_for(transcript, version.provider, version.model)),
         tools=tuple(tools.values()),
         tools_left_out=tuple(tool for tool in version.tools if tool not in tools),
-        temperature=version.temperature,
-        max_output_tokens=_tokens_left(run, version),
+        temperature=_temperature(version, transcript, endpoint),
+        max_output_tokens=_tokens_left(run, version, transcript),
+        stop=tuple(transcript.client_settings.get("stop", ())),
+        was_refused=transcript.was_refused,
         compaction_prompt=version.compaction_prompt,
         steps_before=run.step_count,
         saw_seq=transcript.last_seq,
@@ -123,8 +154,11 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
         return  # An earlier try was committed, though its connection broke.
     run.step_count += 1
     run.turn_output_tokens += answer.usage.output_tokens
+    transcript = tree.transcript_of(run)
+    transcript.was_refused = answer.is_refusal
+    _tell_of_unseen_images(tree, run, answer.unseen_images)
     message = tree.append(
-        tree.transcript_of(run),
+        transcript,
         MessageRole.ASSISTANT,
         answer.text,
         agent=run.agent_name,
@@ -134,6 +168,8 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
         reasoning=asdict(answer.reasoning) if answer.reasoning else None,
     )
     record_step(tree, run, reply, run.step_count, message.seq)
+    if answer.has_unparsed_call:
+        tree.append(transcript, MessageRole.NOTICE, UNPARSED_CALL, run_id=run.id, is_error=True)
     run.stop_reason = _stop_reason(run, reply)
     tree.add_calls(run, [_new_call(run, index, call) for index, call in enumerate(answer.calls)])
     if run.stop_reason:
@@ -141,17 +177,42 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
         _stop(tree, run, answer.text)
 
 
+def _tell_of_unseen_images(tree: Tree, run: Run, names: tuple[str, ...]) -> None:
+    """Once for each, though every later request leaves it out too."""
+    for notice in (f"The model cannot see the image {name}, which is left out." for name in names):
+        if not Message.objects.filter(transcript=run.transcript_id, role=MessageRole.NOTICE, content=notice).exists():
+            tree.append(tree.transcript_of(run), MessageRole.NOTICE, notice, run_id=run.id)
+
+
 def store_error(tree: Tree, run: Run, move: Ask | Compact, error: ModelError, began: datetime) -> None:
-    for listener in hooks.on_model_error:
-        listener(run, move if isinstance(move, Ask) else move.ask, error, began)
-    fail(tree, run, error.code, error.detail)
+    tell_each(hooks.on_model_error, run, move if isinstance(move, Ask) else move.ask, error, began)
+    if isinstance(error, KeptWaiting) and run.seconds_kept_waiting + error.seconds <= MAX_PROVIDER_WAIT_SECONDS:
+        run.seconds_kept_waiting += math.ceil(error.seconds)
+        run.wake_at = timezone.now() + timedelta(seconds=error.seconds)
+        return
+    transcript = tree.transcript_of(run)
+    if isinstance(move, Compact):
+        notice = f"The conversation could not be compacted. {error.detail}"
+        tree.append(transcript, MessageRole.NOTICE, notice, run_id=run.id, is_error=True)
+    else:
+        transcript.was_refused |= is_refusal(error)
+        if error.broken_text.strip():
+            fields = {"run_id": run.id, "agent": run.agent_name, "broken_text": error.broken_text}
+            tree.append(transcript, MessageRole.NOTICE, BROKE_OFF, is_error=True, **fields)
+    _fail_with(tree, run, error)
+
+
+def _fail_with(tree: Tree, run: Run, error: ModelError) -> None:
+    fail(tree, run, error.code, with_advice(error.code, error.detail, run.user.role))
+
+
+def record_unseen_step(tree: Tree, run: Run, reply: Reply) -> None:
+    record_step(tree, run, reply, number=0, message_seq=0)
 
 
 def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: int) -> None:
     ask, usage = reply.ask, reply.answer.usage
-    for listener in hooks.on_reply:
-        listener(tree, run, reply)
-    run.losses = 0
+    run.losses = run.seconds_kept_waiting = 0
     for above in tree.lineage(run):
         above.input_tokens += usage.input_tokens
         above.output_tokens += usage.output_tokens
@@ -174,8 +235,9 @@ def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: in
         first_token_at=reply.first_token_at,
         ended_at=timezone.now(),
     )
+    tell_each(hooks.on_reply, tree, run, reply, step)
     rows.insert(step)
-    meters.count_step(step)
+    transaction.on_commit(partial(meters.count_step, step), robust=True)
 
 
 def _stop_reason(run: Run, reply: Reply) -> str:

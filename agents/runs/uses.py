@@ -16,12 +16,12 @@ def runs_of_agent(agent: Agent) -> list[str]:
     return _named(agent_name=agent.id)
 
 
-def lock_transcripts_of(agent: Agent) -> None:
-    """No message can then start a run with it, and the runs of those that came first can be seen."""
+def lock_transcripts_of(agents: list[Agent]) -> None:
+    """No message can then start a run with them, and the runs of those that came first can be seen."""
     locking = Transcript.objects.select_for_update().order_by("id").values_list("id")
     # A subagent's or a node's transcript is only ever locked after its home.
-    list(locking.filter(id__in=Run.objects.filter(transcript__agent=agent).values("home")))
-    list(locking.filter(agent=agent))
+    list(locking.filter(id__in=Run.objects.filter(transcript__agent__in=agents).values("home")))
+    list(locking.filter(agent__in=agents))
 
 
 def runs_on_provider(provider: Provider) -> list[str]:

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.providers.events import Call, ModelError, PromptMessage
-from agents.runs.models import CallStatus, Run, RunStatus, ToolCall
+from agents.runs.models import CallStatus, Run, RunStatus, Step, ToolCall
 from agents.runs.moves import REPLAY, Ask, Reply
 from agents.runs.tree import Tree
 from agents.tracing.exporting import Exporter, Span
@@ -44,7 +44,7 @@ class Tracing:
         span = Span(name, run.root_id, run.id, parent, run.created_at, run.ended_at, attributes)
         self._send(span, error=(run.error_code, run.error_detail) if run.status == RunStatus.FAILED else None)
 
-    def model_answered(self, tree: Tree, run: Run, reply: Reply) -> None:
+    def model_answered(self, tree: Tree, run: Run, reply: Reply, step: Step) -> None:
         answer, span = reply.answer, _model_call(run, reply.ask, reply.started_at)
         finish = "tool_call" if answer.calls and answer.finish == "stop" else answer.finish.value
         span.attributes.update(

@@ -1,18 +1,19 @@
 """Each agent as a model of an OpenAI-compatible server."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse, StreamingHttpResponse
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.models import Agent
-from agents.runs.requests import ended_or_left_parked, start_request
+from agents.runs.requests import ended_or_left_parked, start_once, start_request
 from chats.completions import shapes, streaming
-from chats.completions.reading import CompletionSerializer
+from chats.completions.reading import CompletionSerializer, sending_of
 from primer_site.core import access
 from primer_site.core.api import user_of
 from primer_site.core.late import LateResponse
@@ -35,6 +36,9 @@ class OpenAIView(APIView):
         code = "invalid_api_key" if response.status_code == 401 else first["code"]
         message = f"{param}: {first['detail']}" if param else first["detail"]
         response.data = shapes.error(response.status_code, code, message, param)
+        if response.status_code == 409:
+            # OpenAI's clients take a conflict for a passing one.
+            response["X-Should-Retry"] = "false"
         return response
 
 
@@ -57,6 +61,7 @@ class Completions(OpenAIView):
         operation_id="openai_chat_completions_create",
         tags=["openai"],
         request=CompletionSerializer,
+        parameters=[OpenApiParameter("Idempotency-Key", str, "header", description="A repeat gives the first run.")],
         responses=_responses(
             "A chat completion, or its chunks as server-sent events. Its id is the run's.", streams=True
         ),
@@ -67,20 +72,25 @@ class Completions(OpenAIView):
         asked.is_valid(raise_exception=True)
         agent = _agent_among(Agent.objects, asked.validated_data["model"])
         origin = request.build_absolute_uri("/").removesuffix("/")
-        run = start_request(user_of(request), agent, asked.conversation, asked.system_text)
+        user = user_of(request)
+        start = partial(start_request, user, agent, asked.conversation, asked.system_text, asked.wishes)
+        run = start_once(user, sending_of(request), start)
         if asked.validated_data.get("stream"):
             headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+            headers["X-Primer-Run"] = run.id
             return StreamingHttpResponse(streaming.events(run, origin, asked.wants_usage), headers=headers)
 
         async def produce() -> HttpResponseBase:
             later = await ended_or_left_parked(run)
+            headers = {"X-Primer-Run-Status": str(later.status_shown)} if later else {}
             if later and shapes.is_answer(later):
-                return JsonResponse(shapes.completion(later, origin))
+                return JsonResponse(shapes.completion(later, origin), headers=headers)
             status, body = shapes.failure(later, origin)
-            return JsonResponse(body, status=status)
+            return JsonResponse(body, status=status, headers=headers)
 
         response = LateResponse(produce)
-        # OpenAI's clients would repeat a failed request by themselves, and with it the calls that its run made.
+        response["X-Primer-Run"] = run.id
+        # A repeat would only get the same failed run.
         response["X-Should-Retry"] = "false"
         return response
 

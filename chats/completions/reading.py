@@ -1,18 +1,27 @@
-"""Reading a request for a chat completion. Fields that are not named here are ignored: the agent's settings apply."""
+"""Reading a request for a chat completion. Fields that are not named here, such as `tools`, are ignored."""
 
+import hashlib
+import json
+import re
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
+from agents.limits import MAX_OUTPUT_TOKENS
+from agents.providers.calls import MAX_NAME_LENGTH
 from agents.runs import limits
-from agents.runs.models import MessageRole
-from agents.runs.requests import Said
+from agents.runs.requests import Said, Sending
+from agents.serializers import Number
+from chats.completions.conversation import conversation_in
 from primer_site.core.errors import TooLarge
+from primer_site.core.text import storable
 
 SYSTEM_ROLES = ("system", "developer")
-NO_TOOLS = "A client cannot send tools, tool calls or their results. The agent calls its own tools, through its gate."
+RESULT_ROLES = ("tool", "function")
+MAX_STOPS, MAX_STOP_LENGTH = 16, 1_000
+MAX_KEY_LENGTH = 255
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "array", "items": {"type": "object"}}]})
@@ -33,23 +42,52 @@ def _text_of(part: Any) -> str:
     raise ValidationError("Only parts of type text are taken, and no images, audio or files.", "unsupported_value")
 
 
-def _refuse_tools(tools: Any) -> None:
-    if tools:
-        raise ValidationError(NO_TOOLS, "unsupported_parameter")
+def _refuse_forcing(choice: Any) -> None:
+    match choice:
+        case "auto" | "none" | {"type": "auto" | "none"} | {"allowed_tools": {"mode": "auto"}}:
+            return
+    advice = "The agent calls its own tools, through its gate, so none of a client's can be forced."
+    raise ValidationError(advice, "unsupported_parameter")
 
 
-def _no_tools() -> serializers.Field:
-    return serializers.JSONField(required=False, allow_null=True, validators=[_refuse_tools], help_text="Refused.")
+def _tool_choice() -> serializers.Field:
+    return serializers.JSONField(
+        required=False, allow_null=True, validators=[_refuse_forcing], help_text="auto or none."
+    )
+
+
+def _token_cap() -> serializers.Field:
+    """Clients of llama.cpp write -1 for no cap."""
+    return serializers.IntegerField(required=False, allow_null=True, min_value=-1)
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
+class Stops(serializers.ListField):
+    child = serializers.CharField(trim_whitespace=False, allow_blank=True, max_length=MAX_STOP_LENGTH)
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        return [stop for stop in super().to_internal_value([data] if isinstance(data, str) else data) if stop]
+
+
+class FunctionSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=MAX_NAME_LENGTH)
+    arguments = serializers.JSONField(required=False, allow_null=True)
+
+
+class PastCallSerializer(serializers.Serializer):
+    id = serializers.CharField(required=False, allow_null=True, allow_blank=True)
+    function = FunctionSerializer(required=False)
 
 
 class CompletionMessageSerializer(serializers.Serializer):
-    role = serializers.ChoiceField([*SYSTEM_ROLES, "user", "assistant", "tool", "function"])
+    role = serializers.ChoiceField([*SYSTEM_ROLES, "user", "assistant", *RESULT_ROLES])
     content = Content(required=False, allow_null=True)
-    tool_calls = _no_tools()
-
-    def validate_role(self, role: str) -> str:
-        _refuse_tools(role in ("tool", "function"))
-        return role
+    name = serializers.CharField(required=False, allow_null=True, allow_blank=True)
+    tool_calls = serializers.ListField(
+        child=PastCallSerializer(), required=False, allow_null=True, max_length=limits.MAX_CALLS_PER_STEP
+    )
+    function_call = FunctionSerializer(required=False, allow_null=True)
+    tool_call_id = serializers.CharField(required=False, allow_null=True, allow_blank=True)
 
 
 class StreamOptionsSerializer(serializers.Serializer):
@@ -57,8 +95,12 @@ class StreamOptionsSerializer(serializers.Serializer):
 
 
 class CompletionSerializer(serializers.Serializer):
-    tools = _no_tools()
-    functions = _no_tools()
+    tool_choice = _tool_choice()
+    function_call = _tool_choice()
+    max_tokens = _token_cap()
+    max_completion_tokens = _token_cap()
+    temperature = Number(required=False, allow_null=True, min_value=0, max_value=2)
+    stop = Stops(required=False, allow_null=True, max_length=MAX_STOPS)
     model = serializers.CharField(help_text="An agent's id.")
     messages = serializers.ListField(child=CompletionMessageSerializer(), allow_empty=False)
     stream = serializers.BooleanField(required=False, allow_null=True)
@@ -68,16 +110,23 @@ class CompletionSerializer(serializers.Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         match data:
-            case {"messages": list(messages)} if len(messages) > limits.MAX_REQUEST_MESSAGES:
-                raise TooLarge(f"A request may hold {limits.MAX_REQUEST_MESSAGES:,} messages.")
+            case {"messages": list(messages)} if len(messages) + _count_calls(messages) > limits.MAX_REQUEST_MESSAGES:
+                raise TooLarge(f"A request may hold {limits.MAX_REQUEST_MESSAGES:,} messages and past calls.")
         return super().to_internal_value(data)
 
-    def validate_messages(self, messages: list[dict[str, Any]]) -> list[Said]:
-        said = [Said(message["role"], message.get("content") or "") for message in messages]
-        last = next((each for each in reversed(said) if each.role not in SYSTEM_ROLES), None)
-        if last is None or last.role != MessageRole.USER or not last.text.strip():
+    def validate_messages(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        turns = [message for message in messages if message["role"] not in SYSTEM_ROLES]
+        has_question = any(each["role"] == "user" and (each.get("content") or "").strip() for each in turns)
+        last = turns[-1] if turns else {"role": ""}
+        is_asking = last["role"] in RESULT_ROLES or (last["role"] == "user" and (last.get("content") or "").strip())
+        if not (has_question and is_asking):
             raise ValidationError("The conversation must end with a user message that is not blank.")
-        return [each for each in said if each.text.strip()]
+        return messages
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if zero := next((name for name in ("max_tokens", "max_completion_tokens") if attrs.get(name) == 0), None):
+            raise ValidationError({zero: "Give 1 or more."}, "min_value")
+        return attrs
 
     def validate_response_format(self, wanted: dict[str, Any] | None) -> dict[str, Any] | None:
         if wanted and wanted.get("type") != "text":
@@ -86,12 +135,35 @@ class CompletionSerializer(serializers.Serializer):
 
     @property
     def conversation(self) -> list[Said]:
-        return [each for each in self.validated_data["messages"] if each.role not in SYSTEM_ROLES]
+        return conversation_in([each for each in self.validated_data["messages"] if each["role"] not in SYSTEM_ROLES])
+
+    @property
+    def wishes(self) -> dict[str, Any]:
+        asked = self.validated_data
+        caps = [cap for cap in (asked.get("max_tokens"), asked.get("max_completion_tokens")) if cap and cap > 0]
+        cap = min([*caps, MAX_OUTPUT_TOKENS]) if caps else None
+        wishes = {"temperature": asked.get("temperature"), "max_output_tokens": cap, "stop": asked.get("stop") or None}
+        return {name: value for name, value in wishes.items() if value is not None}
 
     @property
     def system_text(self) -> str:
-        return "\n\n".join(each.text for each in self.validated_data["messages"] if each.role in SYSTEM_ROLES)
+        texts = (each.get("content") or "" for each in self.validated_data["messages"] if each["role"] in SYSTEM_ROLES)
+        return "\n\n".join(text for text in texts if text.strip())
 
     @property
     def wants_usage(self) -> bool:
         return bool((self.validated_data.get("stream_options") or {}).get("include_usage"))
+
+
+def _count_calls(messages: list[Any]) -> int:
+    lists = (message.get("tool_calls") for message in messages if isinstance(message, dict))
+    return sum(len(calls) for calls in lists if isinstance(calls, list))
+
+
+def sending_of(request: Any) -> Sending:
+    if len(key := storable(request.headers.get("Idempotency-Key", "").strip())) > MAX_KEY_LENGTH:
+        raise ValidationError({"Idempotency-Key": f"It may have {MAX_KEY_LENGTH} characters."}, "max_length")
+    # OpenAI's own clients count their retries here, and send no key.
+    retries = request.headers.get("X-Stainless-Retry-Count", "")
+    digest = hashlib.sha256(json.dumps(request.data, sort_keys=True).encode()).hexdigest()
+    return Sending(digest, key, int(retries) if re.fullmatch("[0-9]{1,6}", retries) else 0)

@@ -52,7 +52,7 @@ class Text:
 
 
 async def events(run: Run, origin: str, with_usage: bool) -> AsyncIterator[str]:
-    text = Text(run.home.last_seq)
+    text = Text(run.home.asked_seq)
     frames: asyncio.Queue[Frame | None] = asyncio.Queue()
     feeding = asyncio.create_task(Feed(run.home_id, text.seq, frames.put).run())
     waiting = asyncio.create_task(ended_or_left_parked(run))

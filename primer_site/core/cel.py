@@ -3,12 +3,16 @@
 import importlib
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import getitem
-from typing import Any
+from typing import Any, TypeVar
+
+from primer_site.core import bounded
+
+T = TypeVar("T")
 
 # The evaluator is native code that recurses and cannot be interrupted, so its work is bounded beforehand.
 MAX_LENGTH = 2_000
@@ -16,6 +20,8 @@ MAX_NESTING = 32
 MAX_VALUE_DEPTH = 64
 MAX_LOOP_STEPS = 250_000
 MAX_GROWTH = 64
+# Measured, and rounded up: what the evaluator takes to copy one value in, and for one step of a loop.
+SECONDS_A_VALUE, SECONDS_A_STEP = 4e-6, 1e-6
 
 LOOPS = frozenset({"all", "exists", "exists_one", "existsOne", "filter", "map"})
 TYPES = frozenset({"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"})
@@ -34,6 +40,7 @@ _TOKEN = re.compile(
     r"""|\w+|\S""",
     re.DOTALL,
 )
+_LITERAL = re.compile(r"""(?P<quote>"{3}|'{3}|"|')(?:\\.|[^\\])*?(?P=quote)""", re.DOTALL)
 _FIELD_PATH = re.compile(r"\w+(\.\w+)*")
 _SYNTAX_ERROR = re.compile(r"ERROR: <input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.MULTILINE)
 
@@ -67,17 +74,24 @@ def check(expression: str, variables: Collection[str]) -> None:
         raise CelError(f"Unknown function '{min(missing)}'.")
 
 
+def fields_named(expression: str, variable: str) -> list[str]:
+    """The field that each use of the variable reads, or "" for a use of it as a whole."""
+    text = re.sub(rf"""\b{variable}\[\s*(["'])(\w+)\1\s*\]""", rf"{variable}.\2", expression)
+    return re.findall(rf"(?<![\w.]){variable}\b(?:\.(\w+)\b(?!\s*\())?", _LITERAL.sub("''", text))
+
+
 def evaluate(expression: str, variables: Mapping[str, Any]) -> Any:
-    """The expression's value over JSON variables. Raises CelError and nothing else."""
+    """The expression's value over JSON variables. Raises CelError, or OutOfTime under a time limit."""
     program, shape = _compile(expression)
     used = {name: value for name, value in variables.items() if name in shape.names}
-    longest = max(_longest_collection(list(used.values())), shape.longest_literal)
-    if longest**shape.loop_depth > MAX_LOOP_STEPS:
+    longest, values = _measure_values(list(used.values()))
+    if (steps := max(longest, shape.longest_literal) ** shape.loop_depth) > MAX_LOOP_STEPS:
         raise CelError(f"Its loops could take more than {MAX_LOOP_STEPS:,} steps.")
     if _FIELD_PATH.fullmatch(expression):
         # A value that passes through the evaluator has its keys shuffled and its long integers rounded.
         with suppress(KeyError, TypeError):
             return reduce(getitem, expression.split("."), used)
+    bounded.seconds_left(needed=values * SECONDS_A_VALUE + steps * SECONDS_A_STEP)
     try:
         return program.execute(used | EXTRA_FUNCTIONS)
     except KeyError as error:
@@ -92,6 +106,14 @@ def holds(expression: str, variables: Mapping[str, Any]) -> bool:
     if not isinstance(value, bool):
         raise CelError("Its value is neither true nor false.")
     return value
+
+
+def compute(evaluations: Callable[[], T], key: Callable[[], Hashable]) -> T:
+    """`bounded.compute` for expressions that a write transaction needs. Running out of time is a CelError."""
+    try:
+        return bounded.compute(evaluations, key)
+    except bounded.OutOfTime:
+        raise CelError(f"Its expressions took more than {bounded.LIMIT_SECONDS} s to work out.") from None
 
 
 @lru_cache(maxsize=1024)
@@ -136,12 +158,15 @@ def _measure(tokens: list[str]) -> _Shape:
     return _Shape(frozenset(names), loop_depth, longest_literal=tokens.count(",") + 1)
 
 
-def _longest_collection(values: list[Any]) -> int:
-    longest = 0
+def _measure_values(values: list[Any]) -> tuple[int, int]:
+    """The length of the longest list or map, and how many values there are in all."""
+    longest = count = 0
     for _ in range(MAX_VALUE_DEPTH + 1):
+        count += len(values)
+        bounded.seconds_left()
         collections = [value for value in values if isinstance(value, dict | list | tuple)]
         if not collections:
-            return longest
+            return longest, count
         longest = max(longest, *map(len, collections))
         values = [item for each in collections for item in (each.values() if isinstance(each, dict) else each)]
     raise CelError(f"A value is nested more than {MAX_VALUE_DEPTH} deep.")

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
 from pydantic_core import to_jsonable_python
 
-from primer_site.core import audit
+from primer_site.core import audit, locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id, validate_id
 from primer_site.core.models import User
@@ -17,8 +17,21 @@ MOST_USERS_NAMED = 10
 
 # For each kind of definition, functions that name what uses one: `users_of[Provider].append(agents_on)`.
 users_of: defaultdict[type["Definition"], list[Callable[[Any], Iterable[str]]]] = defaultdict(list)
-# Functions that take the locks which deleting one needs. They run in order, before its own row is locked.
-locks_to_delete: defaultdict[type["Definition"], list[Callable[[Any], None]]] = defaultdict(list)
+# For each kind of definition, the function that takes the locks of a stage which deleting some of them needs.
+locks_to_delete: defaultdict[type["Definition"], dict[locks.Stage, Callable[[Any], None]]] = defaultdict(dict)
+
+
+def lock_for_deleting(definitions: Iterable["Definition"]) -> None:
+    """In the order of `core.locks`, and before any of their rows is locked."""
+    locks.take_definitions()
+    by_kind = defaultdict(list)
+    for definition in definitions:
+        for each in (definition, *definition.deleted_with()):
+            by_kind[type(each)].append(each)
+    for stage in locks.Stage:
+        for kind, rows in by_kind.items():
+            if take := locks_to_delete[kind].get(stage):
+                take(rows)
 
 
 class Definition(models.Model):
@@ -49,7 +62,8 @@ class Definition(models.Model):
     @classmethod
     def lock(cls, pk: str) -> Self | None:
         """The stored row, which nobody else can change until the transaction ends."""
-        return cls._base_manager.select_for_update().filter(pk=pk).first()
+        locks.take_definitions()
+        return cls._base_manager.select_for_update(no_key=True).filter(pk=pk).first()
 
     def stored(self) -> Self | None:
         """The row as the database has it, or None for a new one."""
@@ -69,6 +83,7 @@ class Definition(models.Model):
         """Validate, save and audit. Raises ValidationError or Conflict."""
         adding = self._state.adding
         with transaction.atomic():
+            locks.take_definitions()
             before = None if adding else self.lock(self.pk)
             if before is None and not adding:
                 raise Conflict(f"The {self._meta.verbose_name} {self.pk} has been deleted.")
@@ -91,21 +106,38 @@ class Definition(models.Model):
                 continue
             if field.name in self.secret_fields:
                 old, new = ("(secret)" if value else None for value in (old, new))
+            elif field.related_model is User:
+                old, new = (getattr(getattr(row, field.name, None), "username", None) for row in (before, self))
             changes[field.name] = to_jsonable_python([old, new])
         return changes
 
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
-        """Delete and audit. Raises Conflict while something uses it."""
-        if takers := locks_to_delete[type(self)]:
+        """Delete and audit, also what goes with it. Raises Conflict while something uses it."""
+        if locks_to_delete[type(self)]:
             # Checked twice, so that a refusal need not wait for the runs that cause it, or hold them up.
             self._require_removable(actor)
-            for take in takers:
-                take(self)
-        self.lock(self.pk)
+        lock_for_deleting([self])
+        stored = type(self)._base_manager.select_for_update().filter(pk=self.pk).first()
+        if stored is None:
+            return
         self._require_removable(actor)
-        audit.record(actor, "delete", self.id_prefix, self.id)
+        for dependent in self.deleted_with():
+            dependent.changed_with = self.changed_with
+            dependent.remove(actor)
+        held = {name: [value, None] for name, (_, value) in stored.changes_since(None).items()}
+        audit.record(actor, "delete", self.id_prefix, self.id, held)
         self.delete()
+
+    def deleted_with(self) -> list["Definition"]:
+        """Those that cannot be without it, such as an agent's budgets and checks."""
+        links: list[Any] = [field for field in self._meta.get_fields(include_hidden=True) if field.one_to_many]
+        return [
+            row
+            for link in links
+            if link.on_delete is models.CASCADE and issubclass(link.related_model, Definition)
+            for row in link.related_model._base_manager.filter(**{link.field.name: self}).order_by("pk")
+        ]
 
     def _require_removable(self, actor: User | None) -> None:
         self.require_unmanaged(actor)
@@ -115,7 +147,9 @@ class Definition(models.Model):
             raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")
 
     def used_by(self) -> list[str]:
-        return [name for find in users_of[type(self)] for name in find(self)]
+        """What would go with it counts too if a harness manages either, since a harness deletes only what it lists."""
+        foreign = [each.mention for each in self.deleted_with() if each.managed_by or self.managed_by]
+        return [*(name for find in users_of[type(self)] for name in find(self)), *foreign]
 
 
 class VersionedDefinition(Definition):

@@ -30,6 +30,11 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class Gone(Refusal):
+    status = 404
+    code = "not_found"
+
+
 class Forbidden(Refusal):
     """Unlike PermissionDenied, a form shows it beside what was typed."""
 

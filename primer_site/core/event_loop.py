@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import InterfaceError, InternalError, OperationalError, close_old_connections, connection
+from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, close_old_connections, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,6 +22,10 @@ logger = logging.getLogger(__name__)
 RESTED_SECONDS = 0.5
 DATABASE_PATIENCE_SECONDS = 600
 IDLE_IN_TRANSACTION = "25P03"
+# A transaction that stalls once or twice may have met a frozen process. One that stalls every time is our own doing.
+MOST_STALLS = 3
+# PostgreSQL's class of "too large" or "too complex", and SQLite's general error. Trying again cannot help.
+OWN_FAULTS = ("54", "SQLITE_ERROR")
 
 _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
@@ -70,6 +74,20 @@ def _forget(task: asyncio.Task[Any]) -> None:
         logger.error("A background task failed", exc_info=task.exception())
 
 
+def _code_of(error: BaseException | None) -> str:
+    while error is not None:
+        if code := getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
+            return str(code)
+        error = error.__cause__ or error.__context__
+    return ""
+
+
+def is_outage(error: BaseException) -> bool:
+    if isinstance(error, OperationalError | InterfaceError):
+        return not _code_of(error).startswith(OWN_FAULTS)
+    return _code_of(error) == IDLE_IN_TRANSACTION
+
+
 def with_connection(function: Callable[[], T]) -> T:
     if time.monotonic() - getattr(_thread, "used_at", 0) > RESTED_SECONDS:
         close_old_connections()
@@ -78,7 +96,7 @@ def with_connection(function: Callable[[], T]) -> T:
         result = function()
     except InternalError as error:
         # PostgreSQL closed the connection of a stalled transaction, which is as good as an outage.
-        if getattr(error.__cause__, "sqlstate", "") == IDLE_IN_TRANSACTION:
+        if _code_of(error) == IDLE_IN_TRANSACTION:
             raise OperationalError(*error.args) from error
         raise
     # After an error this is skipped, so the next call checks the connection.
@@ -100,11 +118,14 @@ async def db_for(user_id: int | None, function: Callable[[], T]) -> T:
 
 async def patient_db(function: Callable[..., T], *args: Any) -> T:
     """For work that is safe to repeat, and worth waiting for the database to come back."""
-    deadline = time.monotonic() + DATABASE_PATIENCE_SECONDS
+    deadline, stalls = time.monotonic() + DATABASE_PATIENCE_SECONDS, 0
     while True:
         try:
             return await db(function, *args)
         except (OperationalError, InterfaceError) as error:
+            stalls += _code_of(error) == IDLE_IN_TRANSACTION
+            if stalls == MOST_STALLS or not is_outage(error):
+                raise DatabaseError(f"The database is there, and refused this work: {error}") from error
             if time.monotonic() > deadline:
                 raise
             logger.warning("Waiting for the database: %s", error)

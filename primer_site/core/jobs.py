@@ -13,6 +13,7 @@ from django.utils import timezone
 from primer_site.core import news, worker
 from primer_site.core.event_loop import db
 from primer_site.core.ids import new_id
+from primer_site.core.isolation import sweep_rows
 from primer_site.core.models import Job, User
 from primer_site.core.queue import enqueue
 from primer_site.core.text import storable
@@ -103,17 +104,21 @@ def _is_abandoned(row: Job) -> bool:
     return worker.may_judge_others() and not worker.live_workers().filter(id=row.worker).exists()
 
 
+def _recover(row: Job) -> None:
+    if row.status == Job.Status.QUEUED:
+        if worker.room():
+            worker.take_on(perform(row.id))
+    elif _is_abandoned(row):
+        if row.attempt >= MOST_ATTEMPTS:
+            finish(row, Job.Status.FAILED, error=f"It lost its worker {MOST_ATTEMPTS} times.")
+        else:
+            running = Job.objects.filter(id=row.id, attempt=row.attempt, status=Job.Status.RUNNING)
+            running.update(status=Job.Status.QUEUED)
+
+
 def recover_jobs() -> None:
     now = timezone.now()
     unfinished = Job.objects.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING]).defer("payload")
-    for row in unfinished.filter(created_at__lt=now - worker.TASK_LOST_AFTER).order_by("created_at")[:100]:
-        if row.status == Job.Status.QUEUED:
-            if worker.room():
-                worker.take_on(perform(row.id))
-        elif _is_abandoned(row):
-            if row.attempt >= MOST_ATTEMPTS:
-                finish(row, Job.Status.FAILED, error=f"It lost its worker {MOST_ATTEMPTS} times.")
-            else:
-                unfinished.filter(id=row.id, attempt=row.attempt).update(status=Job.Status.QUEUED)
+    sweep_rows(unfinished.filter(created_at__lt=now - worker.TASK_LOST_AFTER).order_by("created_at"), _recover, 100)
     if now.second == 0:
         Job.objects.filter(created_at__lt=now - KEPT_FOR).delete()

@@ -42,7 +42,7 @@ class Table:
 _table = cache(Table)
 
 
-def find(model: type[M], **lookups: Any) -> list[M]:
+def find(model: type[M], /, **lookups: Any) -> list[M]:
     """In no particular order. A lookup that is no plain comparison of a column goes to the ORM."""
     database, table = connections[DEFAULT_DB_ALIAS], _table(model)
     conditions, values = [], []

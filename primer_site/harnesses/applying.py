@@ -9,7 +9,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils import timezone
 from rest_framework.exceptions import ErrorDetail
 
-from primer_site.core.definitions import Definition, users_of
+from primer_site.core.definitions import Definition, lock_for_deleting, users_of
 from primer_site.core.errors import Conflict
 from primer_site.core.interpolation import Path, strings_in
 from primer_site.core.models import User
@@ -57,6 +57,7 @@ class Applier:
         staying = {item.mention for item in self.bundle.items}
         leaving = [row for row in reversed(self.harness.definitions()) if row.mention not in staying]
         leaving = [] if self.takes_over else leaving
+        lock_for_deleting(leaving)
         # What nothing can use goes first, since a renamed policy would clash with its old self.
         self._remove([row for row in leaving if not users_of[type(row)]])
         for kind in KINDS:

@@ -1,7 +1,7 @@
 from django.db import models, transaction
 from django.urls import reverse
 
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
@@ -56,6 +56,7 @@ class Harness(Definition):
         if self.lock(self.pk) is None:
             raise Conflict(f"The harness {self.id} has been uninstalled.")
         rows = self.definitions()
+        lock_for_deleting(rows)
         inside = {row.mention for row in rows}
         super().remove(actor)
         for row in reversed(rows):

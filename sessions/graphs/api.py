@@ -39,14 +39,14 @@ class GraphVersionSerializer(ShapeFields, serializers.ModelSerializer):
 class NodeRunSerializer(serializers.ModelSerializer):
     walk = serializers.CharField(source="walk_id", help_text="The run of the graph or map that it belongs to.")
     status = serializers.CharField(
-        source="state", help_text="pending, running, parked, completed, failed or cancelled."
+        source="state", help_text="pending, running, parked, completed, rejected, failed or cancelled."
     )
     input = serializers.JSONField(allow_null=True)
     output = serializers.JSONField(allow_null=True)
 
     class Meta:
         model = NodeRun
-        fields = ["walk", "position", "node", "status", "input", "output", "error", "run"]
+        fields = ["walk", "position", "node", "status", "input", "output", "error", "rejection", "run"]
 
 
 class GraphViewSet(VersionedViewSet):

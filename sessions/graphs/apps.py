@@ -18,7 +18,7 @@ class GraphsConfig(AppConfig):
         from toolsets.search.models import follow
 
         kinds[starting.GRAPH] = kinds[starting.MAP] = RunKind(walker.next_move, walker.child_ended, walker.retried)
-        kinds[starting.TOOL] = RunKind(moves.tool_move, turn.child_ended)
+        kinds[starting.TOOL] = RunKind(moves.tool_move, turn.child_ended, allowlist=moves.tool_allowlist)
         kinds[starting.APPROVAL] = RunKind(moves.approval_move)
         registry.register(tools.workspace_ext)
         worker.sweeps.append(walker.fail_walks_at_rest)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pydantic
-from jsonschema import Draft202012Validator, SchemaError
 
 from agents.models import Agent
 from primer_site.core import cel
@@ -16,7 +15,7 @@ from sessions.graphs import limits
 from sessions.graphs.expressions import VARIABLES, fields_read
 from sessions.graphs.nodes import KINDS, AgentNode, Edge, GraphNode, MapNode, Node, ToolNode, read_node
 from sessions.graphs.plan import Plan
-from toolsets import catalog
+from toolsets import catalog, schemas
 
 NODE_ID = re.compile(r"[a-z][a-z0-9_]{0,62}")
 
@@ -106,10 +105,8 @@ class _Checker:
         if isinstance(node, AgentNode):
             if not Agent.objects.filter(id=node.agent).exists():
                 yield Problem((*path, "agent"), f"There is no agent {node.agent}.")
-            try:
-                Draft202012Validator.check_schema(node.output_schema or {})
-            except SchemaError as error:
-                yield Problem((*path, "output_schema"), f"This is not a JSON Schema: {error.message[:200]}")
+            if flaw := schemas.flaw(node.output_schema or {}):
+                yield Problem((*path, "output_schema"), f"This is not a JSON Schema. It {flaw}")
         elif isinstance(node, ToolNode):
             if not catalog.find_tools([node.tool]):
                 yield Problem((*path, "tool"), f"No toolset lists {node.tool}.")

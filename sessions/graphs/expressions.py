@@ -10,14 +10,12 @@ from primer_site.core.cel import CelError
 
 VARIABLES = ("input", "nodes")
 
-_LITERAL = re.compile(r"""(?P<quote>"{3}|'{3}|"|')(?:\\.|[^\\])*?(?P=quote)""", re.DOTALL)
 _HAS = re.compile(r"has\(\s*nodes\.(\w+)\s*(\.output)?\s*\)")
 
 
 def fields_read(expression: str, variable: str) -> set[str] | None:
     """The fields of a variable that the expression names, or None if it uses the variable as a whole."""
-    text = re.sub(rf"""\b{variable}\[\s*(["'])(\w+)\1\s*\]""", rf"{variable}.\2", expression)
-    uses = re.findall(rf"(?<![\w.]){variable}\b(?:\.(\w+)\b(?!\s*\())?", _LITERAL.sub("''", text))
+    uses = cel.fields_named(expression, variable)
     return set(uses) if all(uses) else None
 
 

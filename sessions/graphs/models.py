@@ -143,6 +143,8 @@ class Walk(models.Model):
     unrouted = JSONText(default=list)
     arrived = JSONText(default=list)
     due = JSONText(default=list)
+    # See `rejections.Rejections`.
+    rejections = JSONText(default=dict)
     steps = models.PositiveIntegerField(default=0)
     # The node runs begun or laid out, those of them begun, and those begun that have no output yet.
     node_count = models.PositiveIntegerField(default=0)
@@ -181,6 +183,8 @@ class NodeRun(models.Model):
     input = JSONText(null=True, blank=True)
     output = JSONText(null=True, blank=True)
     error = models.TextField(blank=True)
+    # On an approval that was rejected: by whom, and why.
+    rejection = models.TextField(blank=True)
     # The latest child run that does its work, and how many answers have missed the output schema.
     run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="node_run")
     misses = models.PositiveIntegerField(default=0)
@@ -195,6 +199,8 @@ class NodeRun(models.Model):
     @property
     def state(self) -> str:
         """Its status as people read it. A node that a retry could go on from stays `running` in its row."""
+        if self.rejection:
+            return "rejected"
         if self.status != self.Status.RUNNING or self.run is None:
             return self.status
         if not self.run.is_live:

@@ -6,17 +6,21 @@ from agents.runs.gating import advance_calls
 from agents.runs.items import open_item
 from agents.runs.lifecycle import complete, fail
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
-from agents.runs.moves import Move
+from agents.runs.moves import Allowlist, Move
 from agents.runs.results import deliver
 from agents.runs.tree import Tree
 from primer_site.core import rows
 from sessions.graphs.models import NodeRun
 
 
-def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
+def tool_allowlist(tree: Tree, run: Run) -> Allowlist:
     """An operator wrote the node, so it is its own allowlist. The gate still decides."""
+    return Allowlist([call.tool for call in tree.undelivered_calls(run)])
+
+
+def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     (call,) = tree.undelivered_calls(run) or tree.find(ToolCall, run_id=run.id)
-    dispatch = advance_calls(tree, run, {call.tool}, in_hand)
+    dispatch = advance_calls(tree, run, tool_allowlist(tree, run), in_hand)
     if not call.is_settled:
         return dispatch
     deliver(tree, run)

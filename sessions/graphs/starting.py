@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -20,7 +21,7 @@ from agents.runs.models import (
     Transcript,
 )
 from agents.runs.tree import Tree
-from primer_site.core import access, rows
+from primer_site.core import access, bounded, rows
 from primer_site.core.api_defaults import parse_json
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -70,7 +71,8 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
             items = (NodeRun(walk_id=run.id, position=position, input=item) for position, item in enumerate(given))
             NodeRun.objects.bulk_create(items, batch_size=500)
     root.node_runs += 1
-    node_run.run_id, node_run.status, node_run.error, node_run.misses = run.id, NodeRun.Status.RUNNING, "", 0
+    node_run.run_id, node_run.status, node_run.misses = run.id, NodeRun.Status.RUNNING, 0
+    node_run.error = node_run.rejection = ""
 
 
 def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
@@ -113,7 +115,10 @@ def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: R
         raise NodeError(child.error_detail or "It was cancelled.")
     output = child.output
     if isinstance(node, AgentNode) and node.output_schema is not None:
-        output, problem = _read_answer(child.output, node.output_schema)
+        try:
+            output, problem = bounded.compute(partial(_read_answer, child.output, node.output_schema), lambda: child.id)
+        except bounded.OutOfTime:
+            problem = "Checking the answer against the output schema took too long."
         if problem:
             node_run.misses += 1
             if node_run.misses >= limits.SCHEMA_ATTEMPTS:

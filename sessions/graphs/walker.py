@@ -1,28 +1,32 @@
 """Walking a graph or a map. A node's end is stored, and what follows it is started, in one transaction."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from typing import TypeVar
 
 from agents.runs.lifecycle import complete, fail
 from agents.runs.models import InboxItem, Run, RunStatus
-from agents.runs.tree import Gone, Tree, locked
-from primer_site.core import rows
+from agents.runs.tree import Tree, locked
+from primer_site.core import cel, rows
 from primer_site.core.cel import CelError
 from primer_site.core.interpolation import as_text
+from primer_site.core.isolation import sweep_rows
 from sessions.graphs import limits
 from sessions.graphs.expressions import Scope
 from sessions.graphs.models import GraphVersion, NodeRun, Walk
 from sessions.graphs.nodes import ApprovalNode, Node, read_node
 from sessions.graphs.plan import Plan
+from sessions.graphs.rejections import Rejections
 from sessions.graphs.starting import NodeError, resume_node, start_node, take_output
 
 OPEN = (NodeRun.Status.RUNNING, NodeRun.Status.FAILED)
 PROGRESS = (
-    *("outputs", "unrouted", "arrived", "due", "steps"),
+    *("outputs", "unrouted", "arrived", "due", "rejections", "steps"),
     *("node_count", "begun_count", "open_count", "error_code", "error_detail"),
 )
-NODE_PROGRESS = ("status", "output", "error", "run_id", "misses")
+T = TypeVar("T")
+NODE_PROGRESS = ("status", "output", "error", "rejection", "run_id", "misses")
 
 
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> None:
@@ -41,13 +45,16 @@ def retried(tree: Tree, run: Run) -> None:
 
 def fail_walks_at_rest() -> None:
     """A failing run waits for work under way beside the failure, and that work may park and never end."""
-    for run_id, home_id in Walk.objects.filter(error_code__gt="").values_list("run", "run__home"):
-        with suppress(Gone), locked(home_id) as tree:
-            run = tree.get(Run, run_id)
-            if run.is_live:
-                Walker(tree, run).advance()
-            else:
-                Walk.objects.filter(run=run).update(error_code="", error_detail="")
+    sweep_rows(Run.objects.filter(walk__error_code__gt="").only("home"), _fail_if_at_rest)
+
+
+def _fail_if_at_rest(seen: Run) -> None:
+    with locked(seen.home_id) as tree:
+        run = tree.get(Run, seen.id)
+        if run.is_live:
+            Walker(tree, run).advance()
+        else:
+            Walk.objects.filter(run=run).update(error_code="", error_detail="")
 
 
 @lru_cache(maxsize=128)
@@ -61,6 +68,12 @@ class Walker:
         self.tree, self.run = tree, run
         (self.walk,) = rows.find(Walk, run_id=run.id)
         self.scope = Scope(self.walk.input, self.walk.outputs)
+        self.rejections = Rejections(self.walk.rejections)
+
+    def compute(self, work: Callable[[], T], *what: object) -> T:
+        """For expressions. The outputs that they read change only when a node completes."""
+        completed = self.walk.begun_count - self.walk.open_count
+        return cel.compute(work, key=lambda: (self.run.id, completed, *what))
 
     @property
     def version(self) -> GraphVersion:
@@ -96,9 +109,11 @@ class Walker:
         (node_run,) = rows.find(NodeRun, run_id=child.id)
         node = self.node_of(node_run)
         with self.noting_failure(node_run):
-            if isinstance(node, ApprovalNode) and child.output is False and not self.has_conditions(node_run.node):
+            if isinstance(node, ApprovalNode) and child.output is False:
                 (item,) = self.tree.find(InboxItem, run_id=child.id)
-                raise NodeError(f"It was rejected by {item.decided_by}. {item.reason}".strip(), "rejected")
+                node_run.rejection = f"It was rejected by {item.decided_by}. {item.reason}".strip()
+                if not self.has_conditions(node_run.node):
+                    raise NodeError(node_run.rejection, "rejected")
             take_output(self.tree, self.run, node, node_run, child)
         if node_run.status == NodeRun.Status.COMPLETED:
             self.walk.open_count -= 1
@@ -147,7 +162,7 @@ class Walker:
         if self.walk.map_node:
             output = list(NodeRun.objects.filter(walk=self.walk).values_list("output", flat=True))
         else:
-            output = self.scope.fill(self.version.output)
+            output = self.compute(partial(self.scope.fill, self.version.output), "output")
         return _within_limit(output, "The output")
 
     def start_items(self) -> None:
@@ -161,10 +176,7 @@ class Walker:
     def start_nodes(self) -> None:
         walk = self.walk
         while walk.unrouted:
-            taken = self.edges_taken(walk.unrouted[0])
-            walk.arrived += [index for index in taken if index not in self.plan.back]
-            # Two reasons to go back to a node start it once.
-            walk.due += dict.fromkeys(self.plan.edges[index].target for index in taken if index in self.plan.back)
+            self.route(walk.unrouted[0])
             del walk.unrouted[0]
         self.release_joins()
         while walk.due and not walk.error_code:
@@ -172,7 +184,8 @@ class Walker:
                 raise NodeError(f"The graph reached its limit of {self.version.max_steps} steps.", "max_steps")
             node_run = NodeRun(walk_id=walk.run_id, position=walk.node_count, node=walk.due[0])
             try:
-                node_run.input = _within_limit(self.node_of(node_run).prepare(self.scope), "Its input")
+                given = self.compute(partial(self.node_of(node_run).prepare, self.scope), "input", node_run.node)
+                node_run.input = _within_limit(given, "Its input")
             except CelError as error:
                 raise CelError(f"At {node_run}: {error}") from error
             del walk.due[0]
@@ -184,11 +197,23 @@ class Walker:
     def has_conditions(self, node_id: str) -> bool:
         return bool(node_id) and any(self.plan.edges[index].when for index in self.plan.out[node_id])
 
-    def edges_taken(self, node_id: str) -> list[int]:
+    def route(self, node_id: str) -> None:
+        """Follow the edges out of a node that has ended."""
+        edges, is_approval = self.plan.edges, isinstance(self.plan.nodes[node_id], ApprovalNode)
+        is_rejected = is_approval and not self.walk.outputs[node_id]
+        taken = self.compute(partial(self.edges_taken, node_id, is_rejected), "edges", node_id)
+        if is_approval:
+            targets, reached = ({edges[index].target for index in each} for each in (self.plan.out[node_id], taken))
+            self.rejections.note_answer(node_id, is_rejected, targets - reached)
+        self.walk.arrived += [index for index in taken if index not in self.plan.back]
+        # Two reasons to go back to a node start it once.
+        earlier = dict.fromkeys(edges[index].target for index in taken if index in self.plan.back)
+        self.walk.due += [node for node in earlier if self.rejections.let_start(node, [node_id])]
+
+    def edges_taken(self, node_id: str, is_rejected: bool) -> list[int]:
         # After a rejection only a condition can lead on, so that a plain edge never runs what was refused.
-        rejected = isinstance(self.plan.nodes[node_id], ApprovalNode) and not self.walk.outputs[node_id]
         conditions = {index: self.plan.edges[index].when for index in self.plan.out[node_id]}
-        return [index for index, when in conditions.items() if (self.scope.holds(when) if when else not rejected)]
+        return [index for index, when in conditions.items() if (self.scope.holds(when) if when else not is_rejected)]
 
     def release_joins(self) -> None:
         walk, plan = self.walk, self.plan
@@ -204,8 +229,9 @@ class Walker:
             for node in ready or waiting[:1]:
                 arrivals = [index for index in walk.arrived if index in plan.into[node]]
                 walk.arrived = [index for index in walk.arrived if index not in arrivals]
-                # A branch that a loop sent round again has arrived twice, and a join takes both as one.
-                walk.due += [node] * (1 if plan.is_join(node) else len(arrivals))
+                if self.rejections.let_start(node, [plan.edges[index].source for index in arrivals]):
+                    # A branch that a loop sent round again has arrived twice, and a join takes both as one.
+                    walk.due += [node] * (1 if plan.is_join(node) else len(arrivals))
 
 
 def _within_limit(value: object, name: str) -> object:

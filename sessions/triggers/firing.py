@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from agents.runs.models import Run, RunStatus
 from chats.bridges import telling
-from primer_site.core import access, audit
+from primer_site.core import access, audit, cel
+from primer_site.core.bounded import computing_outside
 from primer_site.core.cel import CelError
 from primer_site.core.errors import Conflict, Refusal
+from primer_site.core.isolation import sweep_rows
 from primer_site.core.models import User
 from sessions.actions import start_session
 from sessions.models import Session
@@ -27,13 +29,12 @@ logger = logging.getLogger(__name__)
 def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **fields: Any) -> Firing:
     """Start a session, or record why none could start. The caller holds the trigger's lock."""
     try:
-        if not event.meets(trigger.when):
+        is_wanted, given = _read(trigger, event)
+        if not is_wanted:
             fields["detail"] = f"{fields.get('detail', '')} Its condition was false.".strip()
             return trigger.firings.create(cause=cause, status=Firing.Status.SKIPPED, **fields)
         with transaction.atomic():
-            session = start_session(
-                _user_of(trigger), trigger.target, event.fill(trigger.input), trigger=trigger.id, fired_by=by
-            )
+            session = start_session(_user_of(trigger), trigger.target, given, trigger=trigger.id, fired_by=by)
     except ValidationError as error:
         problem = f"The input was refused. {' '.join(error.messages)}"
     except (CelError, Refusal, PermissionDenied) as error:
@@ -52,6 +53,15 @@ def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **f
     return trigger.firings.create(cause=cause, status=Firing.Status.FAILED, **fields)
 
 
+def _read(trigger: Trigger, event: Event) -> tuple[bool, Any]:
+    """Whether the event meets the trigger's condition, and if so the session's input. Raises CelError."""
+
+    def read() -> tuple[bool, Any]:
+        return (True, event.fill(trigger.input)) if event.meets(trigger.when) else (False, None)
+
+    return cel.compute(read, key=lambda: trigger.updated_at)
+
+
 def _tell_bridges(trigger: Trigger, problem: str) -> None:
     facts = {"agent": trigger.agent_id, "graph": trigger.graph_id, "trigger": trigger.id}
     telling.tell_of_failed_start(trigger, trigger.run_as, problem, facts)
@@ -65,6 +75,7 @@ def _user_of(trigger: Trigger) -> User:
     return trigger.run_as
 
 
+@computing_outside
 @transaction.atomic
 def fire_now(trigger_id: str, actor: User, body: Any = None, headers: Mapping[str, str] | None = None) -> Firing:
     """Also when it is off, or its last session still runs. Its next time stays as it is."""
@@ -80,10 +91,15 @@ def fire_now(trigger_id: str, actor: User, body: Any = None, headers: Mapping[st
 def fire_due() -> None:
     """A sweep. It takes a few at a time, so that the other sweeps get their turn."""
     due = Trigger.objects.filter(next_at__lte=timezone.now()).order_by("next_at")
-    for trigger_id in list(due.values_list("id", flat=True)[: limits.MAX_FIRINGS_PER_SWEEP]):
-        with transaction.atomic():
-            if trigger := due.select_for_update(skip_locked=True).filter(pk=trigger_id).first():
-                _fire_on_time(trigger)
+    sweep_rows(due.only("id"), _fire_if_still_due, limits.MAX_FIRINGS_PER_SWEEP)
+
+
+@computing_outside
+@transaction.atomic
+def _fire_if_still_due(seen: Trigger) -> None:
+    due = Trigger.objects.filter(pk=seen.pk, next_at__lte=timezone.now())
+    if trigger := due.select_for_update(skip_locked=True).first():
+        _fire_on_time(trigger)
 
 
 def _fire_on_time(trigger: Trigger) -> None:

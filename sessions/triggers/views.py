@@ -5,7 +5,6 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
 from django.views import generic
@@ -95,7 +94,8 @@ class Switch(TriggerPage):
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         try:
             with transaction.atomic():
-                trigger = get_object_or_404(Trigger.objects.select_for_update(), pk=pk)
+                Trigger.lock(pk)
+                trigger = access.find(Trigger, self.user, access.CHANGE, pk=pk)
                 trigger.enabled = request.POST.get("enabled") == "true"
                 trigger.commit(self.user)
         except (Conflict, ValidationError) as error:

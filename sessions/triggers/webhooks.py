@@ -11,6 +11,7 @@ from django.utils import timezone
 from rest_framework.exceptions import NotFound, ParseError, Throttled
 
 from primer_site.core.api_defaults import parse_json
+from primer_site.core.bounded import computing_outside
 from primer_site.core.errors import BadSignature, Conflict, TooLarge
 from primer_site.core.text import storable
 from sessions.triggers import limits
@@ -34,17 +35,22 @@ def receive(trigger_id: str, request: HttpRequest) -> Firing:
     sender.verify(post, hook.secret)
     event = Event.with_headers(timezone.now(), _body(content, request.content_type or ""), post.headers)
     keys = _keys(delivery=sender.delivery_id(post), idempotency_key=post.header("Idempotency-Key"))
-    with transaction.atomic():
-        trigger = _found(hooks.select_for_update())
-        started = trigger.firings.filter(status=Firing.Status.STARTED)
-        for name, key in keys.items():
-            # The second lookup is the condition of the index.
-            if earlier := started.filter(**{name: key, f"{name}__gt": ""}).first():
-                return earlier
-        if not trigger.enabled:
-            raise Conflict(f"The trigger {trigger} is switched off.", "disabled")
-        _limit_rate(trigger)
-        return fire(trigger, event, Firing.Cause.WEBHOOK, **keys)
+    return _fire_once(hooks, event, keys)
+
+
+@computing_outside
+@transaction.atomic
+def _fire_once(hooks: QuerySet[Trigger], event: Event, keys: dict[str, Any]) -> Firing:
+    trigger = _found(hooks.select_for_update())
+    started = trigger.firings.filter(status=Firing.Status.STARTED)
+    for name, key in keys.items():
+        # The second lookup is the condition of the index.
+        if earlier := started.filter(**{name: key, f"{name}__gt": ""}).first():
+            return earlier
+    if not trigger.enabled:
+        raise Conflict(f"The trigger {trigger} is switched off.", "disabled")
+    _limit_rate(trigger)
+    return fire(trigger, event, Firing.Cause.WEBHOOK, **keys)
 
 
 def _found(hooks: QuerySet[Trigger]) -> Trigger:

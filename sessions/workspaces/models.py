@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.runs.models import Transcript
+from primer_site.core import locks
 from primer_site.core.definitions import Definition
 from primer_site.core.errors import Forbidden
 from primer_site.core.ids import new_id
@@ -66,6 +67,7 @@ class Workspace(Definition):
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
         erase = partial(_erase, self.storage)
+        locks.take_definitions()
         # Someone else may take the id, and a failed session that is retried must not find their files under it.
         Transcript.objects.filter(workspace_id=self.id).update(workspace_id="")
         super().remove(actor)

@@ -7,7 +7,7 @@ const LONGEST = { id: 20, detail: 27, when: 30 };
 // Below this, text is hard to read, so a wide graph scrolls.
 const SMALLEST_SCALE = 0.6;
 const START = "(start)";
-const TONES = { running: "info", parked: "warning", completed: "success", failed: "danger", invalid: "danger" };
+const TONES = { running: "info", parked: "warning", completed: "success", rejected: "danger", failed: "danger", invalid: "danger" };
 const WORDS = { parked: "waits for a person", pending: "not started", invalid: "has a problem" };
 
 const shapes = new WeakMap();

@@ -39,10 +39,12 @@ def test_a_draft_is_judged_on_real_calls_and_nothing_runs_or_is_saved(lab, shop,
     assert len(Policy.objects.get().rules) == 1
 
 
-def test_a_private_call_is_counted_and_shown_only_if_it_came_to_the_inbox(lab, clerk, operator, member):
+def test_a_private_call_is_judged_only_if_it_came_to_the_inbox_or_for_an_admin(lab, clerk, operator, member, admin):
     lab.policy("refund", "allow", "shop", rules=LIMITS)
     lab.chat(member).say(play(refund(5), refund(500)))
-    changes = ok(try_policy(operator, otherwise="block"))["changes"]
+    result = ok(try_policy(operator, rules=[{"when": "args.amount == 5", "action": "block"}]))
+    assert [result[name] for name in ("calls", "blocked", "left_out")] == [1, 0, 1]
+    changes = ok(try_policy(admin, otherwise="block"))["changes"]
     assert [(each["user"], each["arguments"]) for each in changes] == [
         ("member", {"order": "A17", "amount": 500}),
         (None, None),

@@ -91,12 +91,24 @@ def test_the_chat_goes_on_when_an_earlier_image_can_no_longer_be_sent(lab, chat,
     lose(lab, file_id)
     assert chat.say("And now?")["status"] == "completed"
     assert lab.model.requests[-1]["messages"][0]["content"].endswith("(You cannot see cat.png.)")
+    chat.say("And later?")
+    assert chat.contents("notice") == ["The model cannot see the image cat.png, which is left out."]
 
 
 def test_an_image_that_the_provider_refuses_does_not_spoil_the_next_message(lab, chat):
     lab.model.responder = lambda body: images_sent(lab) and Reply("Unsafe content", status=400)
     assert "Unsafe content" in say(chat, "Look", attach(chat, picture()))["error"]["detail"]
     assert chat.say("Never mind")["output"] == "ok"
+
+
+def test_only_the_image_that_is_refused_is_left_out_and_the_chat_says_so(lab, chat):
+    lab.model.responder = lambda body: 13 in [each.width for each in images_sent(lab)] and Reply("Bad", status=400)
+    say(chat, "Look", attach(chat, picture(size=(7, 1)), "good.png"))
+    say(chat, "And at this", attach(chat, picture(size=(13, 1)), "bad.png"))
+
+    assert chat.say("Never mind")["output"] == "ok"
+    assert [image.width for image in images_sent(lab)] == [7]
+    assert "the image bad.png" in chat.contents("notice")[0]
 
 
 def test_only_the_newest_images_go_to_the_model(lab, chat):

@@ -14,6 +14,7 @@ from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
 
+TOOL = {"type": "function", "function": {"name": "weather"}}
 PAY = play(call("bank__pay", amount=5), {"echo": True})
 
 
@@ -59,7 +60,7 @@ def test_the_models_are_the_agents_that_the_role_may_run(client, lab):
 def test_the_model_gets_every_message_in_order_and_the_clients_system_text_last(client, lab, member):
     history = [said("user", "One"), said("assistant", "Two"), said("user", [{"type": "text", "text": " Three\n"}])]
     messages = [said("system", "In French."), *history, said("developer", "Politely.")]
-    completion = ask(client, "", messages=messages, temperature=1.5, tools=[])
+    completion = ask(client, "", messages=messages, tools=[])
     (request,) = lab.model.requests
     system = said("system", "Be brief.\n\nIn French.\n\nPolitely.")
     assert request["messages"] == [system, *history[:2], said("user", " Three\n")]
@@ -144,8 +145,9 @@ def test_a_cut_answer_finishes_for_length(client):
 @pytest.mark.parametrize(
     ("fields", "status", "param"),
     [
-        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, 400, "tools"),
-        ({"messages": [said("tool", "4"), said("user", "So?")]}, 400, "messages.0.role"),
+        ({"tools": [TOOL], "tool_choice": "required"}, 400, "tool_choice"),
+        ({"tools": [TOOL], "tool_choice": TOOL}, 400, "tool_choice"),
+        ({"max_tokens": 0}, 400, "max_tokens"),
         ({"messages": [said("user", [{"type": "image_url"}])]}, 400, "messages.0.content"),
         ({"messages": [said("user", "Hi"), said("assistant", "Hello")]}, 400, "messages"),
         ({"messages": []}, 400, "messages"),
@@ -162,3 +164,92 @@ def test_a_refusal_has_openais_shape_and_starts_nothing(client, fields, status, 
     assert (refusal.value.status_code, refusal.value.param) == (status, param)
     assert set(refusal.value.body) == {"message", "type", "param", "code"}
     assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_one_idempotency_key_gives_one_run_and_the_same_answer(client, lab, stream):
+    client = client.with_options(default_headers={"Idempotency-Key": "refund-17"})
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: answer(client, PAY, stream), range(4)))
+
+    assert [*answers, answer(client, PAY, stream)] == ["paid 5"] * 5
+    assert (lab.bank.ran, Run.objects.count()) == ([("pay", 5)], 1)
+    with pytest.raises(openai.ConflictError):
+        answer(client, "Something else", stream)
+
+
+def test_a_key_is_one_users_own(client, lab, operator):
+    keyed = {"default_headers": {"Idempotency-Key": "1"}}
+
+    ask(client.with_options(**keyed), PAY)
+    ask(client.with_options(api_key=operator.token, **keyed), PAY)
+
+    assert len(lab.bank.ran) == 2
+
+
+def test_the_official_clients_own_retry_after_a_timeout_joins_the_first_run(client, lab):
+    slow = play(call("bank__pay", amount=5), call("bank__hold", tag="slow"), "Done.")
+    attempts = []
+
+    def release_at_the_retry(request):
+        attempts.append(request)
+        if len(attempts) == 2:
+            request.extensions["timeout"]["read"] = 60
+            lab.bank.release.set()
+
+    client._client.event_hooks["request"].append(release_at_the_retry)
+
+    assert answer(client.with_options(timeout=1), slow, stream=False) == "Done."
+    assert (len(attempts), lab.bank.ran, Run.objects.count()) == (2, [("pay", 5), ("hold", "slow")], 1)
+
+
+def test_the_same_words_sent_anew_are_a_new_run(client, lab):
+    assert ask(client, PAY).id != ask(client, PAY).id
+    assert len(lab.bank.ran) == 2
+
+
+def test_an_answer_names_its_run_and_status_in_headers(client):
+    whole = ask(client.with_raw_response, "Hi")
+    streamed = ask(client.with_raw_response, "Hi", stream=True)
+
+    assert (whole.headers["X-Primer-Run"], whole.headers["X-Primer-Run-Status"]) == (whole.parse().id, "completed")
+    assert {chunk.id for chunk in streamed.parse()} == {streamed.headers["X-Primer-Run"]}
+
+
+def test_a_clients_tools_are_not_offered_and_its_past_calls_are_read(client, lab):
+    def asked(*ids):
+        calls = [
+            {"id": id, "type": "function", "function": {"name": "weather", "arguments": '{"in": "Oslo"}'}} for id in ids
+        ]
+        return {"role": "assistant", "content": None, "tool_calls": calls}
+
+    results = [said("tool", text) | {"tool_call_id": id} for id, text in (("b", "Rain"), ("a", "Sun"), ("lost", "Fog"))]
+    messages = [said("user", "Weather?"), asked("a", "b", "c"), *results, said("user", "So?")]
+
+    assert ask(client, "", messages=messages, tools=[TOOL], tool_choice="auto").choices[0].message.content == "ok"
+    assert ask(client, "", messages=messages[:-1]).choices[0].message.content == "ok"
+
+    request = lab.model.requests[0]
+    assert "weather" not in [tool["function"]["name"] for tool in request["tools"]]
+    given = [message["content"] for message in request["messages"] if message["role"] == "tool"]
+    assert given == ["Sun", "Rain", "Error: No result was given for this call.", "Fog"]
+
+
+@pytest.mark.parametrize(
+    ("of_agent", "asked", "sent"),
+    [
+        ({}, {"max_tokens": 50, "temperature": 0, "stop": "\n"}, (50, 0, ["\n"])),
+        (
+            {"max_output_tokens": 100, "temperature": 0.3},
+            {"max_completion_tokens": 40, "temperature": 1},
+            (40, 0.3, None),
+        ),
+        ({"max_output_tokens": 100}, {"max_tokens": 500, "stop": ["a", "b"]}, (100, None, ["a", "b"])),
+        ({}, {"max_tokens": -1}, (None, None, None)),
+    ],
+)
+def test_a_clients_settings_lower_the_cap_and_fill_what_the_agent_leaves_open(client, lab, of_agent, asked, sent):
+    lab.agent("tuned", **of_agent)
+    ask(client, "Hi", model="tuned", **asked)
+
+    assert tuple(map(lab.model.requests[0].get, ("max_tokens", "temperature", "stop"))) == sent

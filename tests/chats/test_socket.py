@@ -96,7 +96,7 @@ def test_cancel_keeps_what_was_written(lab, member):
         socket.connection.send('{"type": "cancel"}')
         assert socket.until_run()[-1]["run"]["status"] == "cancelled"
 
-    assert chat.contents() == ["hi", "so "]
+    assert chat.contents() == ["hi", "so ", "Stopped."]
     eventually(lambda: not lab.model.streams)
     assert chat.say("again")["output"] == "ok"
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from agents.providers.events import Answer, Call, Finish, ModelError, Usage
-from agents.runs import lease, loop, tasks, waking
-from primer_site.core import event_loop, news, worker
+from agents.runs import asking, lease, loop, tasks, waking
+from primer_site.core import bounded, event_loop, news, worker
 from primer_site.core.ids import new_id
 from tests.support.model_server import fault_in
 from tests.support.waiting import eventually
@@ -75,7 +75,8 @@ class Simulation:
         patch.setattr(lease, "TRUSTED_SECONDS", 10**6)
         patch.setattr(loop, "LOOK_AGAIN_SECONDS", None)
         patch.setattr(loop, "Lease", self.stopping_lease())
-        patch.setattr(loop, "stream", self.model)
+        patch.setattr(asking, "stream", self.model)
+        patch.setattr(bounded, "IN_TRANSACTION_SECONDS", 10**6)
 
     def close(self):
         for each in self.workers[:]:

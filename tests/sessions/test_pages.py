@@ -89,7 +89,7 @@ def test_the_drawing_follows_each_node(lab, operator):
     decide(operator, open_items(operator, session.first_run)[0], "reject")
     settled(operator, session.first_run)
 
-    assert states(operator, session)["ask"] == "failed"
+    assert states(operator, session)["ask"] == "rejected"
 
 
 def test_a_node_whose_input_has_no_value_is_drawn_as_failed(lab, operator):

@@ -182,6 +182,12 @@ class FullInstall:
         ok(self.admin.api.post("toolsets/odd/refresh/"))
         self.admin.browser.post("/providers/lab/test/")
         self.ids["job"] = Job.objects.latest("created_at").pk
+        request = {"model": "helper", "messages": [{"role": "user", "content": OWN_MARKUP}]}
+        ok(
+            self.member.api.post(
+                f"{self.member.server}/v1/chat/completions", json=request, headers={"Idempotency-Key": TAG}
+            )
+        )
         self.ids["entry"] = AuditEntry.objects.first().pk
         # The sweep frees a slot unless its worker is alive and, if that is this one, knows of the request.
         forever = timezone.now() + timedelta(days=1)
@@ -192,6 +198,6 @@ class FullInstall:
         SearchSettings.current().commit(None)
         Revision.objects.get_or_create()
         Vector.objects.create(digest="0", model=TAG, numbers=b"\0" * 4)
-        counts = dict.fromkeys(["band", "calls", "estimated_calls", "input_tokens", "output_tokens", "failures"], 0)
+        counts = dict.fromkeys(["calls", "estimated_calls", "input_tokens", "output_tokens", "failures"], 0)
         day = {"day": timezone.localdate() - timedelta(days=1), "time": timedelta(0)}
         PastUsage.objects.create(user="member", chain=["helper"], provider="lab", model=TAG, **day, **counts)

@@ -28,6 +28,7 @@ class Reply:
     cut: bool = False  # drop the connection before the finish reason
     echo: bool = False  # say the tool results since the last user message, joined by "|"
     output_tokens: int = 1
+    retry_after: int = 0
 
 
 def call(name, /, **arguments):
@@ -125,7 +126,7 @@ class ModelServer:
             )
         if reply.status != 200:
             error = {"error": {"message": reply.text}}
-            return web.json_response(error, status=reply.status, headers={"Retry-After": "0"})
+            return web.json_response(error, status=reply.status, headers={"Retry-After": str(reply.retry_after)})
         self.streams += 1
         try:
             return await self.stream(request, reply, messages, size)

@@ -6,7 +6,7 @@ import pytest
 from tests.support.mcp import listed
 from tests.support.waiting import eventually
 from tests.toolsets.calling import call, tool_ids
-from toolsets import catalog
+from toolsets import catalog, schemas
 from toolsets.contract import Result
 from toolsets.models import McpTool
 
@@ -44,8 +44,8 @@ def test_a_local_reference_is_followed_and_a_remote_one_is_never_fetched(odd, ad
         schema = {"properties": {"far": remote, "near": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"type": "integer"}}}
         odd.script([listed("refs", inputSchema=schema)]).register(admin)
         tool = catalog.find_tools(["odd__refs"])["odd__refs"]
-        assert catalog.argument_problem(tool, {"far": "x", "near": 1}) == ""
-        assert catalog.argument_problem(tool, {"near": "x"}) == "near: 'x' is not of type 'integer'"
+        assert schemas.mismatch(tool.input_schema, {"far": "x", "near": 1}) == ""
+        assert schemas.mismatch(tool.input_schema, {"near": "x"}) == "near: 'x' is not of type 'integer'"
         bait.setblocking(False)
         with pytest.raises(BlockingIOError):
             bait.accept()

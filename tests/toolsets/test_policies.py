@@ -9,7 +9,7 @@ TIME = {"toolset": "system", "tool": "current_time", "otherwise": "allow"}
 
 
 def verdict(arguments, tool="current_time", agents=("helper",)):
-    return gate.check(Tool("system", tool, "", {}), arguments, [gate.Caller("ada", "member", agents)])
+    return gate.examine([(Tool("system", tool, "", {}), arguments)], [gate.Caller("ada", "member", agents)])[0].verdict
 
 
 def rule(when, action="block", **fields):
@@ -39,7 +39,7 @@ def test_the_exact_name_wins_over_the_star(operator):
 def test_a_put_leaves_no_old_rule_or_approver_behind(operator):
     operator.create("policies/", id="p", **TIME, rules=[rule("true", "allow")], approvers="owner", timeout_seconds=60)
     assert operator.api.put("policies/p/", json=TIME | {"otherwise": "ask"}).status_code == 200
-    assert verdict({}) == gate.Verdict(gate.Action.ASK, policy_id="p")
+    assert verdict({}) == gate.Verdict(gate.Action.ASK, policy_id="p", grounds=frozenset({"rule "}))
 
 
 def test_a_rule_that_cannot_be_worked_out_asks_an_operator(operator):
@@ -134,3 +134,30 @@ def test_a_second_policy_for_a_pair_is_refused_and_names_the_first(operator):
 def test_a_policy_for_a_tool_that_is_not_listed_is_saved_with_a_warning(operator):
     assert "no tool named curent_time" in operator.create("policies/", **TIME | {"tool": "curent_time"})["warning"]
     assert "No such tool" in operator.browser.get("/approvals/").text
+
+
+MISSING = {"when": "args.amonut > 1", "action": "allow"}
+
+
+@pytest.mark.parametrize(
+    ("later", "otherwise", "action"),
+    [("block", "allow", "block"), (None, "block", "block"), ("allow", "block", "ask"), (None, "allow", "ask")],
+)
+def test_a_rule_that_errs_is_passed_over_and_the_call_at_least_asks(operator, later, otherwise, action):
+    rules = [MISSING, *([{"when": "args.amount > 1", "action": later}] if later else [])]
+    operator.create("policies/", **TIME | {"rules": rules, "otherwise": otherwise})
+
+    assert verdict({"amount": 5}).action == action
+
+
+def test_a_rule_that_reads_an_argument_which_the_schema_lacks_is_flagged(operator):
+    rules = [{"when": 'args.timezone == "args.other"', "action": "ask"}, MISSING]
+    flag = "Rule 2: system__current_time has no argument named amonut."
+    typed = TIME | {
+        "rule_when": [rule["when"] for rule in rules],
+        "rule_action": ["ask", "allow"],
+        "approvers": "owner",
+    }
+
+    assert flag in operator.browser.post("/approvals/_dry-run/", data=typed).text
+    assert operator.create("policies/", **TIME, rules=rules)["warning"] == flag

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,7 +10,7 @@ from toolsets import registry
 from toolsets.contract import SEPARATOR
 from toolsets.mcp.server import MAX_NAME_LENGTH
 from toolsets.models.servers import McpTool, McpToolset
-from toolsets.rules import Action, Terms, read_rule, validate_rules
+from toolsets.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 
 EVERY_TOOL = "*"
 MAX_APPROVAL_SECONDS = 365 * 24 * 3600
@@ -49,10 +50,21 @@ class Policy(Definition):
 
     @property
     def warning(self) -> str:
-        """A policy may come before its tool does, but a misspelt name would gate nothing."""
-        if self.tool == EVERY_TOOL or self._is_listed(self.tool):
-            return ""
-        return f"{self.toolset} lists no tool named {self.tool}, so this policy applies to nothing yet."
+        """A policy may come before its tool does, but a misspelt name would gate nothing, or err on every call."""
+        if self._names_no_tool:
+            return f"{self.toolset} lists no tool named {self.tool}, so this policy applies to nothing yet."
+        doubts = enumerate(self.rule_warnings(), 1)
+        return " ".join(f"Rule {number}: {doubt}" for number, doubt in doubts if doubt)
+
+    def rule_warnings(self) -> list[str]:
+        """One for each rule, mostly empty."""
+        schema = self._schema_of(self.tool) or {}
+        unknown = (unknown_arguments(rule.get("when", ""), schema) for rule in self.rules)
+        return [f"{self.subject} has no argument named {' or '.join(names)}." if names else "" for names in unknown]
+
+    @property
+    def _names_no_tool(self) -> bool:
+        return self.tool != EVERY_TOOL and self._schema_of(self.tool) is None
 
     def clean(self) -> None:
         errors: dict[str, Any] = {}
@@ -72,15 +84,20 @@ class Policy(Definition):
     def _tool_problem(self) -> str:
         if twin := Policy.objects.filter(toolset=self.toolset, tool=self.tool).exclude(pk=self.pk).first():
             return f"The policy {twin} already covers this toolset and tool. Edit that one."
-        if self.warning and EVERY_TOOL in self.tool:
+        if self._names_no_tool and EVERY_TOOL in self.tool:
             return "Give one tool's exact name, or * alone for every tool. Patterns are not matched."
-        if self.warning and self._is_listed(bare := self.tool.removeprefix(self.toolset + SEPARATOR)):
+        bare = self.tool.removeprefix(self.toolset + SEPARATOR)
+        if self._names_no_tool and self._schema_of(bare) is not None:
             return f"Give the name without its toolset: {bare}."
         return ""
 
-    def _is_listed(self, name: str) -> bool:
+    def _schema_of(self, name: str) -> dict[str, Any] | None:
+        """None unless the tool is listed."""
         tool_id = f"{self.toolset}{SEPARATOR}{name}"
-        return bool(registry.find(tool_id)) or McpTool.objects.filter(pk=tool_id).exists()
+        if found := registry.find(tool_id):
+            return found[1].input_schema
+        listed = McpTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
+        return None if listed is None else json.loads(listed)
 
 
 def _policies_on(toolset: McpToolset) -> list[str]:

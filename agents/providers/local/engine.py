@@ -61,6 +61,7 @@ def _generate(
         stream=True,
         temperature=body.get("temperature", DEFAULT_TEMPERATURE),
         min_p=0.05,
+        stop_seqs=body.get("stop"),
         max_tokens=body.get("max_tokens", DEFAULT_MAX_TOKENS),
         **({"grammar": words_or_calls(tools), "grammar_type": "lark"} if tools else {}),
     )

@@ -1,4 +1,5 @@
 from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
+from agents.runs.models.requests import ClientRequest
 from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall
 from agents.runs.models.transcripts import Message, MessageRole, Transcript
 
@@ -6,6 +7,7 @@ __all__ = [
     "LIVE",
     "SETTLED",
     "CallStatus",
+    "ClientRequest",
     "InboxItem",
     "ItemKind",
     "ItemStatus",

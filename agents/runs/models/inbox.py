@@ -1,7 +1,7 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -23,9 +23,15 @@ class ItemStatus(models.TextChoices):
     REJECTED = "rejected"
     ANSWERED = "answered"
     CANCELLED = "cancelled"
+    # Its call can no longer be made, or another item has replaced it.
+    WITHDRAWN = "withdrawn"
 
 
 class InboxQuerySet(models.QuerySet["InboxItem"]):
+    def with_call_status(self) -> Self:
+        """Without it, reading each item's `call_status` is a query."""
+        return self.annotate(status_of_call=F("call__status"))
+
     def open(self) -> Self:
         return self.filter(status=ItemStatus.OPEN)
 
@@ -54,6 +60,8 @@ class InboxItem(models.Model):
     policy = models.CharField(max_length=63, blank=True)
     rule = models.TextField(blank=True)
     why = models.TextField(blank=True)
+    # The keys of the reasons that an approval of it covers.
+    grounds = JSONText(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
 
@@ -82,6 +90,14 @@ class InboxItem(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("runs:item", args=[self.id])
+
+    @property
+    def call_status(self) -> str:
+        """For an approved call: how it ended, or how far it has come."""
+        if self.status != ItemStatus.APPROVED or not self.call_id:
+            return ""
+        stored = ToolCall.objects.filter(pk=self.call_id).values_list("status", flat=True)
+        return getattr(self, "status_of_call", "") or stored.first() or ""
 
     @property
     def is_open(self) -> bool:

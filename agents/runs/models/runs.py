@@ -70,6 +70,10 @@ class Run(models.Model):
     # Workers lost since the last stored step.
     losses = models.PositiveIntegerField(default=0)
 
+    # While a provider keeps it waiting: until when, and for how long it has in all since the last stored step.
+    wake_at = models.DateTimeField(null=True, blank=True)
+    seconds_kept_waiting = models.PositiveIntegerField(default=0)
+
     step_count = models.PositiveIntegerField(default=0)
     call_count = models.PositiveIntegerField(default=0)
     # The last calls asked for, while their results are not yet in the transcript.
@@ -93,11 +97,18 @@ class Run(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["transcript"], condition=Q(status__in=LIVE), name="one_live_run"),
+            # A turn may wait behind a compaction.
+            models.UniqueConstraint(
+                fields=["transcript"], condition=Q(status__in=LIVE) & ~Q(kind="compaction"), name="one_live_turn"
+            ),
+            models.UniqueConstraint(
+                fields=["transcript"], condition=Q(status__in=LIVE, kind="compaction"), name="one_live_compaction"
+            ),
             models.CheckConstraint(condition=~Q(status=RunStatus.PARKED), name="parked_is_never_stored"),
         ]
         indexes = [
             models.Index(fields=["status", "queued_at"]),
+            models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="runs_kept_waiting"),
             models.Index(fields=["agent_name", "-created_at"]),
             models.Index(fields=["-created_at"], name="newest_runs"),
             # PostgreSQL does not read an index in order past a column that is asked to be null.
@@ -140,8 +151,10 @@ class Step(models.Model):
     """One model call. Its prompt is not stored twice: `history.as_sent` rebuilds it."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
-    # 0 for a call that wrote a summary.
+    # 0 for a call that is no part of the conversation: a summary, or a try at what a provider refuses.
     number = models.PositiveIntegerField()
+    # The version that made it, where a retry has since moved its run to another.
+    version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
     provider = models.CharField(max_length=63)
     model = models.CharField(max_length=500)
     # The message that it wrote, or 0.
@@ -156,6 +169,8 @@ class Step(models.Model):
     input_tokens = models.PositiveBigIntegerField()
     output_tokens = models.PositiveBigIntegerField()
     usage_estimated = models.BooleanField(default=False)
+    # In US dollars, at the price of the time. Null until the model has a price.
+    cost = models.FloatField(null=True, blank=True)
     started_at = models.DateTimeField()
     first_token_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField()

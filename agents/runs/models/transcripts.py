@@ -20,13 +20,21 @@ class Transcript(models.Model):
     # Who answers next.
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
     system_suffix = models.TextField(blank=True)
+    # The `temperature`, `max_output_tokens` and `stop` that an outside client asked for.
+    client_settings = JSONText(default=dict)
+
+    # The newest turn or walk, and the compaction that someone asked for, while that is going.
     newest_run_id = models.CharField(max_length=40, blank=True)
+    compaction_id = models.CharField(max_length=40, blank=True)
 
     last_seq = models.PositiveIntegerField(default=0)
     # The last message that wants an answer, and the last that a run has taken on.
     asked_seq = models.PositiveIntegerField(default=0)
     read_seq = models.PositiveIntegerField(default=0)
     summary_seq = models.PositiveIntegerField(default=0)
+    # Whether the provider refused the last request, and the fields of each `history.Omission` that it has needed.
+    was_refused = models.BooleanField(default=False)
+    omissions = JSONText(default=list)
     # Hand-offs since a person last wrote.
     handoffs = models.PositiveIntegerField(default=0)
 
@@ -50,6 +58,10 @@ class Transcript(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def shown_run_id(self) -> str:
+        return self.compaction_id or self.newest_run_id
 
     def add_requester(self, person: User) -> None:
         if person.pk not in (self.owner_id, *self.requesters):
@@ -90,6 +102,8 @@ class Message(models.Model):
     # On a tool message, the call that it settles. On a user message, the question that it answers.
     tool_call_id = models.CharField(max_length=40, blank=True)
     is_error = models.BooleanField(default=False)
+    # On the notice of an answer that broke off: the text that had come. No model is sent it.
+    broken_text = models.TextField(blank=True)
     reasoning = JSONText(null=True, blank=True)
     # The last user message that an answer saw, or that a summary covers.
     saw_seq = models.PositiveIntegerField(default=0)

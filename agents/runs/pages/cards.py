@@ -14,7 +14,11 @@ MOST_COUNTED = 100
 def items_for(user: User) -> QuerySet[InboxItem]:
     """`in_sight` says whether they may also see the conversation: an operator often sees only the call."""
     in_sight = ExpressionWrapper(access.condition(user, access.VIEW, Run, "run"), BooleanField())
-    items = access.restrict(InboxItem, user).select_related("run__home", "owner").defer("run__output")
+    items = (
+        access.restrict(InboxItem.objects.with_call_status(), user)
+        .select_related("run__home", "owner")
+        .defer("run__output")
+    )
     return items.annotate(in_sight=in_sight)
 
 

@@ -70,7 +70,7 @@ class StepDetail(RoleRequired):
 
 
 def _version_sent(step: Step) -> AgentVersion | None:
-    version = step.run.version
+    version = step.version or step.run.version
     # A retry moves a run to its agent's newest version, which the steps before it never saw.
     if version and version.agent and version.created_at > step.started_at:
         return version.agent.version_at(step.run.created_at)

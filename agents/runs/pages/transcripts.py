@@ -20,8 +20,8 @@ _SEQ = forms.IntegerField(min_value=0, max_value=2**31 - 1, required=False)
 
 def present_state(transcript: Transcript, user: User) -> dict[str, Any]:
     """What is shown below the messages."""
-    newest = Run.objects.select_related("home").defer("output").filter(id=transcript.newest_run_id)
-    run = newest.first() if transcript.newest_run_id else None
+    newest = Run.objects.select_related("home").defer("output").filter(id=transcript.shown_run_id)
+    run = newest.first() if transcript.shown_run_id else None
     return {
         "transcript": transcript,
         "run": run,

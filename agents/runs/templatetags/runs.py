@@ -10,12 +10,14 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from agents.providers.advice import ADVICE
 from agents.runs import limits
 from agents.runs.models import InboxItem, Run, Transcript
 from agents.runs.pages import places, timeline
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
 from primer_site.core import access
+from primer_site.core.models import User
 
 register = template.Library()
 
@@ -47,6 +49,19 @@ def item_card(context: template.Context, item: InboxItem) -> SafeString:
         "max_reason_length": limits.MAX_REASON_LENGTH,
     }
     return render_to_string([f"runs/cards/{item.kind}.html", "runs/cards/approval.html"], card)
+
+
+@register.inclusion_tag("runs/failure.html")
+def failure(run: Run, reader: User) -> dict[str, Any]:
+    """A model's failure in plain words, with the step that this reader can take."""
+    advice = ADVICE.get(run.error_code)
+    return {
+        "run": run,
+        "advice": advice,
+        "step": advice and advice.step_for(reader.role),
+        "can_fix": advice and advice.is_fixed_by(reader.role),
+        "cause": advice and run.error_detail.removesuffix(advice.fix).removesuffix(advice.otherwise).strip(),
+    }
 
 
 @register.simple_tag

@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from agents.runs import decisions
+from agents.runs.approving import Withdrawn
 from agents.runs.models import InboxItem
 from chats import actions
 from chats.bridges.models import Bridge, SlackEvent, SlackLink, SlackThread
@@ -76,7 +77,10 @@ def _settle(bridge: Bridge, click: Click) -> str:
     if click.action in choices:
         decisions.answer(item, person, choices[click.action])
     elif click.action in (cards.APPROVE, cards.REJECT):
-        decisions.decide(item, person, approve=click.action == cards.APPROVE)
+        try:
+            decisions.decide(item, person, approve=click.action == cards.APPROVE)
+        except Withdrawn as withdrawn:
+            return withdrawn.detail  # Raised further, it would undo the withdrawal.
     else:
         raise Conflict("That button does not belong to this item.")
     return ""

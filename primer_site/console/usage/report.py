@@ -9,7 +9,6 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from agents.budgets.ledger import Line, Total, lines_between, total_of
-from agents.budgets.prices import PriceList
 from primer_site.core.models import Role, User
 
 DIMENSIONS = ("agent", "model", "user", "day")
@@ -56,10 +55,9 @@ class Report:
         self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username)
         wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
         self.lines = [line for line in self.unnarrowed if all(key_of(line, name) == wanted[name] for name in wanted)]
-        self.prices = PriceList()
 
     def total(self) -> Total:
-        return total_of(self.lines, self.prices)
+        return total_of(self.lines)
 
     def groups(self) -> list[Group]:
         """The largest first, or the latest."""
@@ -77,7 +75,7 @@ class Report:
         for line in self.lines:
             key = tuple(key_of(line, dimension) for dimension in dimensions)
             lines[key if len(key) > 1 else key[0]].append(line)
-        return {key: total_of(group, self.prices) for key, group in lines.items()}
+        return {key: total_of(group) for key, group in lines.items()}
 
     def values_of(self, dimension: str) -> list[str]:
         return sorted({key_of(line, dimension) for line in self.unnarrowed})

@@ -140,4 +140,4 @@ class AuditViewSet(viewsets.ReadOnlyModelViewSet):
     queryset = AuditEntry.objects.all()
     serializer_class = AuditEntrySerializer
     filterset_class = AuditFilters
-    search_fields = ["object_id", "actor"]
+    search_fields = ["object_id", "actor", "changes"]

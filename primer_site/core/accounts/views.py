@@ -132,7 +132,7 @@ class AuditLog(ListView):
     role = Role.ADMIN
     model = AuditEntry
     template_name = "accounts/audit.html"
-    search_fields = ["object_id", "actor", "kind", "action"]
+    search_fields = ["object_id", "actor", "kind", "action", "changes"]
 
     def get_filters(self) -> Sequence[Filter]:
         return [

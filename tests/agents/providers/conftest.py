@@ -28,7 +28,7 @@ def path_to(wire_servers, monkeypatch):
     return path_to
 
 
-@pytest.fixture(params=["openai_compatible", "openai", "anthropic", "gemini", "ollama", "bedrock"])
+@pytest.fixture(params=["openai_compatible", "azure", "anthropic", "gemini", "ollama", "bedrock"])
 def path(request, path_to):
     return path_to(request.param)
 

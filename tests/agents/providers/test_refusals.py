@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from agents.providers.events import PromptTooLong, Retrying
+from agents.providers.events import KeptWaiting, PromptTooLong, Retrying
 from tests.agents.providers.paths import only
 from tests.support.wire.server import KEY, Fail, Refuse, Reply
 
@@ -23,11 +23,11 @@ def test_a_server_that_keeps_failing_fails_the_call_in_its_own_words(path):
     assert len(path.server.requests) == 6
 
 
-def test_a_retry_after_past_a_minute_is_not_waited_for(path):
+def test_a_long_retry_after_is_left_to_the_caller(path):
     path.server.play(Refuse(429, "Slow down", {"Retry-After": "600"}))
     error = path.failure()
     assert (error.code, len(path.server.requests)) == ("rate_limited", 1)
-    assert "600 s" in error.detail
+    assert isinstance(error, KeptWaiting) and error.seconds == 600
 
 
 def test_a_short_retry_after_is_waited_for(tuned):
@@ -44,15 +44,15 @@ def test_retry_after_may_be_a_date(tuned):
 def test_a_wrong_key_fails_at_once_and_is_never_quoted(path):
     error = path.using(api_key="sk-wrong-and-secret").failure()
     assert (error.code, len(path.server.objections)) == ("bad_key", 1)
-    assert "API key" in error.detail and "wrong-and-secret" not in error.detail
+    assert "refused access" in error.detail and "wrong-and-secret" not in error.detail
 
 
 @pytest.mark.parametrize(("status", "code"), [(404, "not_found"), (400, "bad_request")])
-def test_other_refusals_fail_at_once_with_what_to_check(path, status, code):
+def test_other_refusals_fail_at_once_in_the_servers_words(path, status, code):
     path.server.play(Refuse(status, "No such thing"))
     error = path.failure()
     assert (error.code, len(path.server.requests)) == (code, 1)
-    assert "Check" in error.detail and error.detail.endswith("It said: No such thing")
+    assert error.detail.endswith("It said: No such thing")
 
 
 def test_an_empty_account_is_not_tried_again(tuned):
@@ -65,7 +65,7 @@ def test_a_dead_server_is_named(path):
         bound_but_not_listening.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{bound_but_not_listening.getsockname()[1]}"
         error = path.using(base_url=address).failure()
-    assert error.code == "unreachable" and address in error.detail
+    assert error.code == "unreachable" and f"{address}. The connection was refused. Gave up" in error.detail
 
 
 def test_a_prompt_that_is_too_long_is_told_apart(path):

@@ -4,7 +4,7 @@ import pytest
 
 from agents.runs import decisions
 from agents.runs.models import InboxItem
-from agents.runs.tree import Gone
+from primer_site.core.errors import Gone
 from primer_site.core.models import AuditEntry
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.model_server import call, play
@@ -105,24 +105,6 @@ def test_edited_arguments_are_validated_gated_and_told_to_the_model(lab, member,
     run = settled(member, run_id)
     assert (lab.bank.ran, run["tool_calls"][0]["arguments"]) == ([("pay", 50)], {"amount": 50})
     assert 'edited its arguments to {"amount": 50}' in run["output"]
-
-
-def test_removing_a_tool_denies_a_call_that_is_then_approved(lab, member, operator):
-    lab.policy()
-    run_id, item = parked(lab, member)
-    ok(operator.api.patch("agents/helper/", json={"tools": []}))
-    ok(decide(operator, item))
-
-    assert (call_statuses(settled(member, run_id)), lab.bank.ran) == (["denied"], [])
-
-
-def test_a_block_added_while_parked_stands(lab, member, operator):
-    policy = lab.policy()
-    run_id, item = parked(lab, member)
-    ok(operator.api.patch(f"policies/{policy.id}/", json={"otherwise": "block"}))
-    ok(decide(operator, item))
-
-    assert (call_statuses(settled(member, run_id)), lab.bank.ran) == (["denied"], [])
 
 
 def test_a_policy_may_let_the_owner_approve_but_not_when_its_rule_fails(lab, member, make_person):

@@ -5,7 +5,7 @@ import pytest
 from agents.runs import recovery
 from agents.runs.models import Run, ToolCall
 from primer_site.core import news
-from tests.support.lab import call_statuses, decide, ok, open_items, settled
+from tests.support.lab import call_statuses, decide, ok, open_items
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
 
@@ -41,7 +41,7 @@ def test_cancel_interrupts_a_tool_closes_items_and_gives_every_call_a_result(lab
     assert chat.say("again")["output"] == "ok"
 
 
-def test_a_message_that_the_cancelled_run_never_saw_is_answered(lab, member):
+def test_after_stop_nothing_starts_and_an_unread_message_goes_with_the_next_turn(lab, member):
     chat = lab.chat(member)
     lab.model.will(Reply("never ends", hold=threading.Event()))
     run_id = chat.send("one")
@@ -49,7 +49,10 @@ def test_a_message_that_the_cancelled_run_never_saw_is_answered(lab, member):
     chat.send("two")
     cancel(member, run_id)
 
-    assert settled(member, chat.read()["run"])["output"] == "ok"
+    assert chat.read()["run"] == run_id
+    chat.say("three")
+    assert [message["content"] for message in lab.model.requests[-1]["messages"]] == ["one", "two", "three"]
+    assert chat.contents() == ["one", "two", "Stopped.", "three", "ok"]
 
 
 def test_deactivating_a_user_stops_their_runs(lab, member, operator):
