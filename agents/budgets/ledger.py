@@ -73,7 +73,8 @@ def total_of(lines: Iterable[Line]) -> Total:
         if line.cost is None:
             total.unpriced_calls += line.calls
         else:
-            total.known_cost += line.cost
+            # Rounded far below a token's price, so that the order of adding does not show.
+            total.known_cost = round(total.known_cost + line.cost, 12)
     return total
 
 

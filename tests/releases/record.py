@@ -4,13 +4,15 @@ Run it once for each release that changes the schema. Never record an earlier re
 """
 
 import json
+import subprocess
 import tarfile
 from importlib.metadata import version
 from pathlib import Path
 
 from tests.support.mcp import HttpShop
 from tests.support.model_server import ModelServer, call, play
-from tests.support.stack import Stack
+from tests.support.stack import Stack, program
+from tests.support.waiting import eventually
 
 LISTS = "providers agents toolsets policies graphs triggers bridges budgets checks users workspaces chats sessions runs"
 ASK_THE_TIME = play(call("system__current_time"), "It is late.")
@@ -39,7 +41,40 @@ def define(admin, model_url, shop):
     admin.create("triggers/", id="daily", kind="schedule", cron="0 8 * * *", agent="helper", input="Go", enabled=False)
     admin.create("bridges/", id="out", kind="webhook", url=model_url, secret="bridge-secret", enabled=False)
     admin.create("budgets/", id="cap", scope="tree", max_tokens=10**6)
+    admin.create("prices/", provider="lab", model="fake", input=2, output=8)
     admin.create("checks/", agent="helper", messages=[{"role": "user", "content": "Hi"}], conditions=["output != ''"])
+
+
+def leave_a_rejection(admin):
+    """Finance has said no, and Legal has yet to answer."""
+    status = {"kind": "tool", "tool": "shop__order_status", "arguments": {"order": "A17"}}
+    approvers = ("legal", "finance")
+    nodes = [{"id": "start", **status}, {"id": "pay", **status}]
+    nodes += [{"id": name, "kind": "approval", "message": name} for name in approvers]
+    edges = [{"from": "start", "to": name} for name in approvers]
+    edges += [{"from": name, "to": "pay", "when": f"nodes.{name}.output"} for name in approvers]
+    admin.create("graphs/", id="two-approvals", start="start", nodes=nodes, edges=edges, output="done")
+    session = admin.create("sessions/", graph="two-approvals", input="")["id"]
+
+    def finance_has_ended():
+        started = answer(admin, f"sessions/{session}/nodes/")["results"]
+        return any(node["node"] == "finance" and node["status"] in ("completed", "rejected") for node in started)
+
+    def item_of(name):
+        return next((item for item in answer(admin, "inbox/")["results"] if item["question"] == name), None)
+
+    eventually(lambda: item_of("legal"))
+    decision = {"decision": "reject", "reason": "Too dear"}
+    admin.api.post(f"inbox/{eventually(lambda: item_of('finance'))['id']}/decide/", json=decision).raise_for_status()
+    eventually(finance_has_ended)
+
+
+def fire_for_admins(admin):
+    """Gives the id of the run."""
+    admin.create("agents/", id="vault", provider="lab", model="fake", min_role="admin")
+    admin.create("triggers/", id="audit", kind="webhook", secret="audit-secret", agent="vault", input="Look")
+    session = admin.api.post("triggers/audit/fire/", json={}).json()["session"]
+    return answer(admin, f"sessions/{session}/")["run"]
 
 
 def work(admin):
@@ -56,13 +91,17 @@ def work(admin):
     attachment = admin.api.post(f"chats/{chat}/attachments/", files={"file": ("order.txt", b"Order A17")}).json()["id"]
     runs = [say(play(call("shop__order_status", order="A17"), "Shipped."))]
     runs.append(say("Read this.", attachments=[attachment]))
+    runs.append(wait(admin.api.post(f"chats/{chat}/compact/").json()["id"]))
     runs.append(say(play(call("system__invoke_agent", agent_id="clerk", prompt=ASK_THE_TIME), "The clerk has spoken.")))
     admin.create("workspaces/", id="desk")
     write = play(call("workspace__write", path="notes/a.txt", content="kept"), "Written.")
     runs.append(wait(admin.create("sessions/", agent="helper", workspace="desk", input=write)["run"]))
     runs.append(wait(admin.create("sessions/", graph="flow", input="the plan")["run"]))
+    leave_a_rejection(admin)
+    runs.append(wait(fire_for_admins(admin)))
     files = [f"attachments/{attachment}/", "workspaces/desk/files/notes/a.txt"]
-    return [messages, "agents/helper/versions/", "inbox/", *files, *(f"runs/{run}/" for run in runs)]
+    usage = "usage/?by=agent&first={0}&last={0}".format(answer(admin, f"chats/{chat}/")["created_at"][:10])
+    return [messages, "agents/helper/versions/", "inbox/", usage, *files, *(f"runs/{run}/" for run in runs)]
 
 
 def answer(client, path):
@@ -80,16 +119,43 @@ def anonymous(member):
     return member
 
 
-if __name__ == "__main__":
-    (release := Path(__file__).with_name(version("primer"))).mkdir()
+def use(stack, shop, answers_file):
+    define(stack.admin, ModelServer().url, shop)
+    paths = [*work(stack.admin), *(f"{name}/" for name in LISTS.split())]
+    answers = {path: answer(stack.admin, path) for path in paths}
+    recorded = {"token": stack.admin.token, "routes": routes(stack.admin), "answers": answers}
+    answers_file.write_text(json.dumps(recorded, indent=1, ensure_ascii=False) + "\n")
+
+
+def stop(stack):
+    for process in (*stack.workers, stack.server):
+        process.terminate()
+        process.exit_status()
+
+
+def pack(stack, file):
+    with tarfile.open(file, "w:gz") as archive:
+        archive.add(stack.folder / "data", "data", filter=anonymous)
+
+
+def record_embedded(release):
     with Stack(workers=0) as stack, HttpShop(stack.folder) as shop:
-        define(stack.admin, ModelServer().url, shop)
-        paths = [*work(stack.admin), *(f"{name}/" for name in LISTS.split())]
-        answers = {path: answer(stack.admin, path) for path in paths}
-        recorded = {"token": stack.admin.token, "routes": routes(stack.admin), "answers": answers}
-        (release / "recorded.json").write_text(json.dumps(recorded, indent=1, ensure_ascii=False) + "\n")
+        use(stack, shop, release / "recorded.json")
         stack.primer("backup", release / "backup.tar.gz")
-        stack.server.terminate()
-        stack.server.exit_status()
-        with tarfile.open(release / "data.tar.gz", "w:gz") as archive:
-            archive.add(stack.folder / "data", "data", filter=anonymous)
+        stop(stack)
+        pack(stack, release / "data.tar.gz")
+
+
+def record_postgresql(release):
+    with Stack(workers=1) as stack, HttpShop(stack.folder) as shop:
+        use(stack, shop, release / "postgresql.json")
+        stop(stack)
+        dump = f"--file={stack.folder / 'data' / 'dump.sql'}"
+        subprocess.run([program("pg_dump"), "--no-owner", dump, stack.postgres.url], check=True)
+        pack(stack, release / "postgresql.tar.gz")
+
+
+if __name__ == "__main__":
+    (folder := Path(__file__).with_name(version("primer"))).mkdir()
+    record_embedded(folder)
+    record_postgresql(folder)

@@ -23,28 +23,47 @@ def as_recorded(now, then):
     return now
 
 
-def from_data_folder(release, data):
-    return Stack(workers=0, PRIMER_DATA_DIR=str(data))
+def from_data_folder(release, folder):
+    shutil.unpack_archive(release / "data.tar.gz", folder)
+    return Stack(workers=0, PRIMER_DATA_DIR=str(folder / "data")), json.loads((release / "recorded.json").read_text())
 
 
-def from_backup(release, data):
-    return Stack(workers=1, backup=release / "backup.tar.gz", PRIMER_SECRET_KEY=(data / "secret.key").read_text())
+def from_backup(release, folder):
+    _, recorded = from_data_folder(release, folder)
+    # A restore rewords why each open approval asks.
+    del recorded["answers"]["inbox/"]
+    key = (folder / "data" / "secret.key").read_text()
+    return Stack(workers=1, backup=release / "backup.tar.gz", PRIMER_SECRET_KEY=key), recorded
+
+
+def from_postgresql(release, folder):
+    shutil.unpack_archive(release / "postgresql.tar.gz", folder)
+    stack = Stack(workers=1, dump=folder / "data" / "dump.sql", PRIMER_DATA_DIR=str(folder / "data"))
+    return stack, json.loads((release / "postgresql.json").read_text())
+
+
+def check_what_was_filled_in(stack, admin, answers):
+    """What the migrations worked out from the stored rows."""
+    [messages] = (answer(admin, path)["results"] for path in answers if path.endswith("/messages/"))
+    assert {message["author"] for message in messages if message["role"] == "user"} == {"admin"}
+    assert answer(stack.client("operator", "operator"), "sessions/")["results"] == []
+    for session in answers["sessions/"]["results"]:
+        if session["graph"] == "two-approvals":
+            started = {
+                node["node"]: node["status"] for node in answer(admin, f"sessions/{session['id']}/nodes/")["results"]
+            }
+            assert started == {"start": "completed", "legal": "completed", "finance": "rejected"}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-@pytest.mark.parametrize("start", [from_data_folder, pytest.param(from_backup, marks=pytest.mark.services)])
+@pytest.mark.parametrize(
+    "start",
+    [from_data_folder, *(pytest.param(start, marks=pytest.mark.services) for start in (from_backup, from_postgresql))],
+)
 def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, model_server):
-    recorded = json.loads((release / "recorded.json").read_text())
-    if start is from_backup:
-        # A restore rewords why each open approval asks.
-        del recorded["answers"]["inbox/"]
-    shutil.unpack_archive(release / "data.tar.gz", tmp_path)
+    stack, recorded = start(release, tmp_path)
 
-    with (
-        start(release, tmp_path / "data") as stack,
-        HttpShop(tmp_path) as shop,
-        (admin := Client(stack.url, recorded["token"])).api,
-    ):
+    with stack, HttpShop(tmp_path) as shop, (admin := Client(stack.url, recorded["token"])).api:
         answers = {path: answer(admin, path) for path in recorded["answers"]}
         assert as_recorded(answers, recorded["answers"]) == recorded["answers"]
         assert set(recorded["routes"]) <= set(routes(admin))
@@ -55,4 +74,6 @@ def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, mode
         parked = [run["id"] for run in answers["runs/"]["results"] if run["status"] == "parked" and not run["parent"]]
         for item in ok(admin.api.get("inbox/", params={"status": "open"}))["results"]:
             ok(decide(admin, item))
-        assert {settled(admin, run)["output"] for run in parked} == {"The clerk has spoken.", "ok"}
+        outputs = {settled(admin, run)["output"] for run in parked}
+        assert outputs - {"done"} == {"The clerk has spoken.", "ok"}
+        check_what_was_filled_in(stack, admin, answers)

@@ -181,16 +181,16 @@ class Client:
 
 
 class Stack:
-    """`settings` are more environment variables, and `backup` is a file to restore first.
+    """`settings` are more environment variables. `backup` is a file to restore first, and `dump` one of `pg_dump`.
 
     `durable` has PostgreSQL sync to disk, as a benchmark should.
     """
 
-    def __init__(self, workers=2, servers=1, durable=False, backup=None, **settings):
+    def __init__(self, workers=2, servers=1, durable=False, backup=None, dump=None, **settings):
         self.worker_count, self.server_count, self.durable = workers, servers, durable
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PRIMER_", "DJANGO_"))}
         self.env |= {"PRIMER_SEARCH_MODEL": ""} | settings
-        self.backup, self.cleanup = backup, ExitStack()
+        self.backup, self.dump, self.cleanup = backup, dump, ExitStack()
 
     def __enter__(self):
         try:
@@ -211,6 +211,9 @@ class Stack:
             self.postgres, self.redis = self.own(Postgres(self.folder, self.durable)), self.own(Redis(self.folder))
             self.env |= {"PRIMER_DATABASE_URL": self.postgres.url, "PRIMER_REDIS_URL": self.redis.url}
             self.revive()
+        if self.dump:
+            load = [program("psql"), "--quiet", "--set=ON_ERROR_STOP=1", f"--file={self.dump}", self.postgres.url]
+            subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
         if self.backup:
             self.primer("restore", self.backup)
         self.servers = [self.new_server(number) for number in range(self.server_count)]

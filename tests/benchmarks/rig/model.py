@@ -51,5 +51,6 @@ async def complete(request):
 
 if __name__ == "__main__":
     app = web.Application(client_max_size=2**28)
-    app.router.add_post("/v1/chat/completions", complete)
+    # Azure has the deployment's name in the path.
+    app.router.add_post("/v1{deployment:.*}/chat/completions", complete)
     web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), backlog=4096, access_log=None)
