@@ -3,16 +3,21 @@
 import json
 import logging
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 
 from pythonjsonlogger.json import JsonFormatter
 
-# A shorter value, such as `true` in a toolset's environment, would blank out ordinary words.
+from primer_site.core.secret_detection import secrets_in_setting
+
+# A shorter value would blank out ordinary words.
 SHORTEST_SECRET = 8
 MOST_SECRETS = 5_000
 
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 _secrets: dict[str, None] = {}
+# A toolset's settings are read again for each call.
+_secrets_in = lru_cache(maxsize=1_024)(secrets_in_setting)
 
 
 def hide(value: Any) -> None:
@@ -25,6 +30,15 @@ def hide(value: Any) -> None:
         _secrets.update(dict.fromkeys([value, credential, json.dumps(credential)[1:-1]]))
         for oldest in list(_secrets)[:-MOST_SECRETS]:
             _secrets.pop(oldest, None)
+
+
+def hide_secrets_among(settings: Any, name: str = "") -> None:
+    """For a JSON value that holds plain settings too, which a log line needs."""
+    if isinstance(settings, dict | list):
+        for key, each in settings.items() if isinstance(settings, dict) else ((name, each) for each in settings):
+            hide_secrets_among(each, key)
+    elif isinstance(settings, str):
+        hide(list(_secrets_in(name, settings)))
 
 
 class Text(logging.Formatter):

@@ -28,10 +28,16 @@ def keyring() -> MultiFernet:
 class EncryptedField(models.Field):
     """Holds any JSON value, and stores it as ciphertext. It cannot be filtered on."""
 
+    def __init__(self, *args: Any, has_plain_settings: bool = False, **kwargs: Any) -> None:
+        """All of the value is kept out of the log, or with `has_plain_settings` only the secrets in it."""
+        super().__init__(*args, **kwargs)
+        self._hide_from_log = logs.hide_secrets_among if has_plain_settings else logs.hide
+
     def get_internal_type(self) -> str:
         return "TextField"
 
     def get_prep_value(self, value: Any) -> str:
+        self._hide_from_log(value)
         return keyring().encrypt(json.dumps(value).encode()).decode()
 
     def from_db_value(self, value: str | None, *_: Any) -> Any:
@@ -43,7 +49,7 @@ class EncryptedField(models.Field):
             raise ImproperlyConfigured(
                 "A stored secret cannot be decrypted. PRIMER_SECRET_KEY is not the key that it was saved with."
             ) from None
-        logs.hide(secret)
+        self._hide_from_log(secret)
         return secret
 
     def value_to_string(self, obj: models.Model) -> str:
