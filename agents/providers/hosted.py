@@ -15,7 +15,7 @@ from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal, reported_in_stream
-from agents.providers.http import CONNECT_SECONDS
+from agents.providers.http import CONNECT_SECONDS, connect_litellm
 from agents.providers.quirks import Quirk, known_quirks
 from agents.providers.request import PLACEHOLDER_TOOL, Request
 
@@ -24,8 +24,6 @@ ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_MODE": "PRODUCTION",
-    "AIOHTTP_CONNECTOR_LIMIT": "0",
-    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "0",
     "REPEATED_STREAMING_CHUNK_LIMIT": str(10**9),
 }
 # Given no key, LiteLLM would send one from the worker's environment, or ask the cloud instance for credentials.
@@ -41,6 +39,7 @@ CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "Con
 def load_litellm() -> Any:
     os.environ.update(ENVIRONMENT)
     litellm: Any = importlib.import_module("litellm")
+    connect_litellm()
     litellm.disable_hf_tokenizer_download = True
     # Usage that a provider leaves out must be marked as an estimate, so LiteLLM may not fill it in.
     litellm.disable_token_counter = True

@@ -1,17 +1,16 @@
 """The process's one kept HTTP session."""
 
 import asyncio
-import urllib.request
+import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import lru_cache
-from urllib.parse import urlsplit
 
 import aiohttp
 
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.providers.failures import Broken, Unreachable, refusal
+from primer_site.core.outbound_http import client_session
 
 CONNECT_SECONDS = 3
 MAX_BODY_BYTES = 16 * 2**20
@@ -26,12 +25,7 @@ async def send(
     """A 2xx response, or a ModelError. Leaving the block before the body's end closes the connection."""
     try:
         async with _session().request(
-            "POST" if body else "GET",
-            url,
-            data=body,
-            headers=headers,
-            allow_redirects=False,
-            proxy=_proxy_for(endpoint.base_url),
+            "POST" if body else "GET", url, data=body, headers=headers, allow_redirects=False
         ) as response:
             if response.status >= 300:
                 raise refusal(endpoint, response.status, await read(response), response.headers.get("Retry-After"))
@@ -58,19 +52,15 @@ async def close_session() -> None:
         await session.close()
 
 
+def connect_litellm() -> None:
+    """Have LiteLLM make its sessions as we do. Its own have other rules for proxies, and refuse a long header."""
+    handlers = importlib.import_module("litellm.llms.custom_httpx.http_handler")
+    transport = importlib.import_module("litellm.llms.custom_httpx.aiohttp_transport").LiteLLMAiohttpTransport
+    handlers.AsyncHTTPHandler.create_aiohttp_transport = staticmethod(lambda **_: transport(client=client_session))
+
+
 def _session() -> aiohttp.ClientSession:
     loop = asyncio.get_running_loop()
     if loop not in _sessions:
-        _sessions[loop] = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-        )
+        _sessions[loop] = client_session(timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS))
     return _sessions[loop]
-
-
-@lru_cache(maxsize=256)
-def _proxy_for(base_url: str) -> str | None:
-    """aiohttp's own `trust_env` would look this up on a thread for each request, and send ~/.netrc too."""
-    address = urlsplit(base_url)
-    return None if urllib.request.proxy_bypass(address.netloc) else urllib.request.getproxies().get(address.scheme)

@@ -4,8 +4,10 @@ import hashlib
 import threading
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
+import requests
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -13,6 +15,8 @@ from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Reso
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+
+from agents.tracing.switch import otlp_setting
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Exporter:
         self.ids = _Ids()
         resource = Resource.create({SERVICE_NAME: "primer"}).merge(OTELResourceDetector().detect())
         self.provider = TracerProvider(resource=resource, id_generator=self.ids)
-        exporter = OTLPSpanExporter() if name == "otlp" else ConsoleSpanExporter()
+        exporter = _otlp_exporter() if name == "otlp" else ConsoleSpanExporter()
         self.provider.add_span_processor(BatchSpanProcessor(exporter))
         self.tracer = self.provider.get_tracer("primer")
 
@@ -70,6 +74,15 @@ class Exporter:
         flags = trace.TraceFlags(trace.TraceFlags.SAMPLED if is_sampled else trace.TraceFlags.DEFAULT)
         parent = trace.SpanContext(trace_id, _number(span.parent, 8), is_remote=False, trace_flags=flags)
         return trace.set_span_in_context(trace.NonRecordingSpan(parent), Context())
+
+
+def _otlp_exporter() -> OTLPSpanExporter:
+    if not (authority := otlp_setting("CERTIFICATE")):
+        return OTLPSpanExporter()
+    # requests would let REQUESTS_CA_BUNDLE, which start-up sets, win over the collector's own authority.
+    session = requests.Session()
+    session.request = partial(session.request, verify=authority)  # type: ignore[method-assign]
+    return OTLPSpanExporter(session=session)
 
 
 def _number(row_id: str, size: int) -> int:

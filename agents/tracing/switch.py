@@ -24,18 +24,18 @@ def trace_if_asked() -> None:
 
 def chosen_exporter() -> str:
     """Empty for none."""
-    implied = "otlp" if _otlp_setting("ENDPOINT") else "none"
+    implied = "otlp" if otlp_setting("ENDPOINT") else "none"
     name = os.environ.get("OTEL_TRACES_EXPORTER", "").strip().lower() or implied
     if name == "none" or _is_true("OTEL_SDK_DISABLED"):
         return ""
     if name not in ("otlp", "console"):
         raise ImproperlyConfigured(f"OTEL_TRACES_EXPORTER must be otlp, console or none, not {name}.")
-    if name == "otlp" and _otlp_setting("PROTOCOL") not in ("", PROTOCOL):
+    if name == "otlp" and otlp_setting("PROTOCOL") not in ("", PROTOCOL):
         raise ImproperlyConfigured(f"primer sends traces as {PROTOCOL}. Set OTEL_EXPORTER_OTLP_PROTOCOL to that.")
     return name
 
 
-def _otlp_setting(name: str) -> str:
+def otlp_setting(name: str) -> str:
     return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")
 
 

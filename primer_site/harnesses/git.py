@@ -5,9 +5,10 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
+from primer_site.core.outbound_settings import is_exempt_from_proxy
 from primer_site.harnesses import limits
 from primer_site.harnesses.problems import HarnessError, Problem
 
@@ -23,7 +24,7 @@ Git = Callable[..., bytes]
 def fetched(url: str, ref: str) -> Iterator[tuple[Git, str]]:
     """A way to run git in a temporary repository that holds the ref's commit, and that commit's hash."""
     with tempfile.TemporaryDirectory(prefix="primer-harness-", ignore_cleanup_errors=True) as repository:
-        git = partial(_git, repository)
+        git = partial(_git, repository, _environment(url))
         git("init", "--bare", "--template=")
         yield git, _fetch_commit(git, url, ref)
 
@@ -43,12 +44,20 @@ def _fetch_commit(git: Git, url: str, ref: str) -> str:
     return git("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
 
 
-def _git(repository: str, *arguments: str) -> bytes:
+def _environment(url: str) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PRIMER_")}
+    with suppress(ValueError):
+        if is_exempt_from_proxy(url):
+            # git reads no port in NO_PROXY, and an older one no network.
+            environment["no_proxy"] = environment["NO_PROXY"] = "*"
+    return environment | GIT_ENVIRONMENT
+
+
+def _git(repository: str, environment: dict[str, str], *arguments: str) -> bytes:
     try:
         return subprocess.run(
             ["git", f"--git-dir={repository}", *GIT_OPTIONS, *arguments],
-            env=environment | GIT_ENVIRONMENT,
+            env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             # With no terminal, ssh cannot wait for a password.

@@ -11,7 +11,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from agents.runs import hooks, notices
 from agents.tracing.switch import chosen_exporter, trace_if_asked
 from tests.support.lab import decide, ok, open_items, settled
+from tests.support.listeners import Listener
 from tests.support.model_server import Reply, call
+from tests.support.network import Authority, Gateway
 from tests.support.waiting import eventually
 
 HOOKS = [(hooks, "on_reply"), (hooks, "on_model_error"), (notices, "on_call_status"), (notices, "on_run_status")]
@@ -118,3 +120,13 @@ def test_the_standard_settings_switch_it_off_and_a_wrong_one_is_named(monkeypatc
         chosen_exporter()
     monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
     assert chosen_exporter() == ""
+
+
+def test_a_collectors_own_authority_counts(traced, lab, admin, tmp_path):
+    authority = Authority(tmp_path)
+    with Listener() as collector, Gateway(authority.server_context(), collector.url) as gateway:
+        flush = traced(
+            OTEL_EXPORTER_OTLP_ENDPOINT=gateway.address("127.0.0.1"), OTEL_EXPORTER_OTLP_CERTIFICATE=str(authority.file)
+        )
+        lab.chat(admin).say("Hi")
+        eventually(lambda: flush() or collector.requests)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from tests.support.stack import free_port
 from tests.support.waiting import eventually
@@ -46,7 +47,7 @@ class Listener:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                request = Request(self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+                request = Request(self.path, self.headers, self.rfile.read(int(self.headers.get("Content-Length", 0))))
                 answer = listener.answer(request)
                 listener.requests.append(request)
                 self.send_response(answer.status)
@@ -54,6 +55,8 @@ class Listener:
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(json.dumps(answer.body).encode())
+
+            do_GET = do_HEAD = do_POST
 
             def log_message(self, *_):
                 pass
@@ -69,19 +72,40 @@ class Listener:
 
 
 class Mailbox:
-    """Use it in a `with`. It gives the `refusals` in turn, and then takes each mail."""
+    """Use it in a `with`. It gives the `refusals` in turn, and then takes each mail.
+
+    With a `login`, it takes mail only after that one. `logins` holds each that was tried.
+    """
+
+    def __init__(self, scheme="smtp", tls=None, login=None):
+        self.scheme, self.login, self.logins = scheme, login, []
+        self._options = {"smtp+tls": {"tls_context": tls, "require_starttls": True}, "smtps": {"ssl_context": tls}}.get(
+            scheme, {}
+        )
+        if login:
+            # aiosmtpd counts only STARTTLS as TLS.
+            self._options |= {"authenticator": self._check, "auth_require_tls": scheme == "smtp+tls"}
+
+    def _check(self, server, session, envelope, mechanism, given):
+        self.logins.append(tried := (given.login.decode(), given.password.decode()))
+        is_right = tried == self.login
+        return AuthResult(success=is_right, handled=False, message=None if is_right else f"535 {tried[1]} is wrong.")
 
     def __enter__(self):
         self.mails, self.refusals = [], deque()
-        self._server = Controller(self, "127.0.0.1", free_port(), server_hostname="localhost", ready_timeout=30)
+        self._server = Controller(
+            self, "127.0.0.1", free_port(), server_hostname="localhost", ready_timeout=30, **self._options
+        )
         self._server.start()
-        self.url = f"smtp://127.0.0.1:{self._server.port}"
+        self.url = f"{self.scheme}://127.0.0.1:{self._server.port}"
         return self
 
     def __exit__(self, *_):
         self._server.stop()
 
     async def handle_DATA(self, server, session, envelope):
+        if self.login and not session.authenticated:
+            return "530 Log in first"
         if self.refusals:
             return self.refusals.popleft()
         self.mails.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))

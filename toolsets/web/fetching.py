@@ -9,6 +9,7 @@ import aiohttp
 from yarl import URL
 
 from primer_site.core.event_loop import db
+from primer_site.core.outbound_http import client_session
 from toolsets.contract import ToolError
 from toolsets.web.addresses import is_public
 from toolsets.web.models import is_allowed
@@ -70,10 +71,11 @@ def _web_url(address: str, base: URL | None = None) -> URL:
 async def _get(url: URL) -> Page | URL:
     """The page, or where it redirects. Each request has its own connector, so no permission or cookie carries over."""
     sockets = _PublicSockets()
-    connector = aiohttp.TCPConnector(socket_factory=None if await db(is_allowed, url) else sockets)
+    socket_factory = None if await db(is_allowed, url) else sockets
     try:
         async with (
-            aiohttp.ClientSession(connector=connector, headers=HEADERS) as session,
+            # A proxy would dial an address that was never judged.
+            client_session(direct=True, socket_factory=socket_factory, headers=HEADERS) as session,
             session.get(url, allow_redirects=False) as response,
         ):
             if response.status in REDIRECTS and "Location" in response.headers:
