@@ -6,7 +6,7 @@ from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, user_of
+from primer_site.core.api import DefinitionViewSet, DestinationSerializer, ReplacingSerializer, Router, user_of
 from primer_site.core.api_defaults import query_value
 from primer_site.core.models import Role
 from primer_site.core.text import MAX_SEARCH_LENGTH
@@ -15,7 +15,10 @@ from toolsets.models import Kind, McpToolset, Policy
 from toolsets.oauth import flow
 from toolsets.tasks import once_listed
 
-SECRETS_HELP = "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one."
+SECRETS_HELP = (
+    "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one. "
+    "With a new command, args or url, each secret must be given again."
+)
 
 
 class TextField(serializers.CharField):
@@ -25,7 +28,7 @@ class TextField(serializers.CharField):
         super().__init__(trim_whitespace=False, allow_blank=True, **kwargs)
 
 
-class ToolsetSerializer(ReplacingSerializer):
+class ToolsetSerializer(DestinationSerializer):
     kind = serializers.ChoiceField(Kind.choices)
     args = serializers.ListField(child=TextField(), required=False)
     env = serializers.DictField(

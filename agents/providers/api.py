@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents.providers.models import Provider
 from agents.providers.validation import MAX_CONTEXT_WINDOW, MAX_MODEL_NAME_LENGTH, MAX_MODELS
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer
+from primer_site.core.api import DefinitionViewSet, DestinationSerializer, Router, StrictSerializer
 from primer_site.core.models import Role
 
 
@@ -16,14 +16,14 @@ class ListedModelSerializer(StrictSerializer):
     )
 
 
-class ProviderSerializer(ReplacingSerializer):
+class ProviderSerializer(DestinationSerializer):
     base_url = serializers.CharField(required=False, allow_blank=True, allow_null=True)
     api_key = serializers.CharField(
         required=False,
         allow_blank=True,
         allow_null=True,
         write_only=True,
-        help_text="Left out, the stored key stays. Blank or null removes it.",
+        help_text="Left out, the stored key stays, unless the address changes. Blank or null removes it.",
     )
     has_api_key = serializers.SerializerMethodField()
     models = serializers.ListField(child=ListedModelSerializer(), max_length=MAX_MODELS)

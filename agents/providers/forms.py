@@ -72,7 +72,11 @@ class KeyForm(DefinitionForm):
         if not self.typed_key:
             with suppress(InvalidToken, ValueError):
                 self.typed_key = _seal().decrypt(self.data.get("sealed_key", ""), TYPED_KEY_KEPT_SECONDS).decode()
-        if self.typed_key:
+        if self.typed_key and self["remove_key"].data:
+            # The save is refused, and a key that was kept for the next try would get that refused too.
+            self.data["sealed_key"] = ""  # type: ignore[index]
+        elif self.typed_key:
+            self.instance.secrets_given = ["api_key"]
             self.data["sealed_key"] = _seal().encrypt(self.typed_key.encode()).decode()  # type: ignore[index]
             self.fields["api_key"].widget.attrs["placeholder"] = "The key that you typed is kept"
         elif self.stored_key:
@@ -81,6 +85,8 @@ class KeyForm(DefinitionForm):
             self.fields["remove_key"].widget = forms.HiddenInput()
 
     def clean_api_key(self) -> str:
+        if self.typed_key and self["remove_key"].data:
+            raise ValidationError("Type a new key or tick Remove, but not both.", "conflict")
         return "" if self["remove_key"].data else self.typed_key or self.stored_key
 
 
@@ -118,18 +124,12 @@ class ProviderForm(KeyForm):
 class ProbeForm(ProviderForm):
     """The same fields, read for Test connection and Fetch models. Nothing is saved, and a model is optional."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.stored_address = self.instance.address if self.stored_key else ""
-
     def endpoint(self) -> Endpoint:
         """Raises ValidationError."""
         for field, errors in self.errors.items():
             if field not in ("id", "models"):
                 raise ValidationError(f"{self[field].label}: {errors[0]}" if field in self.fields else str(errors[0]))
         provider = self.instance
-        if provider.api_key and not self.typed_key and provider.address != self.stored_address:
-            raise ValidationError("The address has changed, so type the key again. The stored one is not sent there.")
         names = [row["name"] for row in self["models"].data if row["name"].strip()]
         model = clean_model_name(names[0], provider.traits) if names else ""
         window = next((listed["context_window"] for listed in self.cleaned_data.get("models", ())), None)

@@ -12,7 +12,7 @@ from agents.providers.events import ModelError
 from agents.providers.kinds import KINDS, OPENAI_COMPATIBLE, Kind
 from agents.providers.validation import MAX_MODEL_NAME_LENGTH, clean_api_key, clean_base_url, clean_models
 from agents.providers.windows import sees_images
-from primer_site.core.definitions import Definition
+from primer_site.core.destinations import Destination, give_again
 from primer_site.core.secrets import EncryptedField
 
 MAX_CONCURRENCY = 10_000
@@ -24,7 +24,7 @@ def kind_choices() -> dict[str, str]:
     return {name: kind.label for name, kind in KINDS.items()}
 
 
-class Provider(Definition):
+class Provider(Destination):
     id_prefix = "provider"
     secret_fields = ("api_key",)
 
@@ -106,8 +106,14 @@ class Provider(Definition):
                 setattr(self, field, rule())
             except ValidationError as error:
                 errors[field] = error
+        if self.kind in KINDS and "base_url" not in errors and self._takes_stored_key_elsewhere():
+            errors["api_key"] = give_again("the key")
         if errors:
             raise ValidationError(errors)
+
+    def _takes_stored_key_elsewhere(self) -> bool:
+        stored = self.stored()
+        return bool(stored and stored.address != self.address and self.keeps_secret("api_key", stored))
 
 
 class Slot(orm.Model):

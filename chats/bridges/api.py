@@ -11,13 +11,13 @@ from chats.bridges.models import Bridge, Delivery, Event, SlackLink
 from chats.bridges.models.bridges import events_of
 from chats.bridges.slack import linking
 from primer_site.core import access
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, user_of
+from primer_site.core.api import DefinitionViewSet, DestinationSerializer, Router, user_of
 from primer_site.core.models import Role
 
-SECRET_HELP = "Never read back. Left out, it is kept."
+SECRET_HELP = "Never read back. Left out, it is kept, unless it would go to a new url."
 
 
-class BridgeSerializer(ReplacingSerializer):
+class BridgeSerializer(DestinationSerializer):
     token = serializers.CharField(required=False, allow_blank=True, write_only=True, help_text=SECRET_HELP)
     secret = serializers.CharField(required=False, allow_blank=True, write_only=True, help_text=SECRET_HELP)
     recipients = serializers.ListField(child=serializers.CharField(), required=False)

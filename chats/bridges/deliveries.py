@@ -20,7 +20,9 @@ from primer_site.core import audit, worker
 from primer_site.core.errors import Conflict
 from primer_site.core.event_loop import db
 from primer_site.core.models import User
+from primer_site.core.outbound_settings import proxy_passwords
 from primer_site.core.queue import enqueue
+from primer_site.core.secret_detection import Scrubber
 from primer_site.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -115,7 +117,9 @@ def _as_failure(error: Exception) -> NotDelivered:
 
 
 def _record_failure(delivery: Delivery, failure: NotDelivered) -> None:
-    now, error = timezone.now(), storable(str(failure))[:1_000]
+    bridge = delivery.bridge
+    scrub = Scrubber([bridge.token, bridge.secret, *bridge.address_keys, *proxy_passwords()])
+    now, error = timezone.now(), storable(scrub(str(failure)))[:1_000]
     if failure.final or now - delivery.created_at > limits.TRIED_FOR:
         _end(delivery, DeliveryStatus.FAILED, error=error)
         return

@@ -2,8 +2,10 @@ import re
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 
 from chats.bridges.models import FIELDS_OF, REQUIRED_BY, Bridge, Event, Kind
+from chats.bridges.models.bridges import CREDENTIALS
 from primer_site.core.forms import DefinitionForm, secret_input
 
 # By kind and field: the label and the help.
@@ -49,6 +51,7 @@ class AddressesField(forms.CharField):
 class AnyBridgeForm(DefinitionForm):
     token = forms.CharField(required=False)
     secret = forms.CharField(required=False)
+    remove_secret = forms.BooleanField(label="Remove the stored password", required=False)
     recipients = AddressesField(required=False)
     events = forms.MultipleChoiceField(
         label="Send when", choices=Event.choices, required=False, widget=forms.CheckboxSelectMultiple
@@ -57,20 +60,26 @@ class AnyBridgeForm(DefinitionForm):
     class Meta:
         model = Bridge
         fields = [
-            *("id", "kind", "agent", "url", "username", "token", "secret", "channel", "sender", "recipients"),
-            *("events", "enabled"),
+            *("id", "kind", "agent", "url", "username", "token", "secret", "remove_secret", "channel", "sender"),
+            *("recipients", "events", "enabled"),
         ]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name in Bridge.secret_fields:
+        for name in CREDENTIALS:
             self.fields[name].widget = secret_input(is_stored=bool(self.initial.pop(name, None)))
+        self.instance.secrets_given = [name for name in CREDENTIALS if self.data.get(name, "").strip()]
+        if not (self.instance.kind == Kind.EMAIL and self.instance.secret):
+            self.fields["remove_secret"].widget = forms.HiddenInput()
 
     def clean_token(self) -> str:
         return self.cleaned_data["token"] or self.instance.token
 
     def clean_secret(self) -> str:
-        return self.cleaned_data["secret"] or self.instance.secret
+        typed, removes = self.cleaned_data["secret"], self["remove_secret"].data
+        if typed and removes:
+            raise ValidationError("Type a new password or tick Remove, but not both.", "conflict")
+        return "" if removes else typed or self.instance.secret
 
 
 class BridgeForm(AnyBridgeForm):
@@ -78,8 +87,10 @@ class BridgeForm(AnyBridgeForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields = {name: self.fields[name] for name in ("id", *FIELDS_OF[self.instance.kind], "enabled")}
+        names = ["id", *FIELDS_OF[self.instance.kind], "enabled"]
+        names.insert(names.index("secret") + 1, "remove_secret")
+        self.fields = {name: self.fields[name] for name in names}
         for name, (label, help_text) in WORDS[self.instance.kind].items():
             self.fields[name].label, self.fields[name].help_text = label, help_text
         for name in REQUIRED_BY[self.instance.kind]:
-            self.fields[name].required = not (name in Bridge.secret_fields and getattr(self.instance, name))
+            self.fields[name].required = not (name in CREDENTIALS and getattr(self.instance, name))

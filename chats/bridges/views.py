@@ -30,7 +30,7 @@ class BridgeList(views.ListView):
 
     def get_queryset(self) -> Any:
         newest = Delivery.objects.filter(bridge=OuterRef("pk")).values("status")[:1]
-        return Bridge.objects.defer("token", "secret").annotate(last_status=Subquery(newest))
+        return Bridge.objects.defer(*Bridge.secret_fields).annotate(last_status=Subquery(newest))
 
 
 class BridgeDetail(views.ListView):

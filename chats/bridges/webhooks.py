@@ -8,6 +8,7 @@ import aiohttp
 from chats.bridges import limits
 from chats.bridges.failures import http_failure
 from chats.bridges.models import Delivery
+from primer_site.core.outbound_http import client_session
 
 SIGNATURE = "X-Hub-Signature-256"
 
@@ -27,8 +28,8 @@ async def send(delivery: Delivery) -> str:
         SIGNATURE: signature_of(body, delivery.bridge.secret),
     }
     async with (
-        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session,
-        session.post(delivery.bridge.url, data=body, headers=headers, allow_redirects=False) as response,
+        client_session(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session,
+        session.post(delivery.bridge.real_url, data=body, headers=headers, allow_redirects=False) as response,
     ):
         if response.status >= 300:
             raise http_failure(response.status, response.headers)

@@ -82,6 +82,14 @@ class ReplacingSerializer(DefinitionSerializer):
         return super().update(instance, validated_data)
 
 
+class DestinationSerializer(ReplacingSerializer):
+    """Tells a `Destination` which of its secrets the request gave."""
+
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        instance.secrets_given = validated_data.keys() & instance.secret_fields
+        return super().update(instance, validated_data)
+
+
 class DefinitionViewSet(viewsets.ModelViewSet):
     read_role: str = Role.OPERATOR
     write_role: str = Role.OPERATOR

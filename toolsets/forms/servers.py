@@ -5,8 +5,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from primer_site.core.forms import DefinitionForm
+from primer_site.core.masking import MASK
 from toolsets.forms.secret_lines import SecretLines, seal, unseal
-from toolsets.models import KIND_FIELDS, McpToolset
+from toolsets.models import KIND_FIELDS, SETTING_FIELDS, McpToolset
 
 
 class SecretsForm(DefinitionForm):
@@ -19,7 +20,8 @@ class SecretsForm(DefinitionForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name in McpToolset.secret_fields:
+        self.instance.secrets_given = SETTING_FIELDS
+        for name in SETTING_FIELDS:
             self.initial[name] = self.declared_fields[name].masked(getattr(self.instance, name))  # type: ignore[attr-defined]
 
     def clean_env(self) -> dict[str, str | None]:
@@ -57,15 +59,19 @@ class ToolsetForm(SecretsForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["command"] = self.instance.address if self.instance.command else ""
+        if self.instance.address_keys:
+            hint = f"{MASK} stands for a stored key, which is kept while the rest stays the same."
+            field = self.fields["command" if self.instance.command else "url"]
+            field.help_text = f"{field.help_text} {hint}".strip()
         if self.instance._state.adding:
             self.fields["id"].help_text = "A short name, such as files for files__read. It cannot be changed."
 
     def clean(self) -> dict[str, Any]:
         # The page hides the other kind's fields, so what they still hold is not meant.
-        for kind, names in KIND_FIELDS.items():
-            for name in self.fields.keys() & names if kind != self.cleaned_data.get("kind") else ():
-                self.errors.pop(name, None)
-                self.cleaned_data[name] = self.fields[name].clean("")
+        hidden = set().union(*KIND_FIELDS.values()).difference(KIND_FIELDS.get(self.cleaned_data.get("kind", ""), ()))
+        for name in self.fields.keys() & hidden:
+            self.errors.pop(name, None)
+            self.cleaned_data[name] = self.fields[name].clean("")
         try:
             command, *self.instance.args = shlex.split(self.cleaned_data.get("command", "").replace("\\\n", "")) or [""]
         except ValueError as error:

@@ -2,17 +2,14 @@
 
 import hashlib
 import json
-import os
-import re
 from collections import deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
 
-# Hiding a shorter value, such as "1" or "true", would only garble results.
-MIN_SECRET_LENGTH = 6
-HIDDEN = "[hidden]"
+from primer_site.core.outbound_settings import proxy_passwords
+from primer_site.core.secret_detection import HIDDEN, Scrubber, secrets_in_setting
+
 MAX_NAME_LENGTH = 255
 SCHEMA_NOTES = frozenset({"title", "description", "default", "examples", "$comment"})
 
@@ -22,20 +19,23 @@ class Server:
     """A command or a URL. Two that are equal can share a connection."""
 
     toolset_id: str
-    command: str = ""
-    args: tuple[str, ...] = ()
+    command: str = field(default="", repr=False)
+    args: tuple[str, ...] = field(default=(), repr=False)
     env: dict[str, str] = field(default_factory=dict, repr=False)
-    url: str = ""
+    url: str = field(default="", repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     uses_oauth: bool = False
+    uses_sse: bool = False
+    # The keys in its address, and the values that a harness declared secret.
+    known_secrets: tuple[str, ...] = field(default=(), repr=False)
     # The OAuth tokens that were last sent to it.
     tokens_sent: deque[str] = field(default_factory=lambda: deque(maxlen=4), repr=False, compare=False)
 
     def scrub(self, text: str) -> str:
-        """The text without the values of `env` and `headers`, and without its tokens."""
+        """The text without its secrets and tokens. Plain settings stay."""
         for token in tuple(self.tokens_sent):
             text = text.replace(token, HIDDEN)
-        return self._secrets.sub(HIDDEN, text) if self._secrets else text
+        return self._scrubber(text)
 
     def scrub_schema(self, node: Any, is_note: bool = False) -> Any:
         """Only notes are scrubbed. A value such as "production" may be in an enum too, and must stay there."""
@@ -46,28 +46,10 @@ class Server:
         return self.scrub(node) if is_note and isinstance(node, str) else node
 
     @cached_property
-    def _secrets(self) -> re.Pattern[str] | None:
-        values = {*self.env.values(), *self.headers.values()}
-        # A server may repeat one line of a key, or the token without its "Bearer".
-        values |= {line.strip() for value in self.env.values() for line in value.splitlines()}
-        values |= {value.rpartition(" ")[2] for value in self.headers.values()}
-        spellings = {
-            spelling
-            for value in values
-            if len(value) >= MIN_SECRET_LENGTH and not _is_path(value)
-            for spelling in (
-                value,
-                json.dumps(value)[1:-1],
-                json.dumps(value, ensure_ascii=False)[1:-1],
-                quote(value, safe=""),
-            )
-        }
-        return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))) if spellings else None
-
-
-def _is_path(value: str) -> bool:
-    """The name of a file or folder that exists is no secret, and a model needs it whole to use it."""
-    return value.startswith("/") and os.path.lexists(value)
+    def _scrubber(self) -> Scrubber:
+        settings = [*self.env.items(), *self.headers.items()]
+        found = [secret for name, value in settings for secret in secrets_in_setting(name, value)]
+        return Scrubber([*found, *self.known_secrets, *proxy_passwords()])
 
 
 @dataclass(frozen=True)
@@ -90,6 +72,10 @@ class ServerError(Exception):
 
 class SessionLost(ServerError):
     """The server no longer knows our session, and refused the request without acting on it."""
+
+
+class HeadersRefused(ServerError):
+    """The server refused a call without acting on it, since its headers do not match the tool's schema."""
 
 
 class NoAnswer(ServerError):

@@ -2,6 +2,7 @@ from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
 from toolsets.models.servers import (
     KIND_FIELDS,
     LIST_TOOLS_JOB,
+    SETTING_FIELDS,
     Health,
     Kind,
     McpTool,
@@ -14,6 +15,7 @@ __all__ = [
     "EVERY_TOOL",
     "KIND_FIELDS",
     "LIST_TOOLS_JOB",
+    "SETTING_FIELDS",
     "Approvers",
     "Health",
     "Kind",

@@ -3,16 +3,18 @@
 import json
 import shlex
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 
 from primer_site.core import audit
-from primer_site.core.definitions import Definition
+from primer_site.core.destinations import MaskedDestination, give_again
 from primer_site.core.jobs import start_job
+from primer_site.core.masking import MASK
 from primer_site.core.models import Job, User
+from primer_site.core.secret_detection import secrets_in_setting
 from primer_site.core.secrets import EncryptedField
 from toolsets import registry
 from toolsets.contract import SEPARATOR, Tool
@@ -26,21 +28,27 @@ MAX_CALL_SECONDS = 24 * 3600
 class Kind(models.TextChoices):
     STDIO = "mcp_stdio", "Command (stdio)"
     HTTP = "mcp_http", "URL (streamable HTTP)"
+    SSE = "mcp_sse", "URL (older SSE transport)"
 
 
-KIND_FIELDS = {Kind.STDIO: ("command", "args", "env"), Kind.HTTP: ("url", "headers")}
+KIND_FIELDS = {Kind.STDIO: ("command", "args", "env"), Kind.HTTP: ("url", "headers"), Kind.SSE: ("url", "headers")}
+# Each maps names to values, of which some are secrets.
+SETTING_FIELDS = ("env", "headers")
 
 
-class McpToolset(Definition):
+class McpToolset(MaskedDestination):
     id_prefix = "toolset"
-    secret_fields = ("env", "headers")
+    secret_fields = (*SETTING_FIELDS, "address_keys")
+    address_fields = ("command", "args", "url")
 
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.STDIO)
     command = models.CharField(max_length=1000, blank=True)
     args = models.JSONField("arguments", default=list, blank=True)
-    env = EncryptedField("environment", default=dict, blank=True)
+    env = EncryptedField("environment", default=dict, blank=True, has_plain_settings=True)
     url = models.CharField("URL", max_length=2000, blank=True)
-    headers = EncryptedField(default=dict, blank=True)
+    headers = EncryptedField(default=dict, blank=True, has_plain_settings=True)
+    # The variables or headers that a harness filled from a secret parameter.
+    secret_names = models.JSONField(default=list, blank=True, editable=False)
     timeout_seconds = models.PositiveIntegerField(
         default=120, validators=[MinValueValidator(1), MaxValueValidator(MAX_CALL_SECONDS)]
     )
@@ -52,19 +60,29 @@ class McpToolset(Definition):
     # The listing that the last `commit` or `refresh` of this instance asked for.
     listing_job: Job
 
-    class Meta(Definition.Meta):
+    class Meta(MaskedDestination.Meta):
         verbose_name = "toolset"
 
     @property
     def server(self) -> Server:
+        real = self.real_address
+        declared = [value for name, value in (self.env | self.headers).items() if name in self.secret_names]
         return Server(
-            self.id, self.command, tuple(self.args), self.env, self.url, self.headers, bool(self.connected_by)
+            self.id,
+            real["command"],
+            tuple(real["args"]),
+            self.env,
+            real["url"],
+            self.headers,
+            uses_oauth=bool(self.connected_by),
+            uses_sse=self.kind == Kind.SSE,
+            known_secrets=(*self.address_keys, *declared),
         )
 
     @property
     def address(self) -> str:
-        """The URL, or the command line as a shell would take it."""
-        return shlex.join([self.command, *self.args]) if self.command else self.url
+        """The URL, or the command line as a shell would take it, with a mask for each key."""
+        return " ".join(map(_quoted, [self.command, *self.args])) if self.command else self.url
 
     @property
     def status(self) -> str:
@@ -74,9 +92,15 @@ class McpToolset(Definition):
     def problem(self) -> str:
         return self.health.problem if hasattr(self, "health") else "The server has not listed its tools yet."
 
+    def is_secret(self, name: str, value: str) -> bool:
+        """Whether this variable or header holds a secret."""
+        return name in self.secret_names or bool(secrets_in_setting(name, value))
+
     def clean(self) -> None:
         stored = self.stored()
         errors: dict[str, Any] = {}
+        # Read first, since cleaning fills in the values that are kept.
+        kept = {field: self._kept_secrets(field, stored) for field in SETTING_FIELDS} if stored else {}
         if stored is None and self.id and (problem := _id_problem(self.id)):
             errors["id"] = problem
         self.safe_to_repeat = self.safe_to_repeat or []
@@ -84,7 +108,7 @@ class McpToolset(Definition):
             "command": _clean_command,
             "args": settings.clean_args,
             "env": lambda env: settings.clean_env(env, stored.env if stored else {}),
-            "url": lambda url: settings.clean_url(url.strip()),
+            "url": self._clean_url,
             "headers": lambda headers: settings.clean_headers(headers, stored.headers if stored else {}),
         }
         for name, clean in cleaners.items() if self.kind in KIND_FIELDS else ():
@@ -99,15 +123,36 @@ class McpToolset(Definition):
                     setattr(self, name, empty)
             except ValidationError as error:
                 errors[name] = error
-        if errors:
+        if stored and not errors.keys() & self.address_fields and self.has_moved_from(stored):
+            errors |= {
+                field: give_again(", ".join(names)) for field, names in kept.items() if getattr(self, field) and names
+            }
+        if errors := self.mask_errors(stored) | errors:
             raise ValidationError(errors)
+
+    def _clean_url(self, url: str) -> str:
+        self.url = url.strip()
+        settings.clean_url(self.real_url)
+        return self.url
+
+    def _kept_secrets(self, field: str, stored: Self) -> list[str]:
+        """The names of the stored secrets that this edit leaves as they are."""
+        entries = getattr(self, field)
+        return [
+            name
+            for name, value in getattr(stored, field).items()
+            if isinstance(entries, dict) and name in entries and stored.is_secret(name, value)
+            if entries[name] is None or (entries[name] == value and field not in self.secrets_given)
+        ]
 
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         stored = self.stored()
-        self.connected_by = stored.connected_by if stored and stored.url == self.url else ""
+        self.connected_by = stored.connected_by if stored else ""
         super().commit(actor)
-        if stored and stored.url != self.url:
+        if stored and stored.real_url != self.real_url:
+            self.connected_by = ""
+            self.save(update_fields=["connected_by"])
             self.oauth_records.all().delete()
         if stored and stored.server != self.server:
             Health.objects.filter(toolset=self).delete()
@@ -139,6 +184,12 @@ def _id_problem(toolset_id: str) -> str:
     if toolset_id in registry.RESERVED_IDS | registry.ids():
         return f"The id {toolset_id} belongs to a toolset that is built in."
     return "A toolset's id holds no __ and does not end in _." if SEPARATOR in f"{toolset_id}_" else ""
+
+
+def _quoted(argument: str) -> str:
+    """A mask alone calls for no quotes."""
+    stand_in = argument.replace(MASK, "x")
+    return argument if shlex.quote(stand_in) == stand_in else shlex.quote(argument)
 
 
 def _clean_command(command: str) -> str:

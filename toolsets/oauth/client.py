@@ -2,12 +2,14 @@
 
 from datetime import timedelta
 
+import httpx2
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from mcp.client.oauth import OAuthApp, StoreKey, UserAuth
 
 from primer_site.core.event_loop import db
+from primer_site.core.outbound_settings import tls_context
 from toolsets.models import McpToolset, OAuthRecord
 
 
@@ -44,8 +46,12 @@ class Store:
         return True
 
 
+def _http_client() -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(verify=tls_context())
+
+
 def app_for(toolset_id: str, redirect_uri: str | None = None) -> OAuthApp:
-    return OAuthApp("primer", store=Store(toolset_id), redirect_uri=redirect_uri)
+    return OAuthApp("primer", store=Store(toolset_id), redirect_uri=redirect_uri, http_client_factory=_http_client)
 
 
 def auth_for(toolset_id: str, url: str, redirect_uri: str | None = None) -> UserAuth:

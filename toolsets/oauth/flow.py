@@ -49,7 +49,7 @@ def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -
     callback = reverse("toolsets:oauth_callback", args=[toolset.id, "ISSUER"]).replace("ISSUER", "{issuer_hash}")
     payload = {
         "toolset": toolset.id,
-        "url": toolset.url,
+        "url": toolset.real_url,
         "admin": str(request.user.pk),
         "redirect_uri": public_url(request, callback),
         "visited": public_url(request, request.get_full_path()),
@@ -65,25 +65,26 @@ def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -
 
 
 @asynccontextmanager
-async def _client() -> AsyncIterator[Any]:
+async def _client(payload: dict[str, str]) -> AsyncIterator[Any]:
     client = await asyncio.to_thread(importlib.import_module, "toolsets.oauth.client")
     try:
         yield client
     # The SDK refuses a return address, such as plain HTTP off loopback, with a ValueError.
     except (importlib.import_module("mcp.client.oauth").OAuthError, ValueError) as error:
-        raise JobError(f"{error}.") from None
+        toolset = await db(McpToolset.objects.filter(pk=payload["toolset"]).first)
+        raise JobError(toolset.server.scrub(f"{error}.") if toolset else "The toolset has been deleted.") from None
 
 
 @job(START)
 async def _start(payload: dict[str, str]) -> str:
-    async with _client() as client:
+    async with _client(payload) as client:
         auth = client.auth_for(payload["toolset"], payload["url"], payload["redirect_uri"])
         return (await auth.start_authorization(session_id=payload["admin"])).url
 
 
 @job(FINISH)
 async def _finish(payload: dict[str, str]) -> None:
-    async with _client() as client:
+    async with _client(payload) as client:
         app = client.app_for(payload["toolset"], payload["redirect_uri"])
         done = await app.finish_authorization(
             payload["visited"], user_id=payload["toolset"], session_id=payload["admin"]
@@ -95,11 +96,11 @@ async def _finish(payload: dict[str, str]) -> None:
 
 
 def _mark_connected(toolset_id: str, url: str, admin: str) -> None:
-    for toolset in McpToolset.objects.filter(pk=toolset_id, url=url):
+    if (toolset := McpToolset.objects.filter(pk=toolset_id).first()) and toolset.real_url == url:
         toolset.set_connected(True, User.objects.get(pk=admin))
 
 
 @job(REVOKE)
 async def _revoke(payload: dict[str, str]) -> None:
-    async with _client() as client:
+    async with _client(payload) as client:
         await client.auth_for(payload["toolset"], payload["url"]).delete_tokens()

@@ -10,7 +10,7 @@ from yarl import URL
 
 from agents.models import Agent
 from chats.bridges import limits
-from primer_site.core.definitions import Definition
+from primer_site.core.destinations import MaskedDestination, give_again
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
 
@@ -37,6 +37,13 @@ REQUIRED_BY: dict[str, list[str]] = {
     Kind.EMAIL: ["url", "sender", "events"],
     Kind.WEBHOOK: ["url", "secret", "events"],
 }
+CREDENTIALS = ("token", "secret")
+# By kind, the field that is used at the bridge's URL, and its name. Slack's signing secret only checks what comes in.
+SENT_TO_URL: dict[str, tuple[str, str]] = {
+    Kind.SLACK: ("token", "the bot token"),
+    Kind.EMAIL: ("secret", "the password"),
+    Kind.WEBHOOK: ("secret", "the secret"),
+}
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
@@ -47,12 +54,13 @@ def events_of(kind: str) -> list[str]:
 class BridgeQuerySet(models.QuerySet["Bridge"]):
     def listening(self) -> Self:
         """Without their secrets, so that a run never waits for one to be decrypted, or fails on it."""
-        return self.filter(enabled=True).select_related("owner").defer("token", "secret")
+        return self.filter(enabled=True).select_related("owner").defer(*Bridge.secret_fields)
 
 
-class Bridge(Definition):
+class Bridge(MaskedDestination):
     id_prefix = "bridge"
-    secret_fields = ("token", "secret")
+    secret_fields = (*CREDENTIALS, "address_keys")
+    address_fields = ("url",)
 
     kind = models.CharField(max_length=10, choices=Kind)
     enabled = models.BooleanField(default=True, help_text="Switched off, it takes in and sends nothing.")
@@ -97,12 +105,15 @@ class Bridge(Definition):
             return
         if (stored := self.stored()) and stored.kind != self.kind:
             raise ValidationError({"kind": "The kind of a bridge cannot be changed."})
-        errors = {}
+        errors = self.mask_errors(stored)
         for name in dict.fromkeys(name for names in FIELDS_OF.values() for name in names):
             try:
                 self._check(name)
             except ValidationError as error:
                 errors[name] = error
+        field, secret = SENT_TO_URL[self.kind]
+        if stored and self.has_moved_from(stored) and self.keeps_secret(field, stored):
+            errors[field] = give_again(secret)
         if errors:
             raise ValidationError(errors)
 
@@ -115,7 +126,7 @@ class Bridge(Definition):
             raise ValidationError(f"A bridge of the kind {self.kind} has no {name}.", "wrong_kind")
         elif name == "url":
             _check_url(value, list(SMTP_PORTS) if self.kind == Kind.EMAIL else ["https", "http"])
-        elif name in self.secret_fields and not (value.isprintable() and len(value) <= limits.MAX_SECRET_LENGTH):
+        elif name in CREDENTIALS and not (value.isprintable() and len(value) <= limits.MAX_SECRET_LENGTH):
             raise ValidationError(f"Enter one line of at most {limits.MAX_SECRET_LENGTH:,} characters.")
         elif name == "channel" and not re.fullmatch("[CG][A-Z0-9]+", value):
             raise ValidationError("Enter the channel's ID, such as C0123456789. It is under the channel's About tab.")

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import aiohttp
+
 from chats.bridges import limits
 from chats.bridges.failures import NotDelivered, http_failure
 from chats.bridges.models import Delivery
+from primer_site.core.outbound_http import client_session
 
 PASSING_ERRORS = (
     "ratelimited",
@@ -33,14 +36,14 @@ async def send(delivery: Delivery) -> str:
         if not delivery.replaces.receipt:
             raise NotDelivered("The message that it would update was never delivered.", final=True)
         arguments["ts"] = delivery.replaces.receipt
-    # The SDK's own retries would not outlast a restart, and could not be seen.
-    slack = AsyncWebClient(
-        delivery.bridge.token, delivery.bridge.url or AsyncWebClient.BASE_URL, limits.SEND_SECONDS, retry_handlers=[]
-    )
-    try:
-        response = await slack.api_call(arguments.pop("method"), json=arguments)
-    except SlackApiError as error:
-        raise _failure(error.response) from None
+    token, url = delivery.bridge.token, delivery.bridge.real_url or AsyncWebClient.BASE_URL
+    async with client_session(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session:
+        # The SDK's own retries would not outlast a restart, and could not be seen.
+        slack = AsyncWebClient(token, url, session=session, retry_handlers=[])
+        try:
+            response = await slack.api_call(arguments.pop("method"), json=arguments)
+        except SlackApiError as error:
+            raise _failure(error.response) from None
     return response.get("ts", "")
 
 

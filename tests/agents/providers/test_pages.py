@@ -93,7 +93,7 @@ def test_a_stored_key_is_tried_only_at_its_own_address(admin, tuned):
     assert probe(admin, "/providers/lab/test/", {}).select(".success")
     assert probe(admin, f"{TEST}?stored=lab", typed_for(tuned, api_key="")).select(".success")
     moved = typed_for(tuned, api_key="", base_url=f"{tuned.server.url}/elsewhere")
-    assert "type the key again" in probe(admin, f"{TEST}?stored=lab", moved).text
+    assert "give the key again" in probe(admin, f"{TEST}?stored=lab", moved).text
     assert len(tuned.server.requests) == 2
 
 
