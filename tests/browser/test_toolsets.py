@@ -19,6 +19,13 @@ def rule(page, number):
     return page.get_by_role("listitem", name=f"Rule {number}")
 
 
+def test_the_older_transport_takes_a_url_and_no_command(page, admin):
+    admin.sign_in(page).goto("/toolsets/_new/")
+    page.get_by_label("Kind").select_option("mcp_sse")
+    expect(page.get_by_label("Headers")).to_be_visible()
+    expect(page.get_by_label("Command")).to_be_hidden()
+
+
 def test_a_server_that_fails_shows_its_stderr_and_once_mended_its_tools(page, admin, tmp_path):
     odd = OddServer(tmp_path)
     (tmp_path / "script.json").unlink()

@@ -6,6 +6,7 @@ import pytest
 
 from agents.providers.models import Provider
 from primer_site.core import logs
+from tests.support.mcp import OddServer
 from tests.support.model_server import call, play
 
 
@@ -31,3 +32,13 @@ def test_a_line_is_json_with_the_runs_id_and_no_secret(lab, admin, log):
     assert line["run"] == run["id"]
     assert line["traceback"].endswith("Refused (secret)")
     assert {"time", "logger", "message"} < line.keys()
+
+
+def test_a_toolsets_plain_settings_stay_in_the_log(admin, log, tmp_path):
+    odd = OddServer(tmp_path)
+    args, env = [*odd.toolset["args"], "--token", "bluebell-wood"], {"REGION": "asia-south", "API_KEY": "poppy-field"}
+    odd.register(admin, id="order-desk", args=args, env=env)
+
+    logging.warning("order-desk asia-south poppy-field bluebell-wood")
+
+    assert log()[-1]["message"] == "order-desk asia-south (secret) (secret)"

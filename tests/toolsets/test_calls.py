@@ -1,15 +1,17 @@
 import asyncio
 import json
-from concurrent.futures import CancelledError
+from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
 
 import pytest
 
+from primer_site.core.outbound_settings import child_environment
 from tests.support import model_server
 from tests.support.lab import call_statuses
 from tests.support.mcp import HttpShop, Shop
 from tests.support.waiting import eventually
 from tests.toolsets.calling import call, start_call
 from toolsets.contract import Image, Result, Unknown
+from toolsets.mcp import connection
 
 
 def text(value):
@@ -40,7 +42,11 @@ def test_a_stdio_server_gets_its_own_environment_and_none_of_ours(odd, admin, mo
     seen = json.loads(call("odd__environment").text)
     assert (seen.pop("MODE"), seen.pop("TOKEN"), seen.pop("ROOT")) == ("a b", "[hidden]", str(tmp_path))
     # Python sets LC_CTYPE for itself.
-    assert {"PATH"} <= seen.keys() <= {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LC_CTYPE"}
+    assert (
+        {"PATH"}
+        <= seen.keys() - child_environment().keys()
+        <= {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "LC_CTYPE"}
+    )
 
 
 def test_an_http_server_that_restarts_gets_a_new_session_and_a_call_that_it_dies_in_is_not_sent_again(admin, tmp_path):
@@ -91,6 +97,31 @@ def test_a_call_is_not_sent_if_its_run_was_lost_while_the_server_started(odd, ad
     assert odd.calls("plain") == []
 
 
+@pytest.mark.parametrize(("hold", "cause"), [("hold", "has not finished starting"), ("hold-listing", "did not answer")])
+def test_calls_that_wait_for_a_server_that_hangs_fail_together(odd, admin, monkeypatch, hold, cause):
+    odd.register(admin, timeout_seconds=2)
+    call("odd__die")
+    monkeypatch.setattr(connection, "LEAST_START_SECONDS", 2)
+    (odd.folder / hold).touch()
+
+    calls = [start_call("odd__plain", {}) for _ in range(10)]
+    wait(calls, 30, FIRST_COMPLETED)
+    # A call that still waited would now get through.
+    (odd.folder / hold).unlink()
+
+    [result] = {each.result(30) for each in calls}
+    assert result.text.startswith("The call was not made") and cause in result.text
+    assert odd.calls("plain") == []
+    assert call("odd__plain") == Result("done")
+
+
+def test_a_server_that_never_starts_is_given_up_and_ended(odd, admin, monkeypatch):
+    monkeypatch.setattr(connection, "START_SECONDS", 1)
+    (odd.folder / "hold").touch()
+    assert admin.create("toolsets/", **odd.toolset)["problem"] == "The server did not start within 1 s."
+    eventually(lambda: not odd.living())
+
+
 def test_an_edit_lets_a_call_in_flight_finish(shop, admin):
     slow = start_call("shop__slow", {"tag": "a", "seconds": 60})
     eventually(lambda: shop.calls("slow"))
@@ -120,13 +151,6 @@ def test_each_kind_of_content_becomes_what_a_model_can_use(odd, admin):
     assert call("odd__reply", error={"code": -32602, "message": "No such order"}) == Result(
         "The server answered with an error: No such order", is_error=True
     )
-    assert call("odd__reply", result={"content": 7}).reason.startswith("The server's answer is not valid MCP")
-
-
-def test_an_answer_that_the_sdk_cannot_decode_ends_the_call_and_says_so(odd, admin):
-    odd.register(admin)
-    assert call("odd__cut_emoji") == Unknown("The server's answer is not valid MCP, or holds broken Unicode.")
-    assert call("odd__plain") == Result("done")
 
 
 def test_five_megabytes_reach_the_model_cut_with_a_note_and_a_person_whole(odd, admin, lab, member):

@@ -10,11 +10,13 @@ from tests.toolsets.calling import call, start_call
 from toolsets.contract import Result
 from toolsets.models import OAuthRecord
 
+either_transport = pytest.mark.parametrize("vault", ["mcp_http", "mcp_sse"], indirect=True)
+
 
 @pytest.fixture
-def vault(admin):
-    with Vault() as vault:
-        assert "choose Connect" in admin.create("toolsets/", id="vault", kind="mcp_http", url=vault.url)["problem"]
+def vault(admin, request):
+    with Vault(getattr(request, "param", "mcp_http")) as vault:
+        assert "choose Connect" in admin.create("toolsets/", id="vault", kind=vault.kind, url=vault.url)["problem"]
         yield vault
 
 
@@ -30,6 +32,7 @@ def connect(admin, nobody):
     return back
 
 
+@either_transport
 def test_a_connected_server_gets_its_token_which_is_encrypted_and_hidden(vault, admin, nobody):
     connect(admin, nobody)
     assert call("vault__unlock") == Result("Opened with [hidden]")
@@ -45,6 +48,7 @@ def test_a_connected_server_gets_its_token_which_is_encrypted_and_hidden(vault, 
         assert secret not in stored + shown
 
 
+@either_transport
 def test_a_refused_token_is_refreshed_once_for_calls_made_together_and_each_runs_once(vault, admin, nobody):
     connect(admin, nobody)
     vault.access.clear()
@@ -64,6 +68,7 @@ def test_a_token_is_refreshed_when_it_expires(vault, admin, nobody):
     assert vault.opened != [first]
 
 
+@either_transport
 def test_when_the_refresh_is_refused_too_the_call_fails_unsent_until_it_is_connected_again(vault, admin, nobody):
     connect(admin, nobody)
     vault.access.clear()

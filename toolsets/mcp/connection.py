@@ -15,10 +15,9 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from pydantic import ValidationError
 
 from toolsets.contract import Result
-from toolsets.mcp import http, listing, results, stdio
-from toolsets.mcp.server import ListedTool, NoAnswer, Server, ServerError
-
-logger = logging.getLogger(__name__)
+from toolsets.mcp import http, listing, results, stdio, subscription
+from toolsets.mcp.handshake import shake_hands
+from toolsets.mcp.server import HeadersRefused, ListedTool, NoAnswer, Server, ServerError, SessionLost
 
 CLIENT = types.Implementation(name="primer", version=version("primer"))
 START_SECONDS = 60
@@ -28,10 +27,10 @@ LEAST_START_SECONDS = 15
 # A server may change its tools and not say so.
 LISTING_TRUSTED_SECONDS = 30
 LAST_WORDS_SECONDS = 0.5
-MAX_LOGGED_LENGTH = 500
+SUBSCRIBE_SECONDS = 2
 
 # The SDK's tracebacks quote what a server sent, secrets included. We report the same faults, scrubbed.
-for name in ("mcp.client.stdio", "mcp.client.streamable_http", "client"):
+for name in ("mcp.client.sse", "mcp.client.streamable_http", "client"):
     logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.WARNING and not record.exc_info)
 
 
@@ -43,12 +42,16 @@ class Connection:
         # The tools on offer at this connection's last listing, by name.
         self.fingerprints: dict[str, str] = {}
         self.listing_lock = asyncio.Lock()
+        # Why a listing before a call failed. The calls that queued behind it fail with it.
+        self.listing_failure: ServerError | None = None
         self._listed_at: float | None = None
         self._in_flight = 0
         self._session: ClientSession | None = None
         self._failure = "The connection was closed before the server answered."
         self._settled = asyncio.Event()
-        self._exited = asyncio.Event()
+        self._listening = asyncio.Event()
+        self._ended = asyncio.Event()
+        self._give_up_at = 0.0
         self._scope = anyio.CancelScope()
         self.stderr = stdio.Stderr(server, on_end=self._server_exited)
         self.owner = asyncio.create_task(self._own(), name=f"mcp {server.toolset_id}")
@@ -68,29 +71,47 @@ class Connection:
             return True
         return not self.is_busy and time.monotonic() - self._listed_at > LISTING_TRUSTED_SECONDS
 
+    async def started(self, call_seconds: float = math.inf) -> ClientSession:
+        """Calls that wait for the same start give up together."""
+        seconds, now = max(call_seconds, LEAST_START_SECONDS), anyio.current_time()
+        if self._give_up_at <= now and seconds < START_SECONDS:
+            self._give_up_at = now + seconds
+        with anyio.CancelScope(deadline=self._give_up_at if seconds < START_SECONDS else math.inf):
+            await self._settled.wait()
+            if self._session is None:
+                raise ServerError(self._failure)
+            return self._session
+        raise ServerError(f"The server has not finished starting after {seconds:g} s.")
+
     async def call(
         self, name: str, arguments: dict[str, Any], seconds: float, confirm: Callable[[], Awaitable[None]]
     ) -> Result:
         """Raises NoAnswer when the call may have happened, and another ServerError when it did not."""
-        async with self._in_use(max(seconds, LEAST_START_SECONDS)) as session:
+        async with self._in_use(seconds) as session:
             # Starting can take long enough for the run to have gone to another worker.
             await confirm()
-            async with self._request(seconds):
-                try:
-                    return results.to_result(await session.call_tool(name, arguments), self.server)
-                except MCPError as error:
-                    if isinstance(error, ConnectionClosedError) or error.code == types.PARSE_ERROR:
-                        raise
-                    return Result(self.server.scrub(f"The server answered with an error: {error}"), is_error=True)
+            try:
+                async with self._request(session, seconds):
+                    answer = await session.call_tool(name, arguments)
+            except MCPError as error:
+                if session.discover_result and error.code == types.HEADER_MISMATCH:
+                    self._listed_at = None
+                    raise HeadersRefused(self.server.scrub(_error_answer(error))) from None
+                return Result(self.server.scrub(_error_answer(error)), is_error=True)
+        return results.to_result(answer, self.server)
 
     async def list_tools(self, seconds: float = math.inf) -> list[ListedTool]:
-        async with (
-            self._in_use(max(seconds, LEAST_START_SECONDS)) as session,
-            self._request(min(max(seconds, LEAST_START_SECONDS), LIST_SECONDS)),
-        ):
-            # Set first, so that a change announced meanwhile still counts.
-            self._listed_at = time.monotonic()
-            tools = await listing.list_tools(session, self.server)
+        try:
+            async with (
+                self._in_use(seconds) as session,
+                self._request(session, min(max(seconds, LEAST_START_SECONDS), LIST_SECONDS)),
+            ):
+                # Set first, so that a change announced meanwhile still counts.
+                self._listed_at = time.monotonic()
+                tools = await listing.list_tools(session, self.server)
+        except MCPError as error:
+            self.retire()
+            raise await self._explain(error) from None
         self.fingerprints = {tool.name: tool.fingerprint for tool in tools if not tool.problem}
         return tools
 
@@ -105,8 +126,8 @@ class Connection:
         self._scope.cancel()
 
     @asynccontextmanager
-    async def _in_use(self, start_seconds: float) -> AsyncIterator[ClientSession]:
-        session = await self._started(start_seconds)
+    async def _in_use(self, seconds: float) -> AsyncIterator[ClientSession]:
+        session = await self.started(seconds)
         self._in_flight += 1
         try:
             yield session
@@ -116,8 +137,10 @@ class Connection:
                 self.retire()
 
     @asynccontextmanager
-    async def _request(self, seconds: float) -> AsyncIterator[None]:
-        """Turns any fault into a ServerError. A server that hung or broke gets no further request."""
+    async def _request(self, session: ClientSession, seconds: float) -> AsyncIterator[None]:
+        """Turns any fault but an error answer into a ServerError. A server that hung or broke gets no more requests."""
+        if self._ended.is_set() or self._scope.cancel_called:
+            raise SessionLost("The server closed its connection.")
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -125,19 +148,17 @@ class Connection:
             self.retired = True
             raise NoAnswer(f"The server did not answer within {seconds:g} s.") from None
         except Exception as error:
+            if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
+                if error.code != types.UNSUPPORTED_PROTOCOL_VERSION or not session.discover_result:
+                    raise
+                error = SessionLost("The server no longer speaks the revision of MCP that it agreed to.")
             self.retired = True
             raise await self._explain(error) from None
 
-    async def _started(self, seconds: float) -> ClientSession:
-        with anyio.move_on_after(seconds):
-            await self._settled.wait()
-            if self._session is None:
-                raise ServerError(self._failure)
-            return self._session
-        raise ServerError(f"The server has not finished starting after {seconds:g} s.")
-
     async def _own(self) -> None:
-        transport = http.connect(self.server) if self.server.url else stdio.connect(self.server, self.stderr)
+        server = self.server
+        transport = http.connect(server, self._stream_ended) if server.url else stdio.connect(server, self.stderr)
+        self._scope.deadline = anyio.current_time() + START_SECONDS
         try:
             with self._scope:
                 async with (
@@ -147,7 +168,7 @@ class Connection:
                         write,
                         client_info=CLIENT,
                         message_handler=self._on_message,
-                        middleware=[listing.shield_entries],
+                        middleware=[listing.shield_entries, results.shield_result],
                         # A call that happened must not read as failed for an output that misses its schema.
                         validate_tool_results=False,
                     ) as session,
@@ -157,64 +178,82 @@ class Connection:
             self._failure = str(await self._explain(error))
         finally:
             self.retired = True
-            self._settled.set()
+            self._ended.set()
+            self._settle()
 
     async def _keep(self, session: ClientSession) -> None:
         try:
-            with anyio.fail_after(START_SECONDS):
-                await _shake_hands(session)
-            self._session = session
-        except TimeoutError:
-            self._failure = f"The server did not start within {START_SECONDS} s."
+            async with anyio.create_task_group() as tasks:
+                await shake_hands(session, self.server)
+                self._scope.deadline = math.inf
+                if subscription.is_offered(session):
+                    tasks.start_soon(subscription.listen_for_changes, session, self._on_listening)
+                    with anyio.move_on_after(SUBSCRIBE_SECONDS):
+                        await self._listening.wait()
+                self._session = session
+                self._settle()
+                await anyio.sleep_forever()
         except Exception as error:
             self._failure = str(await self._explain(error))
-        if self._session is None:
+        finally:
             self.close()
-        # Before the transport closes, which can take seconds.
+            # Before the transport closes, which can take seconds.
+            self._settle()
+
+    def _settle(self) -> None:
+        if self.is_starting and anyio.current_time() >= self._scope.deadline:
+            self._failure = f"The server did not start within {START_SECONDS} s."
         self._settled.set()
-        await anyio.sleep_forever()
 
     async def _explain(self, error: BaseException) -> ServerError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, ServerError):
             return error
+        if isinstance(error, http.RequestFailed):
+            return type(error.failure)(self.server.scrub(str(error)))
         if isinstance(error, OAuthError):
             advice = " An admin must choose Connect again." if isinstance(error, AuthorizationRequiredError) else ""
             return ServerError(self.server.scrub(f"{error}.{advice}"))
         if isinstance(error, ConnectionClosedError):
             if self.server.url:
-                return http.classify(error.__cause__)
+                return NoAnswer("The connection to the server closed.")
             with anyio.move_on_after(LAST_WORDS_SECONDS):
-                await self._exited.wait()
+                await self._ended.wait()
                 return NoAnswer(self._failure)
             return NoAnswer("The server closed its connection.")
         # A pydantic error quotes a shortened input, in which a secret would not be recognised.
         if isinstance(error, ValidationError) or (isinstance(error, MCPError) and error.code == types.PARSE_ERROR):
-            return NoAnswer("The server's answer is not valid MCP, or holds broken Unicode.")
+            return NoAnswer("The server's answer is not valid MCP.")
         return NoAnswer(self.server.scrub(f"The request to the server failed: {error}"))
 
     def _server_exited(self) -> None:
         # The guard's last line says how the server ended.
         if not self._scope.cancel_called:
             self._failure = "".join(self.stderr.lines()[-1:]) or "The server exited."
-        self._exited.set()
+        self._stream_ended()
+
+    def _stream_ended(self) -> None:
+        self._ended.set()
         self.retire()
 
     async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
-            self._listed_at = None
-            self._on_tools_changed()
-        elif isinstance(message, ValidationError):
-            line = self.server.scrub(str(message.errors()[0]["input"]))[:MAX_LOGGED_LENGTH]
-            logger.warning("Toolset %s: skipped output that is not MCP: %r", self.server.toolset_id, line)
+            self._tools_changed()
+
+    def _tools_changed(self) -> None:
+        self._listed_at = None
+        self._on_tools_changed()
+
+    def _on_listening(self) -> None:
+        self._listening.set()
+        # A change since the last listing may have been announced to nobody.
+        if self._listed_at is not None:
+            self._tools_changed()
 
 
-async def _shake_hands(session: ClientSession) -> None:
-    # The older handshake goes first: many servers of its time crash on, or ignore, a method that they do not know.
-    try:
-        await session.initialize()
-    except MCPError as error:
-        if error.code not in (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND):
-            raise
-        await session.discover()
+def _error_answer(error: MCPError) -> str:
+    if error.code == types.PARSE_ERROR:
+        # The SDK's words quote a shortened input, in which a secret would not be recognised.
+        return "The server answered, but the request or its answer could not be read. The call may have had effects."
+    return f"The server answered with an error: {error}"

@@ -1,12 +1,19 @@
-"""Reaching a server over streamable HTTP."""
+"""Reaching a server by its URL, over streamable HTTP or the older SSE transport."""
 
-from collections.abc import AsyncIterator
+import json
+import ssl
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
+from mcp import types
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+from mcp.shared._per_request_error import PerRequestError
 
+from primer_site.core.outbound_settings import tls_context
+from toolsets.mcp import answers
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
 from toolsets.oauth.client import auth_for
 
@@ -16,68 +23,161 @@ HINTS = {
     401: "It needs authorization: choose Connect if it uses OAuth, or check the toolset's headers.",
     403: "Check the toolset's headers.",
     404: "Check the URL, which often ends in /mcp.",
-    405: "Check that the URL serves streamable HTTP, and not the older SSE transport.",
+    405: "If the URL serves the older SSE transport, choose that kind.",
 }
+SSE_HINTS = HINTS | {404: "Check the URL, which often ends in /sse."}
+SSE_HINTS |= dict.fromkeys([400, 405, 406], "If the URL serves streamable HTTP, choose that kind.")
 
 
-class _BadStatus(httpx2.RequestError):
-    """Carries a status through the SDK, which otherwise reports all of them alike."""
+class RequestFailed(PerRequestError):
+    """Takes a failure through the SDK to the request's caller. The SDK would blur it, or leave the caller waiting."""
 
-    def __init__(self, response: httpx2.Response) -> None:
-        super().__init__(
-            f"The server answered HTTP {response.status_code}. {HINTS.get(response.status_code, '')}".strip()
-        )
-        self.status = response.status_code
-        self.session_lost = _is_session_lost(response)
+    def __init__(self, failure: ServerError, status: int | None = None) -> None:
+        super().__init__(str(failure))
+        self.failure, self.status = failure, status
+
+    @property
+    def is_unreachable(self) -> bool:
+        return self.status is None and not isinstance(self.failure, NoAnswer)
 
 
 @asynccontextmanager
-async def connect(server: Server) -> AsyncIterator[Any]:
-    async def note_token(request: httpx2.Request) -> None:
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if server.uses_oauth and token and token not in server.tokens_sent:
-            server.tokens_sent.append(token)
+async def connect(server: Server, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+    """`on_end` is called when the one stream of the SSE transport ends."""
+    client = _Client(server, on_end)
+    if server.uses_sse:
+        async with sse_client(
+            server.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MAX_EVENT_BYTES
+        ) as streams:
+            yield streams
+    else:
+        async with (
+            client,
+            streamable_http_client(
+                server.url, http_client=client, max_sse_event_size=MAX_EVENT_BYTES, keep_open_on_network_error=True
+            ) as streams,
+        ):
+            yield streams
 
-    async def check_status(response: httpx2.Response) -> None:
-        # The SDK must see a refused token, to refresh it and send the request again.
-        if not (server.uses_oauth and response.status_code == 401):
-            await _check_status(response)
 
-    async with (
-        httpx2.AsyncClient(
+class _Client(httpx2.AsyncClient):
+    def __init__(self, server: Server, on_end: Callable[[], None]) -> None:
+        super().__init__(
             headers=server.headers,
             auth=auth_for(server.toolset_id, server.url) if server.uses_oauth else None,
             # Each call has its own deadline, and none should spend it queueing for a socket.
             timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-            event_hooks={"request": [note_token], "response": [check_status]},
-        ) as client,
-        streamable_http_client(
-            server.url, http_client=client, max_sse_event_size=MAX_EVENT_BYTES, keep_open_on_network_error=True
-        ) as streams,
-    ):
-        yield streams
+            verify=tls_context(),
+            event_hooks={"request": [self._note_token]},
+        )
+        self._server, self._on_end = server, on_end
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        is_sse_stream = self._server.uses_sse and request.method == "GET"
+        if request.method != "POST" and not is_sse_stream:
+            return _with_repairs(await super().send(request, **options), request)
+        try:
+            response = await super().send(request, **options)
+            await self._check_status(response)
+        except (httpx2.RequestError, ssl.SSLError) as error:
+            raise RequestFailed(_network_failure(error)) from None
+        return _with_repairs(response, request, self._on_end if is_sse_stream else None)
+
+    async def _note_token(self, request: httpx2.Request) -> None:
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if self._server.uses_oauth and token and token not in self._server.tokens_sent:
+            self._server.tokens_sent.append(token)
+
+    async def _check_status(self, response: httpx2.Response) -> None:
+        status, uses_sse = response.status_code, self._server.uses_sse
+        if not response.is_error:
+            return
+        body = await response.aread()
+        has_session = response.request.method == "POST" if uses_sse else MCP_SESSION_ID in response.request.headers
+        is_answer = answers.read_message(body) is not None
+        # The protocol says 404. Servers built from the TypeScript SDK's examples say 400, as may a tool's error.
+        is_about_session = not is_answer or b"session" in body.lower() or b"not initialized" in body
+        is_session_lost = has_session and (status == 404 or (status == 400 and is_about_session))
+        # A JSON-RPC error says more than its status, and the SDK passes it on.
+        if not (uses_sse or is_session_lost or status in (401, 403)) and is_answer:
+            return
+        hint = "" if is_session_lost else (SSE_HINTS if uses_sse else HINTS).get(status, "")
+        # A gateway sends a 5xx also when the server behind it has acted.
+        kind = SessionLost if is_session_lost else ServerError if status < 500 else NoAnswer
+        raise RequestFailed(kind(f"The server answered HTTP {status}. {hint}".strip()), status)
 
 
-def classify(cause: BaseException | None) -> ServerError:
-    """Tell a request that the server never acted on from one that it may have."""
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return ServerError(f"Cannot connect to the server: {str(cause) or 'timed out'}.")
-    if not isinstance(cause, _BadStatus):
-        return NoAnswer("The connection to the server closed.")
-    if cause.session_lost:
-        return SessionLost(str(cause))
-    return ServerError(str(cause)) if cause.status < 500 else NoAnswer(str(cause))
+def _network_failure(error: Exception) -> ServerError:
+    """Tell a request that the server never got from one that it may have acted on."""
+    if isinstance(error, httpx2.ProxyError):
+        return ServerError(f"Cannot connect to the server through the proxy: {error}.")
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        hint = " For a private authority, set SSL_CERT_FILE." if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
+        return ServerError(f"Cannot connect to the server: {str(error) or 'timed out'}.{hint}")
+    return NoAnswer("The connection to the server closed.")
 
 
-async def _check_status(response: httpx2.Response) -> None:
-    if response.request.method != "POST" or not response.is_error:
-        return
-    # A JSON-RPC error says more than its status, and the SDK passes it on.
-    if _is_session_lost(response) or response.status_code in (401, 403) or b'"jsonrpc"' not in await response.aread():
-        raise _BadStatus(response)
+def _with_repairs(
+    response: httpx2.Response, request: httpx2.Request, on_end: Callable[[], None] | None = None
+) -> httpx2.Response:
+    if response.is_redirect or not response.headers.get("Content-Type", "").lower().startswith(_RepairedBody.TYPES):
+        return response
+    headers = [(name, value) for name, value in response.headers.multi_items() if name not in _RepairedBody.STALE]
+    body = _RepairedBody(response, request, on_end)
+    return httpx2.Response(response.status_code, headers=headers, stream=body, request=response.request)
 
 
-def _is_session_lost(response: httpx2.Response) -> bool:
-    # The protocol says 404. Servers built from the TypeScript SDK's examples say 400.
-    return response.status_code in (400, 404) and MCP_SESSION_ID in response.request.headers
+class _RepairedBody(httpx2.AsyncByteStream):
+    """A response's body, with each flawed answer in it made readable for the SDK."""
+
+    TYPES = ("application/json", "text/event-stream")
+    STALE = ("content-encoding", "content-length")
+
+    def __init__(self, response: httpx2.Response, request: httpx2.Request, on_end: Callable[[], None] | None) -> None:
+        self._response, self._request, self._on_end = response, request, on_end
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            if self._response.headers["Content-Type"].lower().startswith("application/json"):
+                yield self._whole(await self._response.aread())
+            else:
+                async for lines in self._lines():
+                    yield b"".join(map(_repaired_line, lines))
+        finally:
+            if self._on_end:
+                self._on_end()
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+    def _whole(self, body: bytes) -> bytes:
+        """Whatever id it has, it answers the request that it came for."""
+        message = answers.read_message(body)
+        if not isinstance(message, types.JSONRPCResponse | types.JSONRPCError) or not self._request.content:
+            return body
+        message.id = json.loads(self._request.content).get("id")
+        return message.model_dump_json(by_alias=True, warnings=False).encode()
+
+    async def _lines(self) -> AsyncIterator[list[bytes]]:
+        pending = bytearray()
+        async for block in self._response.aiter_bytes():
+            pending += block
+            if b"\n" in block or b"\r" in block or len(pending) > MAX_EVENT_BYTES:
+                lines = bytes(pending).splitlines(keepends=True)
+                # The SDK refuses a line past the limit, once it has seen that much of it.
+                is_whole = lines[-1].endswith((b"\n", b"\r")) or len(lines[-1]) > MAX_EVENT_BYTES
+                pending = bytearray(b"" if is_whole else lines.pop())
+                yield lines
+        yield [bytes(pending)]
+
+
+def _repaired_line(line: bytes) -> bytes:
+    data = line.removeprefix(b"data:").strip()
+    # One line of an event that spans several is no whole answer.
+    if not (line.startswith(b"data:") and b'"jsonrpc"' in data and data.endswith(b"}")) or answers.valid_message(data):
+        return line
+    repaired = answers.repaired_answer(data)
+    if not isinstance(repaired, types.JSONRPCResponse | types.JSONRPCError):
+        return line
+    return b"data: " + repaired.model_dump_json(by_alias=True).encode() + line[len(line.rstrip(b"\r\n")) :]

@@ -11,7 +11,7 @@ from django.utils import timezone
 from primer_site.core.event_loop import db, patient_db, spawn, the_loop
 from toolsets.contract import CallContext, Outcome, Relisted, Result, Tool, Unknown
 from toolsets.mcp.records import Observation, record
-from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
+from toolsets.mcp.server import HeadersRefused, NoAnswer, Server, ServerError, SessionLost
 from toolsets.models import McpToolset
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> O
         if toolset.problem:
             _relist_soon(connection.server)
         return answer
+    if isinstance(answer, HeadersRefused):
+        return Result(str(answer), is_error=True)
     # One call that died or overran says little about the next, so it leaves the toolset healthy.
     problem = "" if isinstance(answer, NoAnswer) else str(answer)
     spawn(db(record, Observation(connection.server, began, problem, connection.stderr.lines())))
@@ -53,14 +55,18 @@ async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> O
 
 async def _still_lists(kept: "Connection", tool: Tool, seconds: float) -> bool:
     """Whether the server offers the tool as the gate saw it. If not, what it does offer has been stored."""
+    await kept.started(seconds)
     async with kept.listing_lock:
+        if kept.listing_failure:
+            raise kept.listing_failure
         if kept.needs_listing or kept.fingerprints.get(tool.name) != tool.fingerprint:
             began = timezone.now()
             try:
                 tools = await kept.list_tools(seconds)
-            except NoAnswer as error:
-                # It was the listing that went unanswered, so the call is known not to have happened.
-                raise ServerError(str(error)) from None
+            except ServerError as error:
+                # If it was the listing that went unanswered, the call is known not to have happened.
+                kept.listing_failure = ServerError(str(error)) if isinstance(error, NoAnswer) else error
+                raise kept.listing_failure from None
             await patient_db(record, Observation(kept.server, began, "", kept.stderr.lines(), tools))
     return kept.fingerprints.get(tool.name) == tool.fingerprint
 
@@ -112,12 +118,12 @@ async def close_all() -> None:
 
 
 async def _ask(server: Server, request: Callable[["Connection"], Awaitable[T]]) -> tuple["Connection", T | ServerError]:
-    """Make a request, and once more in a new session if the server refused the old one."""
+    """Make a request, and once more if the server refused its session or its headers."""
     for _ in range(2):
         connection = await _connection(server)
         try:
             return connection, await request(connection)
-        except SessionLost as error:
+        except (SessionLost, HeadersRefused) as error:
             refusal = error
         except ServerError as error:
             return connection, error

@@ -1,20 +1,36 @@
-"""Starting a server as a child process, and keeping the end of its stderr."""
+"""Running a server as a child process.
+
+The SDK's stdio client logs a traceback for each stray line and drops a flawed answer, so the lines are read here.
+"""
 
 import asyncio
 import json
+import logging
 import os
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from mcp.client.stdio import StdioServerParameters, get_default_environment, stdio_client
+import anyio
+from anyio.abc import ByteReceiveStream, ByteSendStream, ObjectReceiveStream, ObjectSendStream, Process
+from mcp import types
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
 
-from toolsets.mcp import guard
+from primer_site.core.outbound_settings import child_environment
+from toolsets.mcp import answers, guard
 from toolsets.mcp.server import Server
+
+logger = logging.getLogger(__name__)
 
 STDERR_BYTES = 32_768
 STDERR_LINES = 40
+MAX_LOGGED_LENGTH = 500
+# A server that keeps printing gets another warning each time the count has grown by this factor.
+WARNING_FACTOR = 10
+EXIT_SECONDS = 2
+PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
 class Stderr(asyncio.Protocol):
@@ -40,18 +56,123 @@ class Stderr(asyncio.Protocol):
         return [line for line in whole if line.strip()][-STDERR_LINES:]
 
 
+class StrayLines:
+    """Counts what a server prints to stdout that is not MCP."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._count = self._reported = 0
+        self._last = b""
+
+    def add(self, line: bytes) -> None:
+        self._count += 1
+        self._last = line
+
+    def report(self) -> None:
+        if self._count > self._reported * WARNING_FACTOR:
+            self._reported = self._count
+            last = self._server.scrub(self._last.decode(errors="replace"))[:MAX_LOGGED_LENGTH]
+            text = "Toolset %s: lines of output skipped as not MCP: %d. The last: %r"
+            logger.warning(text, self._server.toolset_id, self._count, last)
+
+
+class Pipes:
+    """Carries messages between the SDK's session and the server, one a line."""
+
+    def __init__(self, server: Server) -> None:
+        self._strays = StrayLines(server)
+        # The method of each request that has no answer yet, by its id.
+        self._waiting: dict[Any, str] = {}
+
+    async def read(self, stdout: ByteReceiveStream, session: ObjectSendStream[SessionMessage | Exception]) -> None:
+        with suppress(*PIPE_ERRORS):
+            try:
+                async for line in _lines(stdout):
+                    if message := answers.read_message(line):
+                        self._strays.report()
+                        await session.send(SessionMessage(self._matched(message)))
+                    elif line.strip():
+                        self._strays.add(line)
+            finally:
+                self._strays.report()
+                await session.aclose()
+
+    async def write(self, session: ObjectReceiveStream[SessionMessage], stdin: ByteSendStream) -> None:
+        async for sent in session:
+            if isinstance(sent.message, types.JSONRPCRequest):
+                self._waiting[sent.message.id] = sent.message.method
+            await stdin.send(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+
+    def _matched(self, message: types.JSONRPCMessage) -> types.JSONRPCMessage:
+        """A server that could not read a request answers with no id. With one call waiting, it was that one."""
+        if isinstance(message, types.JSONRPCError) and message.id is None:
+            calls = [request_id for request_id, method in self._waiting.items() if method == "tools/call"]
+            if len(calls) == 1 and message.error.code in (types.PARSE_ERROR, types.INVALID_REQUEST):
+                message.id = calls[0]
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            self._waiting.pop(message.id, None)
+        return message
+
+
 @asynccontextmanager
 async def connect(server: Server, stderr: Stderr) -> AsyncIterator[Any]:
-    launch = {"command": [server.command, *server.args], "env": get_default_environment() | server.env}
-    parameters = StdioServerParameters(
-        command=sys.executable, args=["-I", "-S", guard.__file__], env={guard.LAUNCH_VARIABLE: json.dumps(launch)}
-    )
+    to_session, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, from_session = anyio.create_memory_object_stream[SessionMessage]()
+    pipes = Pipes(server)
+
+    async def write(stdin: ByteSendStream) -> None:
+        # A server that no longer reads will answer nothing more.
+        with to_session, suppress(*PIPE_ERRORS):
+            await pipes.write(from_session, stdin)
+
+    with to_session, incoming, outgoing, from_session:
+        async with _running(server, stderr) as process, anyio.create_task_group() as tasks:
+            assert process.stdout and process.stdin
+            tasks.start_soon(pipes.read, process.stdout, to_session)
+            tasks.start_soon(write, process.stdin)
+            yield incoming, outgoing
+            tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def _running(server: Server, stderr: Stderr) -> AsyncIterator[Process]:
+    launch = {"command": [server.command, *server.args], "env": _environment(server)}
     read_end, write_end = os.pipe()
-    with os.fdopen(write_end, "w") as errlog:
+    with os.fdopen(write_end, "wb") as errlog, anyio.CancelScope(shield=True):
         reader, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: stderr, os.fdopen(read_end, "rb", 0))
-        try:
-            async with stdio_client(parameters, errlog) as streams:
-                errlog.close()
-                yield streams
-        finally:
-            reader.close()
+        process = await anyio.open_process(
+            [sys.executable, "-I", "-S", guard.__file__],
+            env=get_default_environment() | {guard.LAUNCH_VARIABLE: json.dumps(launch)},
+            stderr=errlog,
+            start_new_session=True,
+        )
+    try:
+        yield process
+    finally:
+        with anyio.move_on_after(EXIT_SECONDS, shield=True), suppress(*PIPE_ERRORS):
+            assert process.stdin
+            await process.stdin.aclose()
+            await process.wait()
+        # The guard now ends whatever is left.
+        reader.close()
+        with anyio.move_on_after(guard.GRACE_SECONDS + EXIT_SECONDS, shield=True):
+            await process.aclose()
+
+
+def _environment(server: Server) -> dict[str, str]:
+    # A toolset's own HTTPS_PROXY must not lose to our https_proxy.
+    own = {name.lower() for name in server.env}
+    outbound = {name: value for name, value in child_environment().items() if name.lower() not in own}
+    return get_default_environment() | outbound | server.env
+
+
+async def _lines(stream: ByteReceiveStream) -> AsyncIterator[bytes]:
+    pending: list[bytes] = []
+    async for block in stream:
+        pending.append(block)
+        if b"\n" in block:
+            *lines, rest = b"".join(pending).split(b"\n")
+            pending = [rest]
+            for line in lines:
+                yield line
+    yield b"".join(pending)

@@ -55,9 +55,14 @@ class Shop:
 class HttpShop(Shop):
     """One process that outlives any worker, so registering it takes no time. Use it in a `with`."""
 
+    def __init__(self, folder, transport="mcp"):
+        """`transport` is the URL's path: mcp for streamable HTTP, or sse."""
+        super().__init__(folder)
+        self.transport = transport
+
     def __enter__(self):
         self._socket = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/mcp"
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{self.transport}"
         self._start()
         return self
 
@@ -67,7 +72,7 @@ class HttpShop(Shop):
 
     @property
     def toolset(self):
-        return {"kind": "mcp_http", "url": self.url}
+        return {"kind": "mcp_sse" if self.transport == "sse" else "mcp_http", "url": self.url}
 
     def restart(self):
         """At the same address, with every session forgotten."""
@@ -81,7 +86,7 @@ class HttpShop(Shop):
     def _start(self):
         descriptor = self._socket.fileno()
         self._process = subprocess.Popen(
-            [sys.executable, SHOP, str(descriptor)],
+            [sys.executable, SHOP, str(descriptor), self.transport],
             env=os.environ | {"SHOP_LEDGER": str(self.ledger)},
             stdin=subprocess.PIPE,
             pass_fds=[descriptor],
@@ -95,7 +100,7 @@ def listed(name, **fields):
 class OddServer(Shop):
     """A server that misbehaves as scripted, and starts at once. odd.py says what its tools do."""
 
-    TOOLS = ("announce", "cut_emoji", "die", "environment", "flood", "hang", "plain", "reply")
+    TOOLS = ("announce", "die", "environment", "flood", "hang", "plain", "raw", "reply")
 
     def __init__(self, folder):
         super().__init__(folder)

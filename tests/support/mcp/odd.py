@@ -1,4 +1,4 @@
-"""A stdio MCP server that does what no SDK would let it. Its one argument is a folder that holds script.json."""
+"""A stdio MCP server that does what no SDK would let it. Its first argument is a folder that holds script.json."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 folder = Path(sys.argv[1])
+COMPLETE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 def script():
@@ -37,8 +38,9 @@ def call(name, arguments):
             return text(json.dumps(dict(os.environ)))
         case "flood":
             return text("END".rjust(arguments["characters"], "x"))
-        case "cut_emoji":
-            return text("cut \ud83d")
+        case "raw":
+            print(arguments["line"].replace("ID", str(request["id"])), flush=True)
+            return None
         case "announce":
             send(method="notifications/tools/list_changed")
         case "die":
@@ -49,18 +51,24 @@ def call(name, arguments):
 
 
 def answer(method, params):
+    if method == "initialize" and (code := script().get("refuses_initialize")):
+        return {"error": {"code": code, "message": "There is no handshake"}}
+    if method == "server/discover" and script().get("refuses_initialize"):
+        return {"result": COMPLETE | {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}}
     if method == "initialize":
         while (folder / "hold").exists():
             time.sleep(0.01)
         about = {"capabilities": {"tools": {"listChanged": True}}, "serverInfo": {"name": "odd", "version": "1"}}
         return {"result": about | {"protocolVersion": params["protocolVersion"]}}
     if method == "tools/list":
-        return {"result": script()["pages"][params.get("cursor", "")]}
+        while (folder / "hold-listing").exists():
+            time.sleep(0.01)
+        return {"result": COMPLETE | script()["pages"][params.get("cursor", "")]}
     return call(params["name"], params.get("arguments", {}))
 
 
 if __name__ == "__main__":
-    note(tool="start", arguments={})
+    note(tool="start", arguments={"args": sys.argv[2:], "has_key": "API_KEY" in os.environ})
     print("odd is listening", file=sys.stderr, flush=True)
     if script().get("is_stubborn"):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -69,6 +77,7 @@ if __name__ == "__main__":
         if "id" in (request := json.loads(line)):
             if noise := script().get("noise"):
                 print(noise, flush=True)
-            send(id=request["id"], **answer(request["method"], request.get("params") or {}))
+            if outcome := answer(request["method"], request.get("params") or {}):
+                send(id=request["id"], **outcome)
     if script().get("is_stubborn"):
         time.sleep(100)

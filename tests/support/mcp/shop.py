@@ -1,6 +1,6 @@
 """A real MCP server. Each call appends a line of JSON to the file that SHOP_LEDGER names.
 
-It speaks stdio, or streamable HTTP when given the descriptor of a listening socket.
+It speaks stdio, or HTTP when given the descriptor of a listening socket and the transport.
 """
 
 import json
@@ -70,7 +70,8 @@ def exit_with_parent():
 if __name__ == "__main__":
     if sys.argv[1:]:
         threading.Thread(target=exit_with_parent, daemon=True).start()
-        config = uvicorn.Config(server.streamable_http_app(), log_level="warning")
+        app = server.sse_app() if sys.argv[2] == "sse" else server.streamable_http_app()
+        config = uvicorn.Config(app, log_level="warning")
         uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
     else:
         server.run()

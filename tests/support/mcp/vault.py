@@ -1,29 +1,36 @@
 """An MCP server that needs OAuth, with the SDK's own authorization server. It grants whatever is asked."""
 
 import secrets
-import socket
-import threading
 import time
 
-import uvicorn
 from mcp.server import MCPServer
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthToken
 
+from tests.support.mcp.remote import serving
+
 
 class Vault:
     """Use it in a `with`. `opened` holds the token of each call that ran, and a refresh token works once."""
 
-    def __init__(self):
+    def __init__(self, kind="mcp_http", public_origin=""):
+        self.kind, self.public_origin = kind, public_origin
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.opened, self.refreshes, self.denies, self.lifetime = [], 0, False, 3600
 
     def __enter__(self):
-        self.socket = socket.create_server(("127.0.0.1", 0))
-        origin = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
-        self.url = f"{origin}/mcp"
+        self.serving = serving(self.app)
+        self.origin = self.serving.__enter__()
+        return self
+
+    def __exit__(self, *exception):
+        self.serving.__exit__(*exception)
+
+    def app(self, origin):
+        origin = self.public_origin or origin
+        self.url = f"{origin}/{'sse' if self.kind == 'mcp_sse' else 'mcp'}"
         auth = AuthSettings(
             issuer_url=origin,
             resource_server_url=self.url,
@@ -39,13 +46,7 @@ class Vault:
             self.opened.append(get_access_token().token)
             return f"Opened with {self.opened[-1]}"
 
-        config = uvicorn.Config(server.streamable_http_app(), log_config=None, timeout_graceful_shutdown=0)
-        self.server = uvicorn.Server(config)
-        threading.Thread(target=self.server.run, args=([self.socket],), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.server.should_exit = True
+        return server.sse_app() if self.kind == "mcp_sse" else server.streamable_http_app()
 
     async def get_client(self, client_id):
         return self.clients.get(client_id)
