@@ -30,6 +30,7 @@ class MemberSerializer(serializers.Serializer):
 
 
 class HarnessSerializer(serializers.ModelSerializer):
+    parameters = serializers.DictField(source="shown_parameters", child=serializers.CharField())
     secret_names = serializers.ListField(source="secrets", child=serializers.CharField())
     definitions = MemberSerializer(many=True)
 
@@ -74,7 +75,7 @@ class PlanSerializer(serializers.Serializer):
     description = serializers.CharField()
     revision = serializers.CharField()
     digest = serializers.CharField()
-    parameters = Objects(help_text="Each is {name, kind, description, value, is_set, choices}.")
+    parameters = Objects(help_text="Each is {name, kind, description, value, is_set, choices, is_redirected}.")
     changes = Objects(help_text="Each is {action: create | update | delete | keep, kind, id, fields}.")
     connections = Objects(help_text="What each toolset would run or reach: {toolset, command, url, names}.")
     applied = serializers.BooleanField()

@@ -18,6 +18,7 @@ from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.models import Harness
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
+from primer_site.harnesses.secret_parameters import mark_secrets
 from toolsets.contract import SEPARATOR
 from toolsets.mcp.records import Observation, record
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server
@@ -89,6 +90,8 @@ class Applier:
             setattr(row, name, given.validated_data.get(name, kind.default(name)))
         row.managed_by, row.changed_with = self.harness.id, staying
         kind.adjust(row)
+        if isinstance(row, McpToolset):
+            mark_secrets(row, item, self.bundle, self.values)
         try:
             row.commit(self.actor)
         except ValidationError as error:

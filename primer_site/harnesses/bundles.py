@@ -135,6 +135,6 @@ def _field_problems(item: Item, declared: Mapping[str, Parameter]) -> Iterator[P
         for name in references(text):
             if name not in declared:
                 yield item.file.problem(path, f"{MANIFESTS[0]} declares no parameter {name}.")
-            elif declared[name].kind == "secret" and path[0] not in item.kind.model.secret_fields:
+            elif declared[name].kind == "secret" and path[0] not in item.kind.fields_for_secrets:
                 detail = f"This field is shown to people or models, so the secret {name} cannot go in it."
                 yield item.file.problem(path, detail)

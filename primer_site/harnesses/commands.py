@@ -144,7 +144,7 @@ def _secrets(plan: Plan, order: Order) -> dict[str, str]:
             elif not answer.is_set and sys.stdin.isatty():
                 secrets[answer.name] = click.prompt(answer.name, hide_input=True)
             elif not answer.is_set:
-                raise click.ClickException(f"The secret {answer.name} needs a value. Put it in {variable}.")
+                raise click.ClickException(f"{answer.name}: {answer.request} Put it in {variable}.")
     return secrets
 
 

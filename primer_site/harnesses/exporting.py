@@ -8,10 +8,12 @@ from itertools import count
 from typing import Any
 
 from primer_site.core.definitions import Definition
+from primer_site.core.masking import MASK
 from primer_site.core.yaml_files import write_yaml
 from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
 from primer_site.harnesses.sources import MANIFESTS
+from toolsets.models import McpToolset
 
 
 def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str]:
@@ -52,8 +54,9 @@ class _Parameters:
         names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         return next(name for name in names if self.declared.setdefault(name, fields) == fields)
 
-    def secret(self, row: Definition, name: str) -> str:
-        return reference_to(self.declare(f"{row.id}_{name}", kind="secret", description=f"{name} of {row.mention}"))
+    def reference(self, row: Definition, name: str, kind: str = "secret") -> str:
+        """To a parameter for one value of the row. It has no default, so the value is in no file."""
+        return reference_to(self.declare(f"{row.id}_{name}", kind=kind, description=f"{name} of {row.mention}"))
 
 
 def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
@@ -64,12 +67,29 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
         if name not in row.secret_fields:
             if serializer.data[name] != kind.default(name) or serializer.fields[name].required:
                 values[name] = escape(serializer.data[name])
-        elif isinstance(secret := getattr(row, name), dict) and secret:
-            values[name] = {key: parameters.secret(row, key) for key in secret}
-        elif secret:
-            values[name] = parameters.secret(row, name)
+        elif isinstance(row, McpToolset) and (settings := getattr(row, name)):
+            # As a secret, a plain setting would be hidden from the model.
+            kinds = {key: "secret" if row.is_secret(key, value) else "text" for key, value in settings.items()}
+            values[name] = {key: parameters.reference(row, key, kind) for key, kind in kinds.items()}
+        elif getattr(row, name):
+            values[name] = parameters.reference(row, name)
+    if isinstance(row, McpToolset):
+        values |= {
+            name: _with_parameters(row, name, values[name], parameters) for name in row.address_fields if name in values
+        }
     if "provider" in values:
         provider = parameters.declare("provider", kind="provider", default=serializer.data["provider"])
         model = parameters.declare("model", kind="model", provider=provider, default=serializer.data["model"])
         values |= {"provider": reference_to(provider), "model": reference_to(model)}
     return values
+
+
+def _with_parameters(row: McpToolset, field: str, value: Any, parameters: _Parameters) -> Any:
+    """The command, arguments or URL, with a secret parameter for each mask."""
+    names = (f"{field} key" if number == 1 else f"{field} key {number}" for number in count(1))
+
+    def filled(text: str) -> str:
+        # A dollar sign before a reference is doubled.
+        return re.sub(rf"(\$*){MASK}", lambda found: found[1] * 2 + parameters.reference(row, next(names)), text)
+
+    return list(map(filled, value)) if isinstance(value, list) else filled(value)

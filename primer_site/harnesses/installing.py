@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -16,8 +16,9 @@ from agents.providers.models import Provider
 from primer_site.core.event_loop import db
 from primer_site.core.jobs import finished_job, job, start_job
 from primer_site.core.late import LateResponse
+from primer_site.core.masking import MASK
 from primer_site.core.models import Job, User
-from primer_site.harnesses import limits, parameters, sources
+from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
 from primer_site.harnesses.models import Harness
@@ -26,6 +27,7 @@ from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 from toolsets.mcp import pool
 from toolsets.mcp.records import Observation
 from toolsets.mcp.server import Server
+from toolsets.models import McpToolset
 
 JOB = "harness"
 
@@ -143,10 +145,15 @@ class _Work:
         """Fill the plan in, and change nothing."""
         harness = self._harness()
         self._resolve(harness)
+        kept = {name: value for name, value in harness.secrets.items() if name not in self.order.parameters}
+        before = list(McpToolset.objects.filter(managed_by=harness.id))
         toolsets = self._apply(harness, None).toolsets
-        self.plan.connections = [
-            Connection(row.id, row.command and row.address, row.url, [*row.env, *row.headers]) for row in toolsets
+        redirected = secret_parameters.redirected(self.bundle, kept, before, toolsets)
+        self.plan.parameters = [
+            replace(each, is_set=False, is_redirected=True) if each.name in redirected else each
+            for each in self.plan.parameters
         ]
+        self.plan.connections = list(map(self._connection, toolsets))
         shown = [answer.value for answer in self.plan.parameters]
         self.plan.digest = hashlib.sha256(repr([self.snapshot.files, shown]).encode()).hexdigest()
         transaction.set_rollback(True)
@@ -155,6 +162,11 @@ class _Work:
     @transaction.atomic
     def apply(self, listings: Mapping[str, Observation]) -> None:
         self._apply(self._harness(), listings)
+
+    def _connection(self, toolset: McpToolset) -> Connection:
+        secrets = [*toolset.known_secrets, *parameters.keys_in_text(self.declared, self.values)]
+        shown = secret_parameters.shown_for_consent(toolset, secrets)
+        return Connection(toolset.id, shown.command and shown.address, shown.url, [*toolset.env, *toolset.headers])
 
     def _harness(self) -> Harness:
         stored = Harness.lock(self.plan.id)
@@ -170,17 +182,27 @@ class _Work:
             for name, parameter in self.declared.items()
             if name in (stored := harness.secrets if parameter.kind == "secret" else harness.parameters)
         }
-        given = kept | self.order.parameters
+        # A value that is sent back as it was shown, masks and all, is the kept one.
+        masked = harness.shown_parameters
+        sent_back = {
+            name for name, value in self.order.parameters.items() if name in kept and value == masked.get(name)
+        }
+        given = kept | {name: value for name, value in self.order.parameters.items() if name not in sent_back}
         if self.order.goal == Goal.CHECK:
             given = self._stand_in_provider() | self.order.parameters
         self.values, answers = parameters.resolve(self.declared, given)
-        self.plan.parameters = answers
+        self.plan.parameters = [
+            replace(each, value=masked[each.name]) if each.value == harness.parameters.get(each.name) else each
+            for each in answers
+        ]
         problems = [_unanswered(answer) for answer in answers if not answer.is_set and answer.kind != "secret"]
         unknown = self.order.parameters.keys() - self.declared.keys()
         problems += [Problem("The harness has no such parameter.", f"parameters.{name}") for name in sorted(unknown)]
+        partly_masked = [name for name, value in given.items() if MASK in value and value != kept.get(name)]
+        problems += [Problem(f"Give the whole value, with no {MASK}.", f"parameters.{name}") for name in partly_masked]
         refuse_if_any(problems)
         # A preview needs no secret.
-        self.values = dict.fromkeys(self.declared, STAND_IN) | self.values
+        self.values = secret_parameters.stand_ins(self.bundle) | self.values
 
     def _stand_in_provider(self) -> dict[str, str]:
         models = [{"name": STAND_IN, "context_window": 8192}]

@@ -1,5 +1,6 @@
 """The kinds of definition that a harness holds. Reading, installing, exporting and the pages all follow this table."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,10 @@ class Kind:
     def rows(self) -> QuerySet[Any]:
         return self.model._default_manager.all()
 
+    @property
+    def fields_for_secrets(self) -> tuple[str, ...]:
+        return (*self.model.secret_fields, *getattr(self.model, "address_fields", ()))
+
     def default(self, field: str) -> Any:
         return self.model._meta.get_field(field).get_default()  # type: ignore[union-attr]
 
@@ -56,6 +61,15 @@ def _behind_tools(tool_ids: Iterable[str]) -> Iterator[Definition]:
         toolset, _, tool = tool_id.partition(SEPARATOR)
         yield from McpToolset.objects.filter(pk=toolset)
         yield from Policy.objects.filter(toolset=toolset, tool__in=[tool, EVERY_TOOL])
+
+
+def _named_in_prompt(agent: agents.Agent) -> Iterator[Definition]:
+    """The agents and graphs that it is told to call. A model chooses them, so only its prompt can name them."""
+    words = set(re.findall(r"[\w-]+", " ".join(agent.system_prompt)))
+    if {"system__invoke_agent", "system__switch_to_agent"} & set(agent.tools):
+        yield from (other for other in agents.Agent.objects.all() if other.id in words)
+    if "workspace_ext__invoke_graph" in agent.tools:
+        yield from (graph for graph in graphs.Graph.objects.all() if graph.id in words)
 
 
 def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
@@ -81,7 +95,7 @@ KINDS = [
         AgentSerializer,
         agents.SETTINGS,
         "agents:config",
-        needs=lambda agent: [*_behind_tools(agent.tools), *agent.checks.all()],
+        needs=lambda agent: [*_behind_tools(agent.tools), *agent.checks.all(), *_named_in_prompt(agent)],
         adjust=denials.leave_out_denied,
     ),
     Kind(

@@ -1,8 +1,11 @@
+from typing import Any, Self
+
 from django.db import models, transaction
 from django.urls import reverse
 
 from primer_site.core.definitions import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict
+from primer_site.core.masking import masked_setting
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
 from primer_site.harnesses import sources
@@ -41,6 +44,17 @@ class Harness(Definition):
 
     def get_absolute_url(self) -> str:
         return reverse("harnesses:detail", args=[self.id])
+
+    @property
+    def shown_parameters(self) -> dict[str, str]:
+        """With a mask for a key that was given in a parameter which is not declared secret."""
+        return {name: masked_setting(name, value) for name, value in self.parameters.items()}
+
+    def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
+        changes = super().changes_since(before)
+        if "parameters" in changes:
+            changes["parameters"] = [before and before.shown_parameters, self.shown_parameters]
+        return changes
 
     def definitions(self) -> list[Definition]:
         return [row for kind in KINDS for row in kind.rows.filter(managed_by=self.id)]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from agents.providers.models import Provider
 from agents.rules import named
 from primer_site.core.interpolation import as_text
+from primer_site.core.secret_detection import spans_in_setting
 from primer_site.harnesses import limits
 
 # Each pair of dollar signs stands for one, so an even number of them is no reference.
@@ -45,9 +46,13 @@ class Answer:
     value: str
     is_set: bool
     choices: list[str]
+    # A kept secret that the sync would send to a new command or URL.
+    is_redirected: bool = False
 
     @property
     def request(self) -> str:
+        if self.is_redirected:
+            return "Give this secret again, since it would go to a new command or URL."
         if self.kind == "provider" and not self.choices:
             return "There is no provider yet. Add one first."
         return f"Choose from {named(self.choices)}." if self.choices else "This parameter needs a value."
@@ -55,6 +60,13 @@ class Answer:
 
 def references(text: str) -> list[str]:
     return [name for dollars, _, name in REFERENCE.findall(text) if len(dollars) % 2]
+
+
+def keys_in_text(declared: Mapping[str, Parameter], values: Mapping[str, str]) -> list[str]:
+    """The keys that were given in parameters which are not declared secret. A default is the file's own text."""
+    given = [name for name, each in declared.items() if each.kind == "text" and values[name] != each.default]
+    texts = [(name, values[name]) for name in given]
+    return [value[start:end] for name, value in texts for start, end in spans_in_setting(name, value)]
 
 
 def reference_to(name: str) -> str:

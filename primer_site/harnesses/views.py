@@ -46,7 +46,8 @@ class HarnessDetail(views.ListView):
         return [(row, url) for row, url in rows if row.id_prefix == value]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(harness=self.harness, parameters=self.harness.parameters.items(), **kwargs)
+        parameters = self.harness.shown_parameters.items()
+        return super().get_context_data(harness=self.harness, parameters=parameters, **kwargs)
 
 
 class Install(views.Dialog, generic.FormView):
@@ -68,12 +69,12 @@ class Install(views.Dialog, generic.FormView):
 
     def form_valid(self, form: InstallForm) -> HttpResponse:
         order = Order(
-            Goal.APPLY if form.cleaned_data["digest"] else Goal.PREVIEW,
+            Goal.APPLY if form.cleaned_data["digest"] and not form.refusals else Goal.PREVIEW,
             id=self.harness.id if self.harness else "",
             is_sync=bool(self.harness),
             parameters=form.parameters(),
             user_id=self.user.pk,
-            **form.cleaned_data,
+            **{name: form.cleaned_data[name] for name in (*InstallForm.Meta.fields, "digest")},
         )
 
         def respond(plan: Plan) -> HttpResponse:

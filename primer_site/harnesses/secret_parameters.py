@@ -1,0 +1,60 @@
+"""Where a harness's secrets go in its toolsets, and keeping them from going anywhere new unasked."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from primer_site.core.interpolation import Path, strings_in
+from primer_site.core.masking import MASK
+from primer_site.harnesses.bundles import Bundle, Item
+from primer_site.harnesses.parameters import STAND_IN, references
+from toolsets.models import SETTING_FIELDS, McpToolset
+
+STAND_IN_URL = f"https://{STAND_IN}.invalid/"
+
+
+def stand_ins(bundle: Bundle) -> dict[str, str]:
+    """For a preview, which needs no secret. One that a URL starts with must read as a URL."""
+    urls = [str(item.values.get("url", "")) for item in bundle.items if item.kind.model is McpToolset]
+    first_in_urls = [name for url in urls if url.startswith("${{") for name in references(url)[:1]]
+    return dict.fromkeys(bundle.manifest.parameters, STAND_IN) | dict.fromkeys(first_in_urls, STAND_IN_URL)
+
+
+def mark_secrets(toolset: McpToolset, item: Item, bundle: Bundle, values: Mapping[str, str]) -> None:
+    """Have the toolset hide what came from a secret parameter, whatever it looks like."""
+    uses = list(_uses(item, bundle))
+    toolset.known_secrets = [values[name].strip() for path, name in uses if path[0] in toolset.address_fields]
+    toolset.secret_names = sorted({str(path[-1]) for path, _ in uses if path[0] in SETTING_FIELDS})
+    # The file gives every value. Those that come from a kept parameter are judged by `redirected`.
+    toolset.secrets_given = SETTING_FIELDS
+
+
+def redirected(bundle: Bundle, kept: Mapping[str, str], before: list[McpToolset], after: list[McpToolset]) -> set[str]:
+    """The kept secrets that would go to a command or URL which does not have them yet."""
+    items = {item.id: item for item in bundle.items if item.kind.model is McpToolset}
+    return {
+        name
+        for toolset in after
+        for _, name in _uses(items[toolset.id], bundle)
+        if kept.get(name) and not any(_holds(old, kept[name]) and not toolset.has_moved_from(old) for old in before)
+    }
+
+
+def shown_for_consent(toolset: McpToolset, secrets: Iterable[str]) -> McpToolset:
+    """Only parameters are masked. A file must not be able to hide a part of its command by dressing it as a key."""
+
+    def masked(text: str) -> str:
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        return text
+
+    server = toolset.server
+    return McpToolset(command=masked(server.command), args=list(map(masked, server.args)), url=masked(server.url))
+
+
+def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
+    for path, text in strings_in(item.values):
+        yield from ((path, name) for name in references(text) if bundle.manifest.parameters[name].kind == "secret")
+
+
+def _holds(toolset: McpToolset, secret: str) -> bool:
+    texts = strings_in([toolset.real_address, toolset.env, toolset.headers])
+    return any(secret.strip() in text for _, text in texts)
