@@ -2,6 +2,7 @@
 
 import os
 import sys
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -40,12 +41,22 @@ def address(name: str, *schemes: str) -> str:
     return given
 
 
+def networks(name: str, *default: str) -> list[IPv4Network | IPv6Network]:
+    if text(name).lower() == "none":
+        return []
+    try:
+        return [ip_network(each, strict=False) for each in texts(name) or default]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must look like 10.0.0.5,10.1.0.0/16, or be none: {error}.") from None
+
+
 PRIMER_DATA_DIR = Path(text("PRIMER_DATA_DIR", platformdirs.user_data_dir("primer"))).expanduser().resolve()
 PRIMER_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 PRIMER_REDIS_URL = address("PRIMER_REDIS_URL", "redis", "rediss")
 PRIMER_PUBLIC_URL = address("PRIMER_PUBLIC_URL", "https", "http").rstrip("/")
 if PRIMER_PUBLIC_URL and (urlsplit(PRIMER_PUBLIC_URL).path or not urlsplit(PRIMER_PUBLIC_URL).hostname):
     raise ImproperlyConfigured("PRIMER_PUBLIC_URL must look like https://primer.example.com, with no path.")
+PRIMER_TRUSTED_PROXIES = networks("PRIMER_TRUSTED_PROXIES", "127.0.0.1", "::1")
 PRIMER_TOOLSETS = texts("PRIMER_TOOLSETS")
 PRIMER_MAX_INVOCATION_DEPTH = number("PRIMER_MAX_INVOCATION_DEPTH", 8)
 PRIMER_MAX_RUNS_PER_TREE = number("PRIMER_MAX_RUNS_PER_TREE", 200)
@@ -73,6 +84,7 @@ if PRIMER_OIDC_ISSUER and not PRIMER_OIDC_CLIENT_ID:
 PRIMER_OIDC_CLIENT_SECRET = text("PRIMER_OIDC_CLIENT_SECRET")
 PRIMER_OIDC_SCOPES = text("PRIMER_OIDC_SCOPES", "openid profile email")
 PRIMER_OIDC_ROLE_CLAIM = text("PRIMER_OIDC_ROLE_CLAIM", "groups")
+PRIMER_OIDC_LAPSE_DAYS = min(number("PRIMER_OIDC_LAPSE_DAYS", 30), 36_500)
 PRIMER_OIDC_ROLES = {
     value.strip(): role.strip() for pair in texts("PRIMER_OIDC_ROLES") for value, _, role in [pair.rpartition("=")]
 } or {"primer-admins": "admin", "primer-operators": "operator", "primer-members": "member"}

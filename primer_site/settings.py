@@ -76,6 +76,8 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "primer_site.core.accounts.lapsing.refuse_lapsed_logins",
+    "primer_site.core.accounts.lockout.set_known_browser_cookie",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -124,6 +126,10 @@ LOGIN_REDIRECT_URL = "console:home"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_HANDLER = "primer_site.core.accounts.lockout.Handler"
+AXES_CLIENT_IP_CALLABLE = "primer_site.core.accounts.lockout.client_address"
+# Otherwise one address that keeps trying would reach the limit for all addresses.
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 KNOX_TOKEN_MODEL = "core.ApiToken"

@@ -14,6 +14,7 @@ class RunsConfig(AppConfig):
         from agents.runs.pages.cards import inbox_count
         from agents.tracing.switch import trace_if_asked
         from primer_site.core import navigation, news, worker
+        from primer_site.core.accounts import standing_access
         from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions import locks_to_delete, users_of
         from primer_site.core.locks import Stage
@@ -40,6 +41,9 @@ class RunsConfig(AppConfig):
         locks_to_delete[Agent][Stage.CONVERSATIONS] = uses.lock_transcripts_of
         users_of[Provider].append(uses.runs_on_provider)
         post_save.connect(uses.stop_runs_if_deactivated, sender=User)
+        standing_access.kinds.append(
+            standing_access.Kind("unfinished run", uses.live_runs_of, uses.stop_runs, lapses=False)
+        )
         navigation.counters["runs:inbox"] = inbox_count
         navigation.scripts.append("runs/inbox_count.js")
         trace_if_asked()

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents.models import Agent
 from agents.providers.models import Provider
@@ -34,7 +35,15 @@ def _named(**lookups: str) -> list[str]:
     ]
 
 
+def live_runs_of(user: User) -> QuerySet[Run]:
+    return Run.objects.filter(user=user, status__in=LIVE, parent=None)
+
+
+def stop_runs(user: User, actor: User | None = None) -> None:
+    for home_id in live_runs_of(user).values_list("home", flat=True):
+        transaction.on_commit(partial(cancel_everything, home_id))
+
+
 def stop_runs_if_deactivated(instance: User, **signal: Any) -> None:
     if not instance.is_active:
-        for home_id in Run.objects.filter(user=instance, status__in=LIVE, parent=None).values_list("home", flat=True):
-            transaction.on_commit(partial(cancel_everything, home_id))
+        stop_runs(instance)

@@ -16,9 +16,7 @@ def createuser(name: str, role: str) -> None:
     from primer_site.core import audit
 
     user = get_user_model()(username=name, role=role)
-    user.set_password(
-        os.environ.get("PRIMER_PASSWORD") or click.prompt("Password", hide_input=True, confirmation_prompt=True)
-    )
+    user.set_password(_ask_password())
     try:
         user.full_clean()
     except ValidationError as error:
@@ -26,6 +24,25 @@ def createuser(name: str, role: str) -> None:
     user.save()
     audit.record(None, "create", "user", name, {"role": [None, role]})
     click.echo(f"Created the {role} {name}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--keep-access", is_flag=True, help="It was only forgotten: keep their tokens, Slack links and triggers.")
+def resetpassword(name: str, keep_access: bool) -> None:
+    """Set a user's password, and end all that acts as them. It comes from PRIMER_PASSWORD, else a prompt."""
+    prepare()
+    from primer_site.core.accounts import standing_access, users
+
+    if (user := get_user_model().objects.filter(username=name).first()) is None:
+        raise click.ClickException(f"There is no user named {name}.")
+    password = _ask_password()
+    ended = "" if keep_access else standing_access.describe(user)
+    try:
+        users.set_password(user, password, actor=None, end_access=not keep_access)
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from error
+    click.echo(f"Reset the password of {name}." + (f" That ended their {ended}." if ended else ""))
 
 
 @click.command()
@@ -39,4 +56,10 @@ def token(name: str, label: str) -> None:
     user = get_user_model().objects.filter(username=name, is_active=True).first()
     if user is None:
         raise click.ClickException(f"There is no active user named {name}. Make one with `primer createuser`.")
+    if user.has_lapsed:
+        raise click.ClickException(f"The access of {name} has lapsed. They must sign in with single sign-on first.")
     click.echo(issue_token(user, label, actor=None))
+
+
+def _ask_password() -> str:
+    return os.environ.get("PRIMER_PASSWORD") or click.prompt("Password", hide_input=True, confirmation_prompt=True)

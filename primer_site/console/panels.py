@@ -13,6 +13,7 @@ from agents.runs.models import InboxItem, Run, RunStatus
 from chats.bridges.models import Bridge, Delivery, DeliveryStatus
 from chats.models import Chat
 from primer_site.core import access
+from primer_site.core.accounts.lapsing import users_near_lapse
 from primer_site.core.models import Role, User
 from sessions.triggers.models import Trigger
 from toolsets.models import McpToolset
@@ -57,6 +58,14 @@ def failing_triggers(user: User) -> QuerySet[Trigger]:
     return Trigger.objects.failing().defer("secret", "input")
 
 
+def stopped_triggers(user: User) -> QuerySet[Trigger]:
+    return Trigger.objects.exclude(off_because="").defer("secret", "input")
+
+
+def lapsing_users(user: User) -> QuerySet[User]:
+    return users_near_lapse()
+
+
 def failing_bridges(user: User) -> QuerySet[Bridge]:
     """Those whose newest delivery has not got through."""
     newest = Delivery.objects.filter(bridge=OuterRef("pk"))[:1]
@@ -79,6 +88,8 @@ PANELS = [
     Panel("failed_runs", failed_runs, needs_attention=True),
     Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
     Panel("triggers", failing_triggers, needs_attention=True, role=Role.OPERATOR),
+    Panel("stopped_triggers", stopped_triggers, needs_attention=True, role=Role.OPERATOR),
+    Panel("lapsing_users", lapsing_users, needs_attention=True, role=Role.ADMIN),
     Panel("bridges", failing_bridges, needs_attention=True, role=Role.ADMIN),
     Panel("chats", recent_chats),
     Panel("agents", newest_agents),

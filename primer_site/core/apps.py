@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.contrib.auth.signals import user_logged_in, user_logged_out
 from django.utils.module_loading import autodiscover_modules
 
 
@@ -10,8 +11,13 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from primer_site.core import jobs, worker
+        from primer_site.core.accounts import lapsing, lockout, users
 
         worker.sweeps.append(jobs.recover_jobs)
+        # Django connects its own receiver later under this id, and a second one with the same id is ignored.
+        user_logged_in.connect(lapsing.note_sign_in, dispatch_uid="update_last_login")
+        user_logged_in.connect(lockout.remember_browser)
+        user_logged_out.connect(users.end_login)
         autodiscover_modules("access")
         import_module("primer_site.core.accounts.access")
         import_module("primer_site.core.accounts.admin")

@@ -57,6 +57,11 @@ class BoundedRequest(http_protocol.WebRequest):
         self._parsePOSTFormSubmission = False
         super().requestReceived(command, path, version)
 
+    def cut_if_unfinished(self, application: object) -> None:
+        """Daphne would leave the client waiting for the rest of a response that the application gave up."""
+        if self._response_started and not self.finished and self.channel:
+            self.channel.transport.abortConnection()
+
 
 class Server(server.Server):
     """A large body stays in its temporary file until the application asks for it."""
@@ -69,7 +74,10 @@ class Server(server.Server):
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if body := getattr(protocol, "stored_body", None):
             scope[STORED_BODY] = body
-        return super().create_application(protocol, scope)
+        queue = super().create_application(protocol, scope)
+        if isinstance(protocol, BoundedRequest):
+            self.connections[protocol]["application_instance"].add_done_callback(protocol.cut_if_unfinished)
+        return queue
 
 
 def _with_stored_body(application: Any) -> Any:

@@ -8,6 +8,7 @@ import logging
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import RequestAborted
@@ -17,6 +18,7 @@ from django.http import HttpResponseBase
 
 from primer_site.core.api_errors import DATABASE_AWAY, error_response
 from primer_site.core.late import LateResponse
+from primer_site.core.logins import Login, answer_while_logged_in, login_of
 
 logger = logging.getLogger(__name__)
 # WhiteNoise's files are small, and reading one whole is fine.
@@ -35,23 +37,31 @@ class Handler(ASGIHandler):
         with suppress(RequestAborted), await self.read_body(receive) as body:
             loop = asyncio.get_running_loop()
             request, response = self.create_request(scope, body)
+            login = None
             if request is not None:
-                response = await loop.run_in_executor(self.threads, self.respond, request)
+                response, login = await loop.run_in_executor(self.threads, self.respond, request)
             assert response is not None
             try:
-                if isinstance(response, LateResponse) or response.streaming:
-                    await self.send_while_connected(response, receive, send)
-                else:
+                if not _takes_time(response):
                     await self.send_response(response, send)
+                elif login:
+                    answer = partial(self.send_while_connected, response, receive)
+                    await answer_while_logged_in(login, send, answer, self.send_logged_out)
+                else:
+                    await self.send_while_connected(response, receive, send)
             finally:
                 self.threads.submit(response.close)
 
-    def respond(self, request: ASGIRequest) -> HttpResponseBase:
+    def respond(self, request: ASGIRequest) -> tuple[HttpResponseBase, Login | None]:
         if "\x00" in request.path or "%00" in request.META["QUERY_STRING"]:
-            return error_response(400, "null_character", "The address holds a NUL character.")
+            return error_response(400, "null_character", "The address holds a NUL character."), None
         reset_queries()
         close_old_connections()
-        return self.get_response(request)
+        response = self.get_response(request)
+        return response, login_of(request) if _takes_time(response) else None
+
+    async def send_logged_out(self, send: Any) -> None:
+        await self.send_response(error_response(401, "not_authenticated", "The login is no longer valid."), send)
 
     async def send_while_connected(self, response: HttpResponseBase, receive: Any, send: Any) -> None:
         sending, hung_up = asyncio.create_task(self.send_late(response, send)), asyncio.create_task(receive())
@@ -73,3 +83,7 @@ class Handler(ASGIHandler):
                 logger.exception("A late response failed")
                 response = error_response(500, "error", "The server failed while waiting for the answer.")
         await self.send_response(response, send)
+
+
+def _takes_time(response: HttpResponseBase) -> bool:
+    return isinstance(response, LateResponse) or response.streaming

@@ -1,11 +1,14 @@
+from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 from knox.models import AbstractAuthToken
 
+from primer_site.core.errors import Forbidden
 from primer_site.core.secrets import EncryptedField
 
 
@@ -18,12 +21,25 @@ class Role(models.TextChoices):
 
 
 ROLES: list[str] = Role.values
+LAPSED = "This account's access has lapsed. Sign in to the console with single sign-on to bring it back."
+
+
+def lapse_notice_period() -> timedelta:
+    return timedelta(days=min(7, settings.PRIMER_OIDC_LAPSE_DAYS / 4))
 
 
 class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's manager has no types
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
     # The issuer and the subject, for a user who comes by single sign-on.
     sso_subject = models.TextField(null=True, blank=True, unique=True, editable=False)
+    # Set by an upgrade, to count from in place of the last sign-in.
+    sso_counted_from = models.DateTimeField(null=True, editable=False)
+    # The provider gave no role at the last attempt.
+    sso_refused = models.BooleanField(default=False, db_default=False, editable=False)
+    # They were mailed about the coming lapse.
+    sso_warned = models.BooleanField(default=False, db_default=False, editable=False)
+    # When a token, a login or a right was last taken away. Open connections watch it.
+    access_changed_at = models.DateTimeField(null=True, editable=False, db_index=True)
 
     class Meta:
         ordering = ["username"]
@@ -46,6 +62,31 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
     @property
     def roles(self) -> list[str]:
         return [role for role in ROLES if self.has_role(role)]
+
+    @property
+    def lapses_at(self) -> datetime | None:
+        """When a single-sign-on user's tokens, logins, triggers and Slack links stop, unless they sign in again."""
+        if not (self.sso_subject and settings.PRIMER_OIDC_LAPSE_DAYS) or self.sso_refused:
+            return None
+        since = self.sso_counted_from or self.last_login or self.date_joined
+        return since + timedelta(days=settings.PRIMER_OIDC_LAPSE_DAYS)
+
+    @property
+    def has_lapsed(self) -> bool:
+        return self.sso_refused or (self.lapses_at is not None and self.lapses_at <= timezone.now())
+
+    @property
+    def lapses_soon(self) -> bool:
+        return self.lapses_at is not None and timedelta() < self.lapses_at - timezone.now() <= lapse_notice_period()
+
+    def lock(self) -> "User":
+        """The stored row, held until the transaction ends. Rows that refer to the user can still be added."""
+        return User.objects.select_for_update(no_key=True).get(pk=self.pk)
+
+    def require_same_password(self) -> None:
+        """In a transaction that makes standing access. A request that began before a reset must not outlast it."""
+        if self.lock().password != self.password:
+            raise Forbidden("The password has just been changed. Sign in again.")
 
 
 class ApiToken(AbstractAuthToken):

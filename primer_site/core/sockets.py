@@ -4,27 +4,23 @@ import asyncio
 import json
 import logging
 from collections.abc import Coroutine
-from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
-from django.contrib.auth import get_user
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, parse_cookie
+from django.http import parse_cookie
 
-from primer_site.core import rows
+from primer_site.core import logins
 from primer_site.core.errors import Refusal
 from primer_site.core.event_loop import db, spawn
-from primer_site.core.models import ApiToken, User
+from primer_site.core.models import User
 from primer_site.core.tokens import bearer_of, find_token
 
 logger = logging.getLogger(__name__)
 
-LOGIN_CHECK_SECONDS = 30
 # Close codes. A client should connect again only after the last.
 LOGGED_OUT, GONE, BAD_REQUEST, TRY_AGAIN = 4401, 4404, 4400, 4503
 
@@ -33,7 +29,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
     # News comes through the process's one standing channel.
     channel_layer_alias = None
     user: User
-    token: ApiToken | None = None
+    login: logins.Login
     tasks: tuple[asyncio.Task[None], ...] = ()
 
     def may_connect(self, user: User) -> bool:
@@ -74,8 +70,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
 
     def user_now(self) -> User:
         """The user as the database has them, if their login still holds."""
-        user = (rows.get(ApiToken, self.token.pk) and rows.get(User, self.user.pk)) if self.token else self._log_in()
-        if user is None or not user.is_active:
+        if (user := self.login.user_now()) is None:
             raise PermissionDenied("The login is no longer valid.")
         return user
 
@@ -93,21 +88,16 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
             return False
 
     def _admit(self) -> bool:
-        if user := self._log_in():
-            self.user = user
-        return user is not None and self.may_connect(user)
-
-    def _log_in(self) -> User | None:
         if bearer := bearer_of(self._header(b"authorization")):
             if (token := find_token(bearer)) is None:
-                return None
-            user, self.token = token.user, token
+                return False
+            self.user, self.login = token.user, logins.Login(token.user.pk, token_id=token.pk)
         else:
-            request = HttpRequest()
             session_key = parse_cookie(self._header(b"cookie")).get(settings.SESSION_COOKIE_NAME)
-            request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
-            user = get_user(request)
-        return user if isinstance(user, User) else None
+            if (user := logins.user_of_session(session_key)) is None:
+                return False
+            self.user, self.login = user, logins.Login(user.pk, session_key=session_key)
+        return self.may_connect(self.user)
 
     async def _serve(self, frames: Coroutine[Any, Any, None]) -> None:
         try:
@@ -120,14 +110,9 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
             await self.close(TRY_AGAIN)
 
     async def _watch_login(self) -> None:
-        while True:
-            await asyncio.sleep(LOGIN_CHECK_SECONDS)
-            try:
-                if not await db(self._admit):
-                    await self.close(LOGGED_OUT)
-                    return
-            except (OperationalError, InterfaceError):
-                continue
+        await logins.until_ended(self.user.pk, self._admit)
+        self.tasks[0].cancel()
+        await self.close(LOGGED_OUT)
 
 
 class NoSuchSocket(AsyncWebsocketConsumer):

@@ -2,8 +2,8 @@ from django.db import transaction
 from knox import auth
 from rest_framework.exceptions import AuthenticationFailed
 
-from primer_site.core import audit
-from primer_site.core.models import ApiToken, User
+from primer_site.core import audit, logins
+from primer_site.core.models import LAPSED, ApiToken, User
 
 
 class TokenAuthentication(auth.TokenAuthentication):
@@ -12,6 +12,11 @@ class TokenAuthentication(auth.TokenAuthentication):
         if not token.isascii():
             raise AuthenticationFailed("Invalid token.")
         return super().authenticate_credentials(token)
+
+    def validate_user(self, auth_token: ApiToken) -> tuple[User, ApiToken]:
+        if auth_token.user.is_active and auth_token.user.has_lapsed:
+            raise AuthenticationFailed(LAPSED)
+        return super().validate_user(auth_token)
 
 
 def bearer_of(authorization: str) -> str:
@@ -30,6 +35,7 @@ def find_token(token: str) -> ApiToken | None:
 @transaction.atomic
 def issue_token(user: User, name: str, actor: User | None) -> str:
     """The token itself, which is never stored and cannot be shown again."""
+    user.require_same_password()
     row, token = ApiToken.objects.create(user=user, name=name[:100])
     audit.record(actor, "create", "token", row.name, {"user": [None, user.username]})
     return str(token)
@@ -37,5 +43,6 @@ def issue_token(user: User, name: str, actor: User | None) -> str:
 
 @transaction.atomic
 def revoke_token(token: ApiToken, actor: User | None) -> None:
+    logins.check_again(token.user)
     audit.record(actor, "delete", "token", token.name, {"user": [token.user.username, None]})
     token.delete()

@@ -3,9 +3,11 @@
 import asyncio
 import importlib
 import json
+from functools import partial
 from typing import Any
 
 from primer_site.core.event_loop import db
+from primer_site.core.logins import Login, answer_while_logged_in
 from primer_site.core.tokens import bearer_of, find_token
 
 PATHS = ("/mcp", "/mcp/")
@@ -17,8 +19,13 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     if token := await db(find_token, bearer_of(authorization)):
         # The SDK takes a second and tens of megabytes to import, which only a team that uses it should pay.
         server = await asyncio.to_thread(importlib.import_module, "sessions.mcp.server")
-        await server.serve(token.user, scope, receive, send)
+        answer = partial(server.serve, token.user, scope, receive)
+        await answer_while_logged_in(Login(token.user.pk, token_id=token.pk), send, answer, _refuse)
     else:
-        headers = [(b"content-type", b"application/json"), (b"www-authenticate", b"Bearer")]
-        await send({"type": "http.response.start", "status": 401, "headers": headers})
-        await send({"type": "http.response.body", "body": json.dumps(REFUSAL).encode()})
+        await _refuse(send)
+
+
+async def _refuse(send: Any) -> None:
+    headers = [(b"content-type", b"application/json"), (b"www-authenticate", b"Bearer")]
+    await send({"type": "http.response.start", "status": 401, "headers": headers})
+    await send({"type": "http.response.body", "body": json.dumps(REFUSAL).encode()})

@@ -7,15 +7,18 @@ class TriggersConfig(AppConfig):
     def ready(self) -> None:
         from agents.models import Agent
         from primer_site.core import worker
+        from primer_site.core.accounts import standing_access
         from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions import users_of
         from sessions import status
         from sessions.graphs.models import Graph
         from sessions.triggers import firing
         from sessions.triggers.models import triggers_of
+        from sessions.triggers.switching_off import switch_off_triggers, triggers_running_as
 
         worker.sweeps.append(firing.fire_due)
         after_restore.append(firing.skip_times_since_backup)
         status.on_session_ended.append(firing.note_outcome)
+        standing_access.kinds.append(standing_access.Kind("trigger", triggers_running_as, switch_off_triggers))
         users_of[Agent].append(triggers_of)
         users_of[Graph].append(triggers_of)

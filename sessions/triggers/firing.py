@@ -72,6 +72,11 @@ def _user_of(trigger: Trigger) -> User:
         raise Conflict(
             "The user that it runs as is deactivated or deleted. Edit it to run as you, or sync its harness."
         )
+    if trigger.run_as.has_lapsed:
+        raise Conflict(
+            f"It runs as {trigger.run_as}, whose access has lapsed. "
+            "They can sign in with single sign-on, or you can edit it to run as you."
+        )
     return trigger.run_as
 
 

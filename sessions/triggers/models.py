@@ -79,6 +79,8 @@ class Trigger(Definition):
     # In a row, since it was last saved.
     failures = models.PositiveIntegerField(default=0, editable=False)
     last_failure = models.TextField(blank=True, editable=False)
+    # Why primer switched it off. It is emptied when the trigger is next saved.
+    off_because = models.TextField(blank=True, editable=False, db_default="", default="")
 
     objects = TriggerQuerySet.as_manager()
 
@@ -143,11 +145,13 @@ class Trigger(Definition):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         """Also sets its next time. A new one runs as `actor`. To take one over, set `run_as` to the actor."""
+        if actor:
+            actor.require_same_password()
         before = None if self._state.adding else self.lock(self.pk)
         if before is None or (self.changed_with and not before.can_run):
             # A managed trigger takes no edit, so a sync is the way to revive one whose user has left.
             self.run_as = actor or self.run_as
-        self.failures, self.last_failure = 0, ""
+        self.failures, self.last_failure, self.off_because = 0, "", ""
         super().commit(actor)
         if actor:
             self._require_rights(before, actor)
@@ -156,7 +160,8 @@ class Trigger(Definition):
 
     @property
     def can_run(self) -> bool:
-        return self.run_as is not None and access.may(self.run_as, access.USE, self.target)
+        user = self.run_as
+        return user is not None and not user.has_lapsed and access.may(user, access.USE, self.target)
 
     def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
         changes = super().changes_since(before)
@@ -176,6 +181,8 @@ class Trigger(Definition):
         if self.enabled and self.run_as and not self.can_run:
             target, name = self.target, self.run_as.username
             cause = f"{target} needs the {target.min_role} role" if self.run_as.is_active else "they are deactivated"
+            if self.run_as.is_active and self.run_as.has_lapsed:
+                cause = "their access has lapsed until they sign in with single sign-on"
             raise ValidationError(
                 {target.id_prefix: ValidationError(f"It would run as {name}, and {cause}.", "invalid")}
             )

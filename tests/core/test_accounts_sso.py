@@ -2,28 +2,10 @@ import pytest
 
 from primer_site.console.setup import setup_link
 from primer_site.core.models import User
-from tests.support.identity import CLIENT_ID, CLIENT_SECRET, IdentityProvider, new_key
+from tests.support.identity import new_key
 from tests.support.stack import free_port
 
-
-@pytest.fixture(autouse=True)
-def provider(settings):
-    with IdentityProvider() as provider:
-        settings.PRIMER_OIDC_ISSUER = provider.issuer
-        settings.PRIMER_OIDC_CLIENT_ID, settings.PRIMER_OIDC_CLIENT_SECRET = CLIENT_ID, CLIENT_SECRET
-        yield provider
-        provider.shutdown()
-
-
-@pytest.fixture
-def sign_in(nobody, provider):
-    def as_subject(subject, next_page="/chats/", **claims):
-        nobody.cookies.clear()
-        provider.claims = {"sub": subject} | claims
-        at_provider = nobody.get(nobody.get("/login/sso/", params={"next": next_page}).headers["Location"])
-        return nobody.get(at_provider.headers["Location"])
-
-    return as_subject
+pytestmark = pytest.mark.usefixtures("provider")
 
 
 def test_the_role_follows_the_claim_at_each_sign_in(sign_in, nobody):
@@ -94,3 +76,60 @@ def test_demoting_the_last_admin_does_not_reopen_the_first_setup_link(sign_in, n
     sign_in("1", groups=["primer-members"])
     assert nobody.get(link).status_code == 404
     assert nobody.get(setup_link()).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("proof", "taken"),
+    [
+        ({"email_verified": True}, True),
+        ({"email_verified": "true"}, True),
+        ({"xms_edov": True}, True),
+        ({"xms_edov": "1"}, True),
+        ({"xms_edov": False}, False),
+        ({"xms_edov": True, "email_verified": False}, False),
+        ({}, False),
+    ],
+)
+def test_an_address_is_taken_when_the_provider_vouches_for_it(sign_in, proof, taken):
+    sign_in("1", groups=["primer-members"], email="sam@example.com", **proof)
+    assert User.objects.get().email == ("sam@example.com" if taken else "")
+
+
+def test_a_later_sign_in_fills_a_missing_address_and_replaces_none(sign_in, caplog):
+    sign_in("1", groups=["primer-members"], email="sam@example.com", tid="tenant")
+    assert "xms_edov" in caplog.text
+    for address in ("sam@example.com", "other@example.com"):
+        sign_in("1", groups=["primer-members"], email=address, xms_edov=True)
+        assert User.objects.get().email == "sam@example.com"
+
+
+def test_the_userinfo_vouches_only_for_its_own_address(sign_in, provider):
+    provider.userinfo = {"groups": ["primer-members"], "email": "sam@example.com", "email_verified": True}
+    sign_in("1", email="boss@example.com")
+    assert User.objects.get().email == "sam@example.com"
+
+
+OVERAGES = [
+    {"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "unused"}}},
+    {"hasgroups": True},
+]
+
+
+@pytest.mark.parametrize("overage", OVERAGES)
+@pytest.mark.parametrize("anyone", [{}, {"*": "member"}])
+def test_too_many_groups_demote_nobody_and_the_page_says_what_to_set(sign_in, nobody, settings, overage, anyone):
+    settings.PRIMER_OIDC_ROLES = settings.PRIMER_OIDC_ROLES | anyone
+    sign_in("1", groups=["primer-admins"])
+
+    assert sign_in("1", **overage).status_code == 302
+    assert User.objects.get().role == "admin"
+    assert "Groups assigned to the application" in nobody.get("/").text
+
+
+def test_too_many_groups_let_in_nobody_who_is_new_or_was_refused(sign_in):
+    sign_in("1", groups=["primer-members"])
+    sign_in("1", groups=[])
+    for subject in ("1", "2"):
+        refused = sign_in(subject, **OVERAGES[0])
+        assert refused.status_code == 403
+        assert "PRIMER_OIDC_ROLE_CLAIM" in refused.text

@@ -66,6 +66,8 @@ def _converse(bridge: Bridge, said: Said) -> str:
     if thread.chat.transcript.owner_id != sender.pk:
         return "The chat in this thread is someone else's. Mention me in a new message to open your own."
     actions.send_message(thread.chat_id, sender, content)
+    if warning := linking.lapse_warning(bridge, sender):
+        whisper(bridge, said.channel, said.user, warning, said.thread_ts)
     return "I can read only text, so the attached files were left out." if said.files else ""
 
 
@@ -83,4 +85,4 @@ def _settle(bridge: Bridge, click: Click) -> str:
             return withdrawn.detail  # Raised further, it would undo the withdrawal.
     else:
         raise Conflict("That button does not belong to this item.")
-    return ""
+    return linking.lapse_warning(bridge, person)

@@ -9,20 +9,25 @@ import re
 import secrets
 
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from chats.bridges import limits
 from chats.bridges.models import Bridge, LinkCode, SlackLink
 from primer_site.core import audit
+from primer_site.core.accounts import lapsing
 from primer_site.core.models import User
 
 # Pasting often brings formatting with it.
 _COMMAND = re.compile(r"[\s`*_]*link\s+([0-9a-f]{20})[\s`*_.]*", re.IGNORECASE)
 
 
+@transaction.atomic
 def new_link_command(user: User) -> str:
     """What to send to the app in Slack. It replaces the user's last one."""
+    user.require_same_password()
     code = secrets.token_hex(10)
     fields = {"digest": _digest(code), "expires_at": timezone.now() + limits.LINK_CODE_LASTS}
     LinkCode.objects.update_or_create(user=user, defaults=fields)
@@ -53,7 +58,28 @@ def user_behind(bridge: Bridge, team: str, slack_user: str) -> User:
         )
     if not found.user.is_active:
         raise PermissionDenied("Your primer account is deactivated.")
+    if found.user.has_lapsed:
+        raise PermissionDenied(f"Your access to primer has lapsed. Sign in to bring it back: {_sign_in_page(bridge)}")
     return found.user
+
+
+def lapse_warning(bridge: Bridge, user: User) -> str:
+    return lapsing.warning(user, _sign_in_page(bridge)) if user.lapses_soon else ""
+
+
+def links_of(user: User) -> QuerySet[SlackLink]:
+    return SlackLink.objects.filter(user=user)
+
+
+def unlink_all(user: User, actor: User | None) -> None:
+    # The code goes first, so that it cannot make a link after the links are gone.
+    LinkCode.objects.filter(user=user).delete()
+    for found in links_of(user):
+        found.remove(actor)
+
+
+def _sign_in_page(bridge: Bridge) -> str:
+    return bridge.link(reverse("accounts:sso"))
 
 
 def _page(bridge: Bridge) -> str:

@@ -2,6 +2,7 @@ from importlib import import_module
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
-from primer_site.core.accounts.forms import NewUserForm, UserForm
+from primer_site.core.accounts.forms import LoginForm, NewUserForm, UserForm
 from primer_site.core.admin import ReadOnlyAdmin, RefusingAdmin
 from primer_site.core.api import user_of
 from primer_site.core.models import ApiToken, AuditEntry, User
@@ -20,6 +21,11 @@ def _change_password_in_console(request: HttpRequest, extra_context: Any = None)
     return redirect("accounts:password")
 
 
+class AdminLoginForm(AdminAuthenticationForm, LoginForm):
+    pass
+
+
+admin.site.login_form = AdminLoginForm
 # Django's own page would leave no audit entry.
 admin.site.password_change = _change_password_in_console  # type: ignore[method-assign,assignment]
 # Roles alone decide what a user may do, so a group would have no effect.

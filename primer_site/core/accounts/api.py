@@ -21,10 +21,21 @@ from primer_site.core.tokens import issue_token, revoke_token
 
 class UserSerializer(StrictModelSerializer):
     password = serializers.CharField(write_only=True, required=False, trim_whitespace=False)
+    keep_access = serializers.BooleanField(
+        write_only=True,
+        required=False,
+        help_text="Without it, a new password also ends the user's tokens, Slack links, triggers and runs.",
+    )
+    lapses_at = serializers.DateTimeField(
+        read_only=True, allow_null=True, help_text="When a single-sign-on user must have signed in again."
+    )
 
     class Meta:
         model = User
-        fields = ["id", "username", "email", "role", "is_active", "password", "last_login", "date_joined"]
+        fields = [
+            *("id", "username", "email", "role", "is_active", "password", "keep_access"),
+            *("last_login", "lapses_at", "date_joined"),
+        ]
         read_only_fields = ["last_login", "date_joined"]
 
     def validate_username(self, value: str) -> str:
@@ -34,16 +45,17 @@ class UserSerializer(StrictModelSerializer):
 
     def create(self, validated_data: dict[str, Any]) -> User:
         password = validated_data.pop("password", "")
+        validated_data.pop("keep_access", None)
         return users.create_user(User(**validated_data), password, user_of(self.context["request"]))
 
     @transaction.atomic
     def update(self, instance: User, validated_data: dict[str, Any]) -> User:
         actor = user_of(self.context["request"])
-        password = validated_data.pop("password", None)
+        password, keep_access = validated_data.pop("password", None), validated_data.pop("keep_access", False)
         for name, value in validated_data.items():
             setattr(instance, name, value)
         users.update_user(instance, actor)
-        return users.set_password(instance, password, actor) if password else instance
+        return users.set_password(instance, password, actor, end_access=not keep_access) if password else instance
 
 
 class Me(generics.RetrieveAPIView):

@@ -4,8 +4,8 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UsernameField
 from django.core.exceptions import ValidationError
 
-from primer_site.core.accounts import users
-from primer_site.core.models import ApiToken, Role, User
+from primer_site.core.accounts import lapsing, standing_access, users
+from primer_site.core.models import LAPSED, ApiToken, Role, User
 from primer_site.core.tokens import issue_token
 
 ROLE_CHOICES = [
@@ -28,6 +28,11 @@ class LoginForm(AuthenticationForm):
         "invalid_login": "The username or password is wrong, or the account has been deactivated."
     }
 
+    def confirm_login_allowed(self, user: Any) -> None:
+        super().confirm_login_allowed(user)
+        if user.has_lapsed and not lapsing.password_renews(user):
+            raise ValidationError(LAPSED, "lapsed")
+
 
 class NewPasswordForm(forms.Form):
     """The two fields with which any password is chosen."""
@@ -44,19 +49,41 @@ class NewPasswordForm(forms.Form):
         return str(again)
 
 
-class ResetPasswordForm(NewPasswordForm):
+class ReplacePasswordForm(NewPasswordForm):
     def __init__(self, *args: Any, instance: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.instance = instance
         self.fields["password"].label = "New password"
+        self.standing_access = standing_access.describe(instance)
+
+
+class ResetPasswordForm(ReplacePasswordForm):
+    keep_access = forms.BooleanField(label="It was only forgotten, so keep these", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.standing_access:
+            del self.fields["keep_access"]
 
     def commit(self, actor: User) -> User:
-        return users.set_password(self.instance, self.cleaned_data["password"], actor)
+        end_access = not self.cleaned_data.get("keep_access")
+        return users.set_password(self.instance, self.cleaned_data["password"], actor, end_access)
 
 
-class ChangePasswordForm(ResetPasswordForm):
+class ChangePasswordForm(ReplacePasswordForm):
     current_password = _password_field("Current password", "current-password")
+    end_access = forms.BooleanField(label="Also end everything that acts as me", required=False, initial=True)
     field_order = ["current_password"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["end_access"].help_text = (
+            "Leave it ticked if someone else may have had your password. "
+            f"You have {self.standing_access or 'no API token, Slack link, trigger or unfinished run'}."
+        )
+
+    def commit(self, actor: User) -> User:
+        return users.set_password(self.instance, self.cleaned_data["password"], actor, self.cleaned_data["end_access"])
 
     def clean_current_password(self) -> None:
         if not self.instance.check_password(self.cleaned_data["current_password"]):

@@ -7,6 +7,7 @@ from itertools import chain, count
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -16,13 +17,22 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
-from primer_site.core import audit
-from primer_site.core.models import ROLES, Role, User
+from primer_site.core import audit, logins
+from primer_site.core.accounts import lapsing
+from primer_site.core.accounts.claims import (
+    OVERAGE_ADVICE,
+    Claims,
+    has_overage,
+    merged,
+    role_in,
+    role_values,
+    verified_email,
+)
+from primer_site.core.models import Role, User
 from primer_site.core.views import public_url
 
 logger = logging.getLogger(__name__)
 
-ANYONE = "*"
 SECONDS = 10
 
 
@@ -45,13 +55,16 @@ def finish(request: HttpRequest) -> HttpResponse:
 
     provider = _provider()
     try:
-        user = _user_for(_claims(provider, request))
+        user = _user_for(claims := _claims(provider, request))
     except (AuthlibBaseError, JoseError, OSError) as error:
         return _refuse(request, f"The sign-in could not be confirmed ({error}).", 400)
     except PermissionDenied as error:
         return _refuse(request, str(error), 403)
     destination = request.session.pop("after_sso", "/")
+    lapsing.renew(user)
     login(request, user, "django.contrib.auth.backends.ModelBackend")
+    if has_overage(claims):
+        messages.error(request, f"Your role was not checked. {OVERAGE_ADVICE}")
     return redirect(destination if destination.startswith("/") else "/")
 
 
@@ -79,39 +92,28 @@ def _client(issuer: str, client_id: str, client_secret: str) -> Any:
     )
 
 
-def _claims(provider: Any, request: HttpRequest) -> dict[str, Any]:
+def _claims(provider: Any, request: HttpRequest) -> Claims:
     token = provider.authorize_access_token(request)
     if not (claims := token.get("userinfo")):
         raise PermissionDenied("The identity provider sent no ID token. PRIMER_OIDC_SCOPES must hold openid.")
     # Some providers leave groups out of the ID token.
-    if _role_values(claims) is None and provider.server_metadata.get("userinfo_endpoint"):
+    if role_values(claims) is None and provider.server_metadata.get("userinfo_endpoint"):
         more = provider.userinfo(token=token)
-        return {**more, **claims} if more.get("sub") == claims["sub"] else claims
+        return merged(dict(claims), dict(more)) if more.get("sub") == claims["sub"] else claims
     return claims
 
 
-def _role_values(claims: dict[str, Any]) -> Any:
-    """The claim's name may be a path, as in `realm_access.roles`, or itself hold dots, as a URL does."""
-    name: str = settings.PRIMER_OIDC_ROLE_CLAIM
-    found: Any = claims
-    for step in [name] if name in claims else name.split("."):
-        found = found.get(step) if isinstance(found, dict) else None
-    return found
-
-
-def _role(claims: dict[str, Any]) -> str:
-    values = _role_values(claims)
-    held = [ANYONE, *(values if isinstance(values, list) else [values])]
-    roles = (role for value, role in settings.PRIMER_OIDC_ROLES.items() if value in held)
-    return max(roles, key=ROLES.index, default="")
-
-
-def _user_for(claims: dict[str, Any]) -> User:
+def _user_for(claims: Claims) -> User:
     """Never found by name or address, which people can often choose for themselves at the provider."""
-    role, subject = _role(claims), f"{claims['iss']} {claims['sub']}"
-    if user := User.objects.filter(sso_subject=subject).first():
-        # Also for someone who is then refused, since their tokens and logins would keep the old role.
-        _set_role(user, role or Role.MEMBER.value)
+    role, subject = role_in(claims), f"{claims['iss']} {claims['sub']}"
+    user = User.objects.filter(sso_subject=subject).first()
+    if has_overage(claims):
+        logger.warning("The groups of %s are unknown. %s", user or subject, OVERAGE_ADVICE)
+        role = user.role if user and not user.sso_refused else role
+        if not role:
+            raise PermissionDenied(OVERAGE_ADVICE)
+    if user:
+        _follow_provider(user, role, claims)
     if not role:
         claim = settings.PRIMER_OIDC_ROLE_CLAIM
         raise PermissionDenied(f"Your account has no role in primer: its {claim} claim gives none.")
@@ -121,22 +123,25 @@ def _user_for(claims: dict[str, Any]) -> User:
 
 
 @transaction.atomic
-def _set_role(user: User, role: str) -> None:
-    if user.role != role:
-        audit.record(None, "update", "user", user.username, {"role": [user.role, role]})
-        user.role = role
-        user.save(update_fields=["role"])
+def _follow_provider(user: User, role: str, claims: Claims) -> None:
+    """Someone who is given no role lapses at once."""
+    wanted = {"role": role or Role.MEMBER.value, "email": user.email or verified_email(claims), "sso_refused": not role}
+    if changes := {name: [getattr(user, name), new] for name, new in wanted.items() if getattr(user, name) != new}:
+        for name in changes:
+            setattr(user, name, wanted[name])
+        user.save(update_fields=list(changes))
+        audit.record(None, "update", "user", user.username, changes)
+        logins.check_again(user)
 
 
 @transaction.atomic
-def _new_user(claims: dict[str, Any], role: str, subject: str) -> User:
-    email = claims.get("email", "") if claims.get("email_verified") is True else ""
-    user = User.objects.create_user(_free_name(claims), str(email)[:254], role=role, sso_subject=subject)
+def _new_user(claims: Claims, role: str, subject: str) -> User:
+    user = User.objects.create_user(_free_name(claims), verified_email(claims), role=role, sso_subject=subject)
     audit.record(None, "create", "user", user.username, {"role": [None, role]})
     return user
 
 
-def _free_name(claims: dict[str, Any]) -> str:
+def _free_name(claims: Claims) -> str:
     wanted = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
     name = re.sub(r"[^\w.@+-]", "-", User.normalize_username(wanted))[:140]
     names = chain([name], (f"{name}-{number}" for number in count(2)))

@@ -1,12 +1,16 @@
 """The rules for changing a user. The console, the API and Django admin all come through here."""
 
+from typing import Any
+
 from axes.utils import reset as reset_lockout
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
-from primer_site.core import audit, locks
+from primer_site.core import audit, locks, logins
+from primer_site.core.accounts import standing_access
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 
@@ -46,17 +50,32 @@ def update_user(user: User, actor: User | None) -> User:
     if changes := {name: [old, getattr(user, name)] for name, old in stored if old != getattr(user, name)}:
         user.save(update_fields=list(changes))
         audit.record(actor, "update", "user", user.username, changes)
+        logins.check_again(user)
     return user
 
 
 @transaction.atomic
-def set_password(user: User, password: str, actor: User | None) -> User:
-    """Also ends the user's logins and lifts a lockout."""
+def set_password(user: User, password: str, actor: User | None, end_access: bool = True) -> User:
+    """Also ends the user's logins and lifts a lockout. `end_access` ends whatever else a thief may have left."""
     _set_valid_password(user, password)
     user.save(update_fields=["password"])
+    finish_password_change(user, actor, end_access)
+    return user
+
+
+def finish_password_change(user: User, actor: User | None, end_access: bool) -> None:
+    logins.check_again(user)
+    if end_access:
+        standing_access.end_all(user, actor)
     reset_lockout(username=user.username)
     audit.record(actor, "update", "user", user.username, {"password": ["(secret)", "(secret)"]})
-    return user
+
+
+def end_login(request: HttpRequest, user: User | None, **signal: Any) -> None:
+    """Django announces a sign-out before it deletes the session, and the user's sockets must find it gone."""
+    if user:
+        request.session.flush()
+        logins.check_again(user)
 
 
 def refuse_losing_last_admin(user: User) -> None:

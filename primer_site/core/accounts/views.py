@@ -14,7 +14,7 @@ from django.utils.functional import cached_property
 from django.views.decorators.debug import sensitive_post_parameters
 
 from primer_site.core import access
-from primer_site.core.accounts import forms
+from primer_site.core.accounts import forms, lockout
 from primer_site.core.accounts.users import active_admins
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
 from primer_site.core.tokens import revoke_token
@@ -48,12 +48,15 @@ class ChangePassword(FormView):
 
     def saved(self) -> HttpResponse:
         update_session_auth_hash(self.request, self.owner)
+        if self.owner == self.user:
+            lockout.remember_browser(self.request, self.owner)
         return super().saved()
 
 
 class ResetPassword(ChangePassword):
     role = Role.ADMIN
     form_class = forms.ResetPasswordForm
+    template_name = "accounts/reset_password.html"
     submit_label = "Reset password"
     success_url = reverse_lazy("accounts:users")
 
