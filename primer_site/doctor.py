@@ -16,7 +16,7 @@ from agents.providers import tasks as provider_jobs
 from agents.providers.http import close_session
 from agents.providers.kinds import LOCAL
 from agents.providers.models import Provider
-from primer_site.core import keys, worker
+from primer_site.core import keys, storage, worker
 from primer_site.core.backups import CUT_SHORT, UNFINISHED
 from primer_site.core.event_loop import submit
 from primer_site.core.jobs import JobError
@@ -38,6 +38,7 @@ class Finding:
 
 def examine() -> Iterator[Finding]:
     yield (database := _database())
+    yield _storage()
     yield _redis()
     yield _sandbox()
     if not database.is_ok:
@@ -63,6 +64,13 @@ def _database() -> Finding:
         )
         return Finding("Database", f"{' '.join(str(error).split())} Check {where}.", is_ok=False)
     return Finding("Database", f"{connection.display_name}, up to date.")
+
+
+def _storage() -> Finding:
+    free = f"{storage.free_bytes() // storage.MB:,} MB are free"
+    if problem := storage.write_problem() or (storage.is_nearly_full() and f"only {free}"):
+        return Finding("Storage", f"It is full, or nearly: {problem}. Make room in PRIMER_DATA_DIR.", is_ok=False)
+    return Finding("Storage", f"{free}.")
 
 
 def _redis() -> Finding:

@@ -17,12 +17,13 @@ DATABASES: dict[str, dict[str, Any]] = {
 }
 # Each process has a fixed number of database threads, and each thread keeps its connection.
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-DATABASES["default"]["OPTIONS"] = (
-    {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"}
-    if DATABASES["default"]["ENGINE"].endswith("sqlite3")
-    # A worker that froze inside a transaction must not keep its locks from the sweep.
-    else {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=5000", "prepare_threshold": 1}
-) | DATABASES["default"].get("OPTIONS", {})
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["ENGINE"] = "primer_site.core.sqlite3"
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+    options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
+else:
+    options = {"connect_timeout": 5, "prepare_threshold": 1}
+DATABASES["default"]["OPTIONS"] = options | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Queue and news

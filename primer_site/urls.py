@@ -35,6 +35,8 @@ socket_routes = [
     re_path("", NoSuchSocket.as_asgi()),
 ]
 
+handler400 = "primer_site.core.error_pages.bad_request"
+handler500 = "primer_site.core.error_pages.server_error"
 urlpatterns = [
     path("healthz", healthz),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),

@@ -14,6 +14,7 @@ from agents.runs.models import Transcript
 from agents.runs.tree import locked
 from primer_site.core import access
 from primer_site.core.api_defaults import parse_json
+from primer_site.core.api_errors import DATABASE_AWAY, outage_behind
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.event_loop import db, db_for
 from primer_site.core.models import User
@@ -59,9 +60,9 @@ class TranscriptConsumer(LoggedInConsumer):
             await self.send_error("invalid", " ".join(error.messages), client_id=frame.get("client_id"))
         except PermissionDenied as error:
             await self.send_error("permission_denied", str(error), client_id=frame.get("client_id"))
-        except (OperationalError, InterfaceError):
-            detail = "The database cannot be reached. Try again shortly."
-            await self.send_error("database_unavailable", detail, client_id=frame.get("client_id"))
+        except (OperationalError, InterfaceError) as error:
+            _, code, detail = outage_behind(error) or DATABASE_AWAY
+            await self.send_error(code, detail, client_id=frame.get("client_id"))
 
     def _send(self, frame: dict[str, Any]) -> Sent:
         fields = {name: frame[name] for name in self.send_fields if frame.get(name) is not None}

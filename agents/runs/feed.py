@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import orjson
 from django.db import InterfaceError, OperationalError
 
 from agents.runs import drafts, notices
@@ -19,6 +20,8 @@ Frame = dict[str, Any]
 
 MOST_QUEUED_EVENTS = 2000
 PAGE = 200
+# Of text that waits for a slow client, in the queue and in a page. The database has the rest.
+MOST_HELD_CHARACTERS = 1_000_000
 RUNS_REMEMBERED = 20
 # With no news for this long, read the database: often while a worker should be busy, else seldom.
 BUSY_POLL_SECONDS = 2
@@ -57,15 +60,22 @@ class Feed:
     busy: ClassVar[set["Feed"]] = set()
 
     def __init__(self, transcript_id: str, after: int | None, send: Callable[[Frame], Awaitable[None]]) -> None:
-        self.transcript_id, self.after, self.send = transcript_id, after, send
+        self.transcript_id, self.after, self.send_frame = transcript_id, after, send
         self.seq = self.answered_seq = 0
         self.runs: dict[str, Known] = {}
         self.open_items: set[str] = set()
         self.partial = Partial()
         self.events: deque[news.Event] = deque()
+        self.queued_characters, self.page_length = 0, 8
         self.heard = asyncio.Event()
         self.last_news = self.last_asked = 0.0
-        self.is_ready = self.said_no_worker = False
+        self.is_ready = self.said_no_worker = self.is_sending = False
+
+    async def send(self, frame: Frame) -> None:
+        """It waits while the client is not reading."""
+        self.is_sending = True
+        await self.send_frame(frame)
+        self.is_sending = False
 
     async def run(self) -> None:
         """Until cancelled. Raises Gone if the transcript is deleted."""
@@ -80,6 +90,7 @@ class Feed:
                     await self.heard.wait()
                     self.heard.clear()
                     while self.events:
+                        self.queued_characters -= _characters_in(self.events[0])
                         try:
                             await self.handle(self.events.popleft())
                         except (OperationalError, InterfaceError):
@@ -90,10 +101,12 @@ class Feed:
                 self.busy.discard(self)
 
     def hear(self, event: news.Event) -> None:
-        if len(self.events) >= MOST_QUEUED_EVENTS:
+        is_behind = self.is_sending and self.queued_characters > MOST_HELD_CHARACTERS
+        if is_behind or len(self.events) >= MOST_QUEUED_EVENTS:
             self.events.clear()
-            event = news.MISSED
+            event, self.queued_characters = news.MISSED, 0
         self.events.append(event)
+        self.queued_characters += _characters_in(event)
         self.last_news = time.monotonic()
         self.heard.set()
 
@@ -246,4 +259,14 @@ class Feed:
 
     def read_messages(self) -> list[news.Event]:
         messages = Message.objects.filter(transcript_id=self.transcript_id, seq__gt=self.seq).order_by("seq")
-        return [notices.message_event(message) for message in messages[:PAGE]]
+        page, characters = [], 0
+        for message in messages[: self.page_length]:
+            page.append(notices.message_event(message))
+            if (characters := characters + _characters_in(page[-1])) > MOST_HELD_CHARACTERS:
+                break
+        self.page_length = min(2 * len(page) + 1, PAGE)
+        return page
+
+
+def _characters_in(event: news.Event) -> int:
+    return len(event["text"]) if event["type"] == "delta" else len(orjson.dumps(event, default=str))

@@ -54,7 +54,13 @@ class Text:
 async def events(run: Run, origin: str, with_usage: bool) -> AsyncIterator[str]:
     text = Text(run.home.asked_seq)
     frames: asyncio.Queue[Frame | None] = asyncio.Queue()
-    feeding = asyncio.create_task(Feed(run.home_id, text.seq, frames.put).run())
+
+    async def hand_over(frame: Frame) -> None:
+        """The feed waits for a slow client, and later reads what it missed from the database."""
+        frames.put_nowait(frame)
+        await frames.join()
+
+    feeding = asyncio.create_task(Feed(run.home_id, text.seq, hand_over).run())
     waiting = asyncio.create_task(ended_or_left_parked(run))
     waiting.add_done_callback(lambda _: frames.put_nowait(None))
     try:
@@ -73,9 +79,11 @@ async def events(run: Run, origin: str, with_usage: bool) -> AsyncIterator[str]:
 async def _next(frames: asyncio.Queue[Frame | None]) -> Frame | None:
     try:
         async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-            return await frames.get()
+            frame = await frames.get()
     except TimeoutError:
         return {"type": "silence"}
+    frames.task_done()
+    return frame
 
 
 async def _ending(run: Run | None, text: Text, origin: str, with_usage: bool) -> str:

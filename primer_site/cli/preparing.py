@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
+from primer_site.core import storage
 from primer_site.core.backups import CUT_SHORT, UNFINISHED, BackupError
 
 
@@ -20,7 +21,9 @@ def plain_errors() -> Iterator[None]:
     except (ImproperlyConfigured, BackupError, OSError) as error:
         raise click.ClickException(str(error)) from error
     except OperationalError as error:
-        raise click.ClickException(f"The database cannot be reached: {error}") from error
+        is_full = storage.note_database_error(error.__cause__ or error)
+        problem = "The database's storage is full" if is_full else "The database cannot be reached"
+        raise click.ClickException(f"{problem}: {error}") from error
 
 
 @plain_errors()

@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from agents.runs.load import present_load
-from primer_site.core import meters
+from primer_site.core import meters, storage
 from primer_site.core.api_errors import error_response
 from primer_site.core.models import Role
 from primer_site.core.tokens import bearer_of, find_token
@@ -29,6 +29,7 @@ class Install(Collector):
         )
         yield GaugeMetricFamily("primer_open_inbox_items", "Items that wait for a person.", load.open_items)
         yield GaugeMetricFamily("primer_live_workers", "Workers with a recent heartbeat.", len(load.live_workers))
+        yield GaugeMetricFamily("primer_storage_free_bytes", "Free on the data folder's disk.", storage.free_bytes())
         yield from meters.readings_of(load.live_workers)
 
 

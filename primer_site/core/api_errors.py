@@ -8,9 +8,17 @@ from drf_standardized_errors.handler import ExceptionHandler
 from rest_framework import exceptions
 from rest_framework.fields import get_error_detail
 
+from primer_site.core import storage
 from primer_site.core.errors import Refusal, TooLarge, conflict_behind
 
 DATABASE_AWAY = 503, "database_unavailable", "The database cannot be reached. Try again shortly."
+
+
+def outage_behind(error: BaseException | None) -> tuple[int, str, str] | None:
+    """The status, code and words for a failure of the disk or the database."""
+    if full := storage.refusal_behind(error):
+        return full.status, full.code, full.detail
+    return DATABASE_AWAY if isinstance(error, OperationalError | InterfaceError) else None
 
 
 def error_response(status: int, code: str, detail: str) -> JsonResponse:
@@ -34,8 +42,8 @@ class Handler(ExceptionHandler):
             return with_status(exc.status, exc.code, exc.detail)
         if isinstance(exc, PermissionDenied):
             return exceptions.PermissionDenied(str(exc) or None)
-        if isinstance(exc, OperationalError | InterfaceError):
-            return with_status(*DATABASE_AWAY)
+        if outage := outage_behind(exc):
+            return with_status(*outage)
         if isinstance(exc, ValidationError):
             detail = get_error_detail(exc)
             if isinstance(detail, dict) and NON_FIELD_ERRORS in detail:

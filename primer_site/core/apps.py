@@ -2,6 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.contrib.auth.signals import user_logged_in, user_logged_out
+from django.db.backends.signals import connection_created
 from django.utils.module_loading import autodiscover_modules
 
 
@@ -10,9 +11,10 @@ class CoreConfig(AppConfig):
     verbose_name = "Accounts and system"
 
     def ready(self) -> None:
-        from primer_site.core import jobs, worker
+        from primer_site.core import jobs, postgres, worker
         from primer_site.core.accounts import lapsing, lockout, users
 
+        connection_created.connect(postgres.limit_idle_transactions)
         worker.sweeps.append(jobs.recover_jobs)
         # Django connects its own receiver later under this id, and a second one with the same id is ignored.
         user_logged_in.connect(lapsing.note_sign_in, dispatch_uid="update_last_login")

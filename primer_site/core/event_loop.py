@@ -5,14 +5,14 @@ import contextvars
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, close_old_connections, connection
+
+from primer_site.core.fair_executor import FairExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,10 +33,9 @@ _tasks: set[asyncio.Task[Any]] = set()
 _thread = threading.local()
 # SQLite has one writer, and a second thread would only sleep on its lock.
 _THREADS = 1 if connection.vendor == "sqlite" else 4
-_executor = ThreadPoolExecutor(_THREADS, thread_name_prefix="db")
+_executor = FairExecutor(_THREADS, "db")
 # The user whose run the present task drives.
 working_for: contextvars.ContextVar[int | None] = contextvars.ContextVar("working_for", default=None)
-_turnstiles: defaultdict[int, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS + 2))
 
 
 def adopt(loop: asyncio.AbstractEventLoop) -> None:
@@ -110,10 +109,9 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 async def db_for(user_id: int | None, function: Callable[[], T]) -> T:
-    """Few of one user's hops queue for the threads, so that others get their turn."""
-    work = partial(with_connection, function)
-    async with _turnstiles[user_id] if user_id else nullcontext():
-        return await asyncio.get_running_loop().run_in_executor(_executor, contextvars.copy_context().run, work)
+    """Users take turns at the threads, so that one user's backlog does not hold up the others."""
+    work = partial(contextvars.copy_context().run, with_connection, function)
+    return await asyncio.wrap_future(_executor.submit(user_id, work))
 
 
 async def patient_db(function: Callable[..., T], *args: Any) -> T:

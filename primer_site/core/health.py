@@ -1,8 +1,13 @@
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
 
+from primer_site.core import storage
+
 
 def healthz(request: HttpRequest) -> JsonResponse:
+    if problem := storage.write_problem():
+        storage.refuse(problem)
+        return JsonResponse({"ok": False, "detail": f"The storage is full or failing: {problem}."}, status=503)
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")

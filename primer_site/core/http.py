@@ -13,12 +13,14 @@ from typing import Any
 
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.db import InterfaceError, OperationalError, close_old_connections, reset_queries
+from django.db import close_old_connections, reset_queries
 from django.http import HttpResponseBase
 
-from primer_site.core.api_errors import DATABASE_AWAY, error_response
+from primer_site.core import storage
+from primer_site.core.api_errors import error_response, outage_behind
 from primer_site.core.late import LateResponse
 from primer_site.core.logins import Login, answer_while_logged_in, login_of
+from primer_site.core.sqlite3 import turns
 
 logger = logging.getLogger(__name__)
 # WhiteNoise's files are small, and reading one whole is fine.
@@ -34,7 +36,15 @@ class Handler(ASGIHandler):
         self.threads = ThreadPoolExecutor(VIEW_THREADS, thread_name_prefix="view")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        with suppress(RequestAborted), await self.read_body(receive) as body:
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        except OSError as error:
+            full = storage.refuse(error)
+            await self.send_response(error_response(full.status, full.code, full.detail), send)
+            return
+        with suppress(RequestAborted), body:
             loop = asyncio.get_running_loop()
             request, response = self.create_request(scope, body)
             login = None
@@ -55,6 +65,7 @@ class Handler(ASGIHandler):
     def respond(self, request: ASGIRequest) -> tuple[HttpResponseBase, Login | None]:
         if "\x00" in request.path or "%00" in request.META["QUERY_STRING"]:
             return error_response(400, "null_character", "The address holds a NUL character."), None
+        turns.client.set(hash((request.headers.get("Authorization"), request.headers.get("Cookie"))))
         reset_queries()
         close_old_connections()
         response = self.get_response(request)
@@ -77,11 +88,10 @@ class Handler(ASGIHandler):
         if isinstance(response, LateResponse):
             try:
                 response = await response.resolve()
-            except (OperationalError, InterfaceError):
-                response = error_response(*DATABASE_AWAY)
-            except Exception:
-                logger.exception("A late response failed")
-                response = error_response(500, "error", "The server failed while waiting for the answer.")
+            except Exception as error:
+                if not (outage := outage_behind(error)):
+                    logger.exception("A late response failed")
+                response = error_response(*outage or (500, "error", "The server failed while waiting for the answer."))
         await self.send_response(response, send)
 
 

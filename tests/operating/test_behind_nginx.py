@@ -3,9 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.pages import submit
 from tests.support.people import http_client
 from tests.support.stack import PASSWORD, Process, Stack, free_port, program
 
@@ -64,3 +66,19 @@ def test_the_console_works_over_tls(new_context, model_server):
         check = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
         checked = subprocess.run(check, env=stack.env, text=True, capture_output=True)
         assert checked.returncode == 0, checked.stderr
+
+
+def test_a_stranger_locks_out_only_their_own_address():
+    public = f"https://127.0.0.1:{(port := free_port())}"
+
+    def sign_in(address, password, claimed):
+        transport = httpx.HTTPTransport(local_address=address, verify=False)
+        with http_client(public, transport=transport, headers={"Origin": public, "X-Forwarded-For": claimed}) as client:
+            return submit(client, "/login/", username="admin", password=password).status_code
+
+    with Stack(workers=0, PRIMER_PUBLIC_URL=public) as stack:
+        start_nginx(stack, port)
+        stack.primer("createuser", "admin")
+
+        assert [sign_in("127.0.0.2", "wrong", f"127.0.0.{3 + n}") for n in range(5)] == [200] * 4 + [429]
+        assert sign_in("127.0.0.3", PASSWORD, "127.0.0.2") == 302
