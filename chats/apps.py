@@ -10,9 +10,11 @@ class ChatsConfig(AppConfig):
         from agents.runs.pages import places
         from chats import attachments, tools
         from chats.models import CHAT, Attachment
+        from primer_site.core import quotas
         from toolsets import registry
 
         registry.register(tools.system)
         retention.lasting_kinds.add(CHAT)
         post_delete.connect(attachments.remove_file, sender=Attachment)
+        quotas.bytes_stored_by.append(attachments.bytes_attached_by)
         places.url_names[CHAT] = "chats:detail"

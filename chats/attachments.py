@@ -7,6 +7,8 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import BigIntegerField, Sum
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from agents.runs.attachments import TEXT, Attached, path_of
@@ -16,8 +18,10 @@ from agents.runs.models import Transcript
 from agents.runs.tree import locked
 from chats.models import MAX_FILE_NAME_LENGTH, Attachment, Chat
 from chats.uploads import read_upload
+from primer_site.core import quotas, storage
 from primer_site.core.errors import Conflict, TooLarge
 from primer_site.core.ids import new_id
+from primer_site.core.models import User
 
 MAX_PER_MESSAGE = 8
 MAX_UNSENT = 50
@@ -30,13 +34,29 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     if content.media_type != TEXT:
         _require_vision(chat.transcript)
     Attachment.objects.filter(is_sent=False, created_at__lt=timezone.now() - UNSENT_KEPT).delete()
-    with locked(chat.pk):
-        if chat.attachments.filter(is_sent=False).count() >= MAX_UNSENT:
-            raise Conflict(f"This chat has {MAX_UNSENT} files that were never sent. Send or delete some.", "too_many")
-        fields = {"name": name, "media_type": content.media_type, "size": len(content.data)}
-        attachment = chat.attachments.create(id=new_id("file", 20), **fields)
-        _write(attachment.id, content.data)
-    return attachment
+    owner, attachment_id = chat.transcript.owner, new_id("file", 20)
+    quotas.require_room(owner, len(content.data))
+    storage.require_room(len(content.data))
+    try:
+        _write(attachment_id, content.data)
+        with transaction.atomic():
+            quotas.require_room(owner.lock(), len(content.data))
+            with locked(chat.pk):
+                if chat.attachments.filter(is_sent=False).count() >= MAX_UNSENT:
+                    detail = f"This chat has {MAX_UNSENT} files that were never sent. Send or delete some."
+                    raise Conflict(detail, "too_many")
+                fields = {"name": name, "media_type": content.media_type, "size": len(content.data)}
+                return chat.attachments.create(id=attachment_id, **fields)
+    except Exception:
+        path_of(attachment_id).unlink(missing_ok=True)
+        raise
+
+
+def bytes_attached_by(user: User) -> int:
+    own = Attachment.objects.filter(chat__transcript__owner=user)
+    return own.aggregate(total=Sum(Greatest("size", quotas.BLOCK_BYTES), default=0, output_field=BigIntegerField()))[
+        "total"
+    ]
 
 
 def discard(attachment: Attachment) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-import orjson
 from django.db import InterfaceError, OperationalError
 
 from agents.runs import drafts, notices
@@ -268,5 +267,7 @@ class Feed:
         return page
 
 
-def _characters_in(event: news.Event) -> int:
-    return len(event["text"]) if event["type"] == "delta" else len(orjson.dumps(event, default=str))
+def _characters_in(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_characters_in, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str) else 1

@@ -1,6 +1,9 @@
-"""Viewing a workspace is reading its files. Using it is writing them, running a session in it or deleting it."""
+"""Viewing a workspace is reading its files. Using it is writing them, running a session in it or deleting it.
 
-from django.db.models import Q
+Changing it is editing its settings, which an admin may do without viewing it.
+"""
+
+from django.db.models import Q, QuerySet
 
 from agents.runs.models import Transcript
 from primer_site.core import access
@@ -19,8 +22,20 @@ def _writers(user: User) -> Q:
     return Q(owner_id=user.pk) | (_readers(user) & Q(owner__role__in=user.roles))
 
 
+def _editors(user: User) -> Q:
+    return _writers(user) | access.from_role(user, Role.ADMIN)
+
+
 def _why_not(workspace: Workspace) -> str:
+    if not workspace.shared_with_operators:
+        return f"This workspace is {workspace.owner.username}'s. You can only change its settings."
     return f"This workspace is {workspace.owner.username}'s, who has rights that you lack. You can only read it."
 
 
-access.declare(Workspace, why_not=_why_not, view=_readers, use=_writers, change=_writers)
+access.declare(Workspace, why_not=_why_not, view=_readers, use=_writers, change=_editors)
+
+
+def listed_for(user: User) -> QuerySet[Workspace]:
+    """Those that the user may know of."""
+    may_view, may_change = (access.condition(user, action, Workspace) for action in (access.VIEW, access.CHANGE))
+    return Workspace.objects.filter(may_view | may_change).select_related("owner")

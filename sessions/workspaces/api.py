@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
@@ -14,6 +14,7 @@ from primer_site.core import access
 from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router, user_of
 from primer_site.core.models import Role
 from sessions.workspaces import files, writing
+from sessions.workspaces.access import listed_for
 from sessions.workspaces.downloads import download
 from sessions.workspaces.models import FileChange, Workspace
 
@@ -22,10 +23,20 @@ RAW = "application/octet-stream"
 
 class WorkspaceSerializer(DefinitionSerializer):
     owner = serializers.CharField(source="owner.username", read_only=True)
+    quota_bytes = serializers.IntegerField(read_only=True, allow_null=True)
 
     class Meta:
         model = Workspace
-        fields = ["id", "owner", "shared_with_operators", "network_allowed", "created_at", "updated_at"]
+        fields = [
+            "id",
+            "owner",
+            "shared_with_operators",
+            "network_allowed",
+            "used_bytes",
+            "quota_bytes",
+            "created_at",
+            "updated_at",
+        ]
         read_only_fields = ["shared_with_operators"]
 
 
@@ -44,18 +55,22 @@ class FileChangeSerializer(serializers.ModelSerializer):
 
 
 class WorkspaceViewSet(DefinitionViewSet):
-    """Folders that sessions work in. Only an admin can set `network_allowed`."""
+    """Folders that sessions work in. An admin sees all, but not their files, and alone sets `network_allowed`."""
 
     queryset = Workspace.objects.none()
     serializer_class = WorkspaceSerializer
     filterset_fields = ["network_allowed", "shared_with_operators"]
-    search_fields = ["id"]
+    search_fields = ["id", "owner__username"]
     read_role = write_role = Role.MEMBER
 
     def get_queryset(self) -> QuerySet[Workspace]:
         if getattr(self, "swagger_fake_view", False):
             return self.queryset
-        return access.restrict(Workspace, user_of(self.request)).select_related("owner")
+        return listed_for(user_of(self.request))
+
+    @property
+    def write_action(self) -> access.Action:
+        return access.USE if self.action == "destroy" else access.CHANGE
 
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=user_of(self.request))
@@ -110,9 +125,11 @@ class File(FileList):
         entry = self.get_serializer(files.describe(workspace.folder(), path))
         return Response(entry.data, 201 if change.action == FileChange.Action.CREATED else 200)
 
+    @extend_schema(parameters=[OpenApiParameter("recursive", bool, description="Also delete what a folder holds.")])
     def delete(self, request: Request, id: str, path: str) -> Response:
-        """Delete a file, a link or an empty folder."""
-        writing.delete_file(self.workspace(), path, user_of(request))
+        """Delete a file, a link or a folder."""
+        recursive = request.query_params.get("recursive") in serializers.BooleanField.TRUE_VALUES
+        writing.delete_file(self.workspace(), path, user_of(request), recursive)
         return Response(status=204)
 
 

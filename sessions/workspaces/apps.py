@@ -10,4 +10,8 @@ class WorkspacesConfig(AppConfig):
     label = "workspaces"
 
     def ready(self) -> None:
+        from primer_site.core.quotas import bytes_stored_by
+        from sessions.workspaces.quotas import bytes_in_workspaces_of
+
+        bytes_stored_by.append(bytes_in_workspaces_of)
         registry.register(import_module("sessions.workspaces.tools").toolset)

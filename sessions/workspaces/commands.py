@@ -4,14 +4,16 @@ import asyncio
 import os
 import shutil
 import signal
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from typing import Any
 
 import psutil
 
-from sessions.workspaces.sandbox import HOW_TO_INSTALL, MB, memory_limit, sandboxed
+from sessions.workspaces.sandbox import HOW_TO_INSTALL, MAX_FILE_BYTES, MB, memory_limit, sandboxed
 from toolsets.contract import ToolError
 
 MAX_OUTPUT_BYTES = 8 * MB
@@ -28,10 +30,18 @@ class Ending:
     stopped_because: str
 
 
-async def run_command(command: str, folder: Path, network_allowed: bool, timeout_seconds: float) -> Ending:
+async def run_command(
+    command: str,
+    folder: Path,
+    network_allowed: bool,
+    timeout_seconds: float,
+    max_file_bytes: int = MAX_FILE_BYTES,
+    until_over_quota: Callable[[], Coroutine[Any, Any, str]] | None = None,
+) -> Ending:
+    """If `until_over_quota` returns, the command is stopped for the reason that it gives."""
     # bubblewrap dies with the thread that started it, so this must be the loop's, which lasts as long as the worker.
     process = await asyncio.create_subprocess_exec(
-        *sandboxed(command, folder, network_allowed, timeout_seconds),
+        *sandboxed(command, folder, network_allowed, timeout_seconds, max_file_bytes),
         stdin=DEVNULL,
         stdout=PIPE,
         stderr=PIPE,
@@ -44,9 +54,15 @@ async def run_command(command: str, folder: Path, network_allowed: bool, timeout
         asyncio.create_task(_collect(process.stdout, output)),
         asyncio.create_task(_collect(process.stderr, complaint)),
     ]
+    watchers = [asyncio.create_task(_watch(process, folder, output, timeout_seconds))]
+    if until_over_quota:
+        watchers.append(asyncio.create_task(until_over_quota()))
     try:
-        stopped_because = await _watch(process, folder, output, timeout_seconds)
+        done, _ = await asyncio.wait(watchers, return_when=asyncio.FIRST_COMPLETED)
+        stopped_because = done.pop().result()
     finally:
+        for watcher in watchers:
+            watcher.cancel()
         if process.returncode is None:
             # The group holds the first process of the sandbox's PID namespace, and the kernel ends the rest with it.
             with suppress(ProcessLookupError):

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from itertools import takewhile
 
+from django.template.defaultfilters import pluralize
+
 from agents.diffs import CONTEXT_LINES, Line, text_lines
 from sessions.workspaces.files import is_binary
 
@@ -31,6 +33,13 @@ def diff_of(before: bytes, after: bytes) -> Diff:
     kept = [asdict(Line(line.kind, _shortened(line.text))) for line in lines[:MAX_KEPT_LINES]]
     note = f"The first {MAX_KEPT_LINES} of {len(lines):,} lines are shown." if len(lines) > len(kept) else ""
     return Diff(kept, kinds.count("added"), kinds.count("removed"), note)
+
+
+def diff_of_removed_paths(paths: list[str]) -> Diff:
+    """For a folder that was deleted with these files."""
+    kept = [asdict(Line("removed", _shortened(path))) for path in paths[:MAX_KEPT_LINES]]
+    cut = f" The first {MAX_KEPT_LINES} are listed." if len(paths) > len(kept) else ""
+    return Diff(kept, note=f"A folder with {len(paths):,} file{pluralize(paths)}.{cut}")
 
 
 def _split(content: bytes) -> list[str]:

@@ -8,12 +8,14 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
 from django.views import generic
 from django_htmx.http import trigger_client_event
 
 from primer_site.core import access, views
 from primer_site.core.paging import page_of
 from sessions.workspaces import files, writing
+from sessions.workspaces.access import listed_for
 from sessions.workspaces.downloads import download
 from sessions.workspaces.forms import UploadForm
 from sessions.workspaces.models import Workspace
@@ -50,6 +52,12 @@ class Panel(InWorkspace, generic.TemplateView):
 
 class Browser(Panel):
     template_name = "workspaces/files.html"
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        workspace = get_object_or_404(listed_for(self.user), pk=kwargs["pk"])
+        if access.may(self.user, access.VIEW, workspace):
+            return super().get(request, *args, **kwargs)
+        return render(request, "workspaces/settings_only.html", {"workspace": workspace})
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         try:
@@ -126,10 +134,16 @@ class Upload(FileDialog):
 class DeleteFile(FileDialog):
     template_name = "workspaces/confirm_delete_file.html"
     form_class = forms.Form
-    title = "Delete this file?"
     submit_label = "Delete"
     success_message = "Deleted."
 
+    @cached_property
+    def files_inside(self) -> int | None:
+        return writing.count_files_in(self.workspace, self.path)
+
+    def get_title(self) -> str:
+        return f"Delete this {'file' if self.files_inside is None else 'folder'}?"
+
     def save(self, form: forms.Form) -> None:
-        change = writing.delete_file(self.workspace, self.path, self.user)
+        change = writing.delete_file(self.workspace, self.path, self.user, recursive=True)
         self.success_url = self.folder_url(dirname(change.path))

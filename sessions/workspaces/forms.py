@@ -43,8 +43,7 @@ class UploadForm(forms.Form):
     path = forms.CharField(label="Folder", required=False, help_text="Blank for the top. A missing folder is made.")
 
     def store(self, workspace: Workspace, user: User) -> None:
-        uploads = self.cleaned_data["uploads"]
-        for upload in uploads:
-            writing.check_size(upload.name, upload.size)
-        for upload in uploads:
-            writing.write_file(workspace, join(self.cleaned_data["path"], upload.name), upload.read(), user)
+        uploads = {join(self.cleaned_data["path"], upload.name): upload for upload in self.cleaned_data["uploads"]}
+        writing.check_all_fit(workspace, {path: upload.size for path, upload in uploads.items()})
+        for path, upload in uploads.items():
+            writing.write_file(workspace, path, upload.read(), user)

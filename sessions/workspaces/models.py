@@ -36,6 +36,9 @@ class Workspace(Definition):
     )
     # In the folder's name, so that whoever takes a deleted workspace's id never meets its files.
     storage_key = models.CharField(max_length=16, default=new_storage_key, editable=False)
+    used_bytes = models.PositiveBigIntegerField(default=0, editable=False, help_text="What counts against its quota.")
+    # Until then `used_bytes` is trusted. Empty if the folder has never been measured.
+    measure_after = models.DateTimeField(null=True, default=timezone.now, editable=False)
 
     class Meta:
         ordering = ["-created_at", "id"]
@@ -47,6 +50,10 @@ class Workspace(Definition):
     def storage(self) -> Path:
         """Holds the folder, and beside it what commands must not touch."""
         return settings.PRIMER_DATA_DIR / "workspaces" / f"{self.id}.{self.storage_key}"
+
+    @property
+    def quota_bytes(self) -> int | None:
+        return settings.PRIMER_WORKSPACE_QUOTA_MB * 2**20 or None
 
     def folder(self) -> Path:
         """Where the files are. It is made on first use."""
@@ -62,6 +69,8 @@ class Workspace(Definition):
         is_granted = self.network_allowed and not (stored and stored.network_allowed)
         if is_granted and actor and not actor.has_role(Role.ADMIN):
             raise Forbidden("Only an admin can allow a workspace to use the network.")
+        if stored:
+            self.used_bytes, self.measure_after = stored.used_bytes, stored.measure_after
         super().commit(actor)
 
     @transaction.atomic

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from primer_site.core import storage
 from primer_site.core.errors import Refusal
 
 # Where commands see the workspace. Paths and links that start with it mean the same to the file tools.
@@ -40,7 +41,7 @@ class Place:
 
 @contextmanager
 def locate(root: Path, path: str, *, make_folders: bool = False, follow_last_link: bool = True) -> Iterator[Place]:
-    """Raises FileError, also in place of any OSError from the block."""
+    """Raises FileError or StorageFull, also in place of any OSError from the block. That undoes `make_folders`."""
     if len(path) > MAX_PATH_LENGTH:
         raise FileError(f"A path may have at most {MAX_PATH_LENGTH:,} characters.")
     if "\0" in path:
@@ -48,11 +49,15 @@ def locate(root: Path, path: str, *, make_folders: bool = False, follow_last_lin
     walk = _Walk(root, path)
     try:
         yield walk.to_the_end(make_folders, follow_last_link)
+        walk.made.clear()
     except FileNotFoundError:
         raise NoSuchFile(f"{path} does not exist.") from None
     except OSError as error:
-        raise FileError(f"{path or '.'}: {error.strerror}.") from None
+        raise storage.refusal_behind(error) or FileError(f"{path or '.'}: {error.strerror}.") from None
     finally:
+        for parent, name in reversed(walk.made):
+            with suppress(OSError):
+                os.rmdir(name, dir_fd=parent)
         for folder in walk.folders:
             os.close(folder)
 
@@ -64,6 +69,7 @@ class _Walk:
         self.folders: list[int] = []
         self.names: list[str] = []
         self.ahead: list[str] = []
+        self.made: list[tuple[int, str]] = []
         self.links = 0
 
     def to_the_end(self, make_folders: bool, follow_last_link: bool) -> Place:
@@ -106,6 +112,7 @@ class _Walk:
         if make:
             with suppress(FileExistsError):
                 os.mkdir(name, dir_fd=self.folders[-1])
+                self.made.append((self.folders[-1], name))
         self.folders.append(os.open(name, OPEN_FOLDER, dir_fd=self.folders[-1]))
         self.names.append(name)
 
@@ -113,6 +120,7 @@ class _Walk:
         if not self.names:
             raise self.outside()
         self.names.pop()
+        self.made.clear()
         os.close(self.folders.pop())
 
     def outside(self) -> FileError:

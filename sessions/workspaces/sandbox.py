@@ -36,13 +36,15 @@ def memory_limit() -> int:
     return settings.PRIMER_EXEC_MEMORY_MB * MB
 
 
-def sandboxed(command: str, folder: Path, network_allowed: bool, timeout_seconds: float) -> list[str]:
+def sandboxed(
+    command: str, folder: Path, network_allowed: bool, timeout_seconds: float, max_file_bytes: int
+) -> list[str]:
     """Start it in a session of its own, with an empty environment. Only bubblewrap writes to its stderr."""
     bwrap = shutil.which("bwrap")
     if not bwrap:
         raise ToolError(f"The command was not run, because there is no sandbox. {HOW_TO_INSTALL}")
     # A limit on address space would stop Node, Go and Java, which reserve far more than they use.
-    limits = f"-c 0 -d {memory_limit() // 1024} -f {MAX_FILE_BYTES // 1024} -n {MAX_OPEN_FILES} -u {MAX_THREADS}"
+    limits = f"-c 0 -d {memory_limit() // 1024} -f {max_file_bytes // 1024} -n {MAX_OPEN_FILES} -u {MAX_THREADS}"
     backstop = f"timeout --foreground --signal=KILL {timeout_seconds + BACKSTOP_SECONDS:f}"
     return [
         *(bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"),

@@ -3,12 +3,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
+from django.db import InterfaceError, OperationalError
 from django.template.defaultfilters import pluralize
 from pydantic import Field
 
+from primer_site.core.api_errors import outage_behind
 from primer_site.core.errors import Refusal
-from primer_site.core.event_loop import db
+from primer_site.core.event_loop import db, spawn
 from sessions.workspaces import files, searching, writing
+from sessions.workspaces.command_quota import Allowance
 from sessions.workspaces.commands import run_command
 from sessions.workspaces.excerpts import excerpt, listing
 from sessions.workspaces.models import Workspace
@@ -36,11 +39,21 @@ def _workspace_of(context: CallContext) -> Workspace:
 
 
 @contextmanager
-def _working_in(context: CallContext) -> Iterator[Workspace]:
+def _refusals_as_tool_errors() -> Iterator[None]:
     try:
-        yield _workspace_of(context)
+        yield
     except Refusal as refusal:
         raise ToolError(refusal.detail) from None
+    except (OperationalError, InterfaceError, OSError) as error:
+        if outage := outage_behind(error):
+            raise ToolError(f"It failed, and nothing was changed. {outage[2]}") from None
+        raise
+
+
+@contextmanager
+def _working_in(context: CallContext) -> Iterator[Workspace]:
+    with _refusals_as_tool_errors():
+        yield _workspace_of(context)
 
 
 @toolset.tool(in_order=True, safe_to_repeat=True)
@@ -135,6 +148,12 @@ async def execute(
         raise ToolError(f"A command may have at most {MAX_COMMAND_BYTES:,} bytes. Write it to a file, and run that.")
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL character.")
-    folder = await asyncio.to_thread(workspace.folder)
-    ending = await run_command(command, folder, workspace.network_allowed, timeout_seconds or DEFAULT_TIMEOUT_SECONDS)
-    return await asyncio.to_thread(report, ending, folder)
+    with _refusals_as_tool_errors():
+        allowance = await Allowance.of(workspace)
+    sandbox = allowance.folder, workspace.network_allowed, timeout_seconds or DEFAULT_TIMEOUT_SECONDS
+    try:
+        ending = await run_command(command, *sandbox, allowance.max_file_bytes, allowance.until_passed)
+    finally:
+        # Also after Stop, which must not be a way past the quota.
+        quota_note, room = await asyncio.shield(spawn(allowance.settle()))
+    return await asyncio.to_thread(report, ending, allowance, quota_note, room)

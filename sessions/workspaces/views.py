@@ -4,18 +4,20 @@ from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Concat
+from django.shortcuts import get_object_or_404
 from django.urls import reverse_lazy
 
 from primer_site.core import access, views
 from primer_site.core.models import Role
 from sessions.models import Session
+from sessions.workspaces.access import listed_for
 from sessions.workspaces.forms import WorkspaceForm
 from sessions.workspaces.models import Workspace
 
 
 class Visible(views.RoleRequired):
     def get_queryset(self) -> QuerySet[Workspace]:
-        return access.restrict(Workspace, self.user).select_related("owner")
+        return listed_for(self.user)
 
 
 class WorkspaceList(Visible, views.ListView):
@@ -42,10 +44,14 @@ class WorkspaceEdit(Visible, views.UpdateView):
     role = Role.ADMIN
     form_class = WorkspaceForm
 
+    def get_object(self, queryset: Any = None) -> Workspace:
+        return get_object_or_404(access.restrict(Workspace, self.user, access.CHANGE), pk=self.kwargs["pk"])
+
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"user": self.user}
 
 
 class WorkspaceDelete(Visible, views.DeleteView):
+    needs = access.USE
     template_name = "workspaces/confirm_delete.html"
     success_url = reverse_lazy("workspaces:list")

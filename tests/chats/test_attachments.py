@@ -1,5 +1,7 @@
 import base64
+import errno
 import io
+import os
 from datetime import timedelta
 
 import pytest
@@ -175,3 +177,15 @@ def test_a_file_goes_when_it_is_removed_left_unsent_or_its_chat_is_deleted(chat,
     assert (path_of(sent).exists(), path_of(forgotten).exists()) == (True, False)
     member.api.delete(chat.path)
     assert not path_of(sent).exists()
+
+
+def test_an_upload_that_fails_half_way_leaves_no_file(lab, member, settings, monkeypatch):
+    def no_room(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    chat, folder = lab.chat(member), settings.PRIMER_DATA_DIR / "attachments"
+    before = set(folder.glob("*"))
+    monkeypatch.setattr(os, "fsync", no_room)
+
+    assert member.api.post(f"{chat.path}attachments/", files={"file": ("a.txt", b"text")}).status_code == 507
+    assert set(folder.glob("*")) == before

@@ -16,7 +16,8 @@ def test_a_workspace_is_created_with_or_without_an_id(member):
 def test_only_its_owner_sees_a_workspace_unless_it_is_shared(workspace, member, admin, operator, make_person, nobody):
     member.api.put(f"workspaces/{workspace.id}/files/a", content=b"mine")
     for route in ("", "files/", "files/a", "changes/"):
-        assert admin.api.get(f"workspaces/{workspace.id}/{route}").status_code == 404
+        assert operator.api.get(f"workspaces/{workspace.id}/{route}").status_code == 404
+        assert admin.api.get(f"workspaces/{workspace.id}/{route}").status_code == (404 if route else 200)
         assert nobody.get(f"/api/v1/workspaces/{workspace.id}/{route}").status_code == 401
     assert admin.api.put(f"workspaces/{workspace.id}/files/a", content=b"x").status_code == 404
     shared = create_workspace(member.user, shared_with_operators=True)
@@ -83,3 +84,26 @@ def test_deleting_is_refused_while_in_use_and_then_erases_the_files(workspace, m
     assert folder.exists()
     assert member.api.delete(f"workspaces/{workspace.id}/").status_code == 204
     assert not workspace.storage.exists()
+
+
+def test_an_admin_changes_the_settings_of_any_workspace_and_nothing_else(workspace, admin, member, lab):
+    url = f"workspaces/{workspace.id}/"
+    assert [row["id"] for row in admin.api.get("workspaces/").json()["results"]] == [workspace.id]
+
+    changed = admin.api.patch(
+        url, json={"network_allowed": True, "shared_with_operators": True, "owner": "admin"}
+    ).json()
+
+    assert (changed["network_allowed"], changed["shared_with_operators"], changed["owner"]) == (True, False, "member")
+    assert admin.api.delete(url).status_code == 403
+    session = {"agent": lab.agent().id, "input": "Read it all", "workspace": workspace.id}
+    assert admin.api.post("sessions/", json=session).status_code == 400
+
+
+def test_a_folder_with_files_is_deleted_only_when_that_is_asked(workspace, member, folder, tools):
+    tools.ok("write", path="src/a", content="text")
+    url = f"workspaces/{workspace.id}/files/src"
+    refused = member.api.delete(url)
+    assert refused.status_code == 400 and "1 file" in refused.text and "recursive" in refused.text
+    assert member.api.delete(url, params={"recursive": "true"}).status_code == 204
+    assert list(folder.iterdir()) == []
