@@ -14,7 +14,7 @@ def triggers_running_as(user: Any) -> QuerySet[Trigger]:
 
 
 def switch_off_triggers(user: User, actor: User | None) -> None:
-    reason = f"It was switched off when the password of {user} was changed. Check it, then switch it on."
+    reason = f"It was switched off when the password of {user} was changed. Check it before it is switched on again."
     for trigger_id in list(triggers_running_as(user).values_list("id", flat=True)):
         if Trigger.objects.filter(pk=trigger_id).update(enabled=False, next_at=None, off_because=reason):
             audit.record(actor, "update", Trigger.id_prefix, trigger_id, {"enabled": [True, False]})

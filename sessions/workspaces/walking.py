@@ -57,7 +57,7 @@ def walk(top: Place, permissions: int = READ) -> Iterator[tuple[Place, os.stat_r
 
 
 def _level(place: Place, folder: int) -> _Level:
-    return _Level(place.name, place.path, os.fstat(folder), os.listdir(folder))  # noqa: PTH208  (a descriptor)
+    return _Level(place.name, place.path, os.fstat(folder), os.listdir(folder))
 
 
 def _open(place: Place, status: os.stat_result, permissions: int) -> int:

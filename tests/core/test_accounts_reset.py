@@ -182,3 +182,17 @@ def test_the_command_reaches_the_sockets_of_an_embedded_server():
     with Stack(workers=0) as stack, socket_of(stack.admin) as socket:
         assert "1 API token" in stack.primer("resetpassword", "admin")
         assert close_code(socket) == LOGGED_OUT
+
+
+@pytest.mark.browser
+def test_the_browser_that_changes_the_password_stays_signed_in(member, page):
+    assert member.api.get("me/").is_success
+    member.sign_in(page).goto("/password/")
+    page.get_by_label("Current password").fill(PASSWORD)
+    page.get_by_label("New password").fill(NEW)
+    page.get_by_label("Confirm password").fill(NEW)
+    page.keyboard.press("Enter")
+
+    page.wait_for_url(f"{member.server}/")
+    assert page.request.get("/api/v1/me/").ok
+    assert member.api.get("me/").status_code == 401

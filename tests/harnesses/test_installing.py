@@ -176,3 +176,13 @@ def test_graphs_may_call_each_other(install, pack, admin):
 def test_only_admins_install(operator, pack):
     assert operator.api.post("harnesses/", json={"source": pack.source}).status_code == 403
     assert operator.browser.post("/harnesses/_install/", data={"source": pack.source}).status_code == 403
+
+
+def test_a_sync_brings_back_a_trigger_that_a_password_reset_switched_off(install, admin, make_person):
+    ok(install(), 201)
+    other = make_person("other", "admin")
+    ok(other.api.patch(f"users/{admin.user.pk}/", json={"password": "a longer and newer one"}))
+    assert not Trigger.objects.get().enabled
+
+    ok(sync(other))
+    assert Trigger.objects.values_list("enabled", "off_because").get() == (True, "")

@@ -79,7 +79,8 @@ class ChangePasswordForm(ReplacePasswordForm):
         super().__init__(*args, **kwargs)
         self.fields["end_access"].help_text = (
             "Leave it ticked if someone else may have had your password. "
-            f"You have {self.standing_access or 'no API token, Slack link, trigger or unfinished run'}."
+            f"You have {self.standing_access or 'no API token, Slack link, trigger or unfinished run'}. "
+            "A trigger is only switched off."
         )
 
     def commit(self, actor: User) -> User:
