@@ -1,5 +1,6 @@
 import pytest
 
+from primer_site.core.accounts import sso
 from tests.support.identity import CLIENT_ID, CLIENT_SECRET, IdentityProvider
 
 
@@ -10,6 +11,8 @@ def provider(settings):
         settings.PRIMER_OIDC_CLIENT_ID, settings.PRIMER_OIDC_CLIENT_SECRET = CLIENT_ID, CLIENT_SECRET
         yield provider
         provider.shutdown()
+    # The next provider may get the same port, and has another key.
+    sso._client.cache_clear()
 
 
 @pytest.fixture
