@@ -17,7 +17,7 @@ class AgentAdmin(DefinitionAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[Any]:
         written_by_primer = ["version", "kept_tools", "pins", "managed_by", "created_at", "updated_at"] if obj else []
-        return ["id", *SETTINGS, "based_on", *written_by_primer]
+        return ["id", *SETTINGS, *written_by_primer]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         return [*super().get_readonly_fields(request, obj), "version", "kept_tools", "pins"]

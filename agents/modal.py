@@ -42,7 +42,7 @@ class AgentModalForm(AgentForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.providers = {provider.id: provider for provider in Provider.objects.all()}
-        if len(self.providers) == 1:
+        if len(self.providers) == 1 and self.is_new:
             self.initial["provider"] = next(iter(self.providers))
         offers = {
             provider.id: {"models": provider.model_names, "temperatures": provider.temperature_range}

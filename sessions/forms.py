@@ -1,8 +1,6 @@
 """The form that starts a session."""
 
-import hashlib
 import json
-import secrets
 from typing import Any, cast
 
 from django import forms
@@ -11,6 +9,7 @@ from django.core.exceptions import ValidationError
 from agents.models import Agent
 from primer_site.core import access
 from primer_site.core.api_defaults import parse_json
+from primer_site.core.forms import ConsoleForm
 from primer_site.core.models import User
 from sessions.actions import start_session
 from sessions.graphs.models import Graph
@@ -21,7 +20,9 @@ WORKSPACES_OFFERED = 200
 TARGETS: dict[str, Any] = {"agent": Agent, "graph": Graph}
 
 
-class StartForm(forms.Form):
+class StartForm(ConsoleForm, forms.Form):
+    keeps_draft = True
+
     target = forms.ChoiceField(label="Agent or graph")
     input = forms.CharField(
         required=False,
@@ -30,8 +31,6 @@ class StartForm(forms.Form):
         help_text="An agent gets this as its first message. A graph reads it as JSON if it is JSON, else as text.",
     )
     workspace = forms.ChoiceField(required=False, help_text="The folder that it works in, which outlives it.")
-    # Sending the same form twice starts one session.
-    token = forms.CharField(required=False, widget=forms.HiddenInput, initial=secrets.token_hex)
 
     def __init__(self, user: User, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -64,8 +63,7 @@ class StartForm(forms.Form):
         if (target := TARGETS[kind].objects.filter(id=target_id).first()) is None:
             raise ValidationError(f"The {kind} {target_id} has been deleted.")
         workspace = self.workspaces.filter(id=fields["workspace"]).first()
-        client_id = hashlib.sha256(json.dumps(fields).encode()).hexdigest() if fields["token"] else ""
-        return start_session(actor, target, fields["input"], workspace, client_id)
+        return start_session(actor, target, fields["input"], workspace)
 
 
 def _choices(kind: str, user: User) -> list[tuple[str, str]]:

@@ -1,22 +1,13 @@
-from decimal import Decimal
 from typing import Any
 
 from django import forms
 
 from agents.budgets import limits
 from agents.budgets.models import LEAST_MONEY, Budget, Price
-from primer_site.core.forms import DefinitionForm
+from primer_site.core.forms import ConsoleForm, DefinitionForm
 
 
-class PlainAmounts(DefinitionForm):
-    """Shows 2.5, where the database gives 2.500000."""
-
-    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
-        value = super().get_initial_for_field(field, field_name)
-        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
-
-
-class BudgetForm(PlainAmounts):
+class BudgetForm(DefinitionForm):
     class Meta:
         model = Budget
         fields = ["id", "description", "scope", "period", "max_tokens", "max_cost", "agent", "user"]
@@ -28,7 +19,7 @@ class BudgetForm(PlainAmounts):
         fields["period"].choices = [("", "None"), *fields["period"].choices[1:]]
 
 
-class PriceForm(PlainAmounts):
+class PriceForm(DefinitionForm):
     class Meta:
         model = Price
         fields = ["provider", "model", "input", "output"]
@@ -39,7 +30,7 @@ class PriceForm(PlainAmounts):
         fields["provider"].empty_label = "Choose a provider"
 
 
-class MoreForm(forms.Form):
+class MoreForm(ConsoleForm, forms.Form):
     """What an operator adds to a budget that is spent."""
 
     tokens = forms.IntegerField(required=False, min_value=1, max_value=limits.MAX_TOKENS)

@@ -13,6 +13,7 @@ from agents.providers.models import Provider
 from agents.providers.validation import MAX_MODELS, clean_model_name
 from agents.providers.windows import known_window
 from primer_site.core.forms import DefinitionForm
+from primer_site.core.numbers import read_number
 from primer_site.core.secrets import cipher
 
 TYPED_KEY_KEPT_SECONDS = 3_600
@@ -115,10 +116,13 @@ class ProviderForm(KeyForm):
         return [row | self._model(row) for row in (self.cleaned_data["models"] or [])[: MAX_MODELS + 1]]
 
     def _model(self, row: dict[str, str]) -> dict[str, Any]:
-        name, typed = row["name"].strip(), "".join(row["context_window"].replace(",", "").split())
+        name, typed = row["name"].strip(), str(row["context_window"]).strip()
         if not typed:
             return {"name": name, "context_window": known_window(self.cleaned_data.get("kind", ""), name)}
-        return {"name": name, "context_window": int(typed) if typed.isdecimal() and len(typed) < 20 else typed}
+        try:
+            return {"name": name, "context_window": int(read_number(typed, is_whole=True))}
+        except ValidationError as error:
+            raise ValidationError(f"The context window of {name}: {error.messages[0]}") from None
 
 
 class ProbeForm(ProviderForm):

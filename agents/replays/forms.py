@@ -58,6 +58,8 @@ class Entries(forms.CharField):
 
 
 class ExpectationsForm(DefinitionForm):
+    keeps_draft = True
+
     must_call = Lines(required=False, help_text="One tool's id on each line.")
     must_not_call = Lines(required=False)
     conditions = Lines(

@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from primer_site.core.api import user_of
 from primer_site.core.definitions import Definition
 from primer_site.core.errors import Conflict, words_of
-from primer_site.core.models import Job, Worker
+from primer_site.core.forms import DefinitionForm
+from primer_site.core.models import Job, Submission, Worker
 
 admin.site.site_header = admin.site.site_title = "primer admin"
 
@@ -27,12 +28,14 @@ class RefusingAdmin(admin.ModelAdmin):
 class DefinitionAdmin(RefusingAdmin):
     """Saves and deletes as the console does: validated, versioned and audited."""
 
+    form: Any = DefinitionForm
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         locked = ["id", "managed_by", "created_at", "updated_at"] if obj else []
         return list(dict.fromkeys([*super().get_readonly_fields(request, obj), *locked]))
 
     def save_model(self, request: HttpRequest, obj: Definition, form: Any, change: bool) -> None:
-        obj.commit(user_of(request))
+        form.commit(user_of(request))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         users = [name for obj in objs for name in obj.used_by()]
@@ -67,6 +70,14 @@ class JobAdmin(ReadOnlyAdmin):
     list_display = ["id", "kind", "status", "user", "worker", "created_at"]
     list_filter = ["status", "kind"]
     search_fields = ["id", "kind", "error"]
+
+
+@admin.register(Submission)
+class SubmissionAdmin(ReadOnlyAdmin):
+    list_display = ["digest", "status", "created_at"]
+    list_filter = ["status"]
+    search_fields = ["=digest"]
+    ordering = ["-created_at"]
 
 
 @admin.register(Worker)

@@ -6,7 +6,9 @@ from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.http import QueryDict
 
+from primer_site.core.edits import EditForm
 from primer_site.core.models import User
+from primer_site.core.numbers import NumberField
 
 # For text that is no prose, such as an id or a URL.
 PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}
@@ -25,7 +27,21 @@ def _with_unix_newlines(data: QueryDict) -> QueryDict:
     return normalised
 
 
-class DefinitionForm(forms.ModelForm):
+class ConsoleForm(forms.BaseForm):
+    """Every number field in it reads numbers as people type them."""
+
+    # Whether the browser keeps what is typed until it is saved. Only for a form whose secrets are all password inputs.
+    keeps_draft = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            # Django's float and decimal fields are kinds of its integer field.
+            if isinstance(field, forms.IntegerField) and not field.widget.is_hidden:
+                self.fields[name] = NumberField(field)
+
+
+class DefinitionForm(EditForm, ConsoleForm, forms.ModelForm):
     """Edits a Definition. The rules are the model's, and saving goes through its `commit`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -45,15 +61,25 @@ class DefinitionForm(forms.ModelForm):
 
     def commit(self, actor: User) -> Any:
         """Save the valid form. FormView shows a ValidationError or Conflict raised here on the form."""
-        self.instance.commit(actor)
+        with self.saving():
+            self.instance.commit(actor)
         return self.instance
+
+    def _update_errors(self, errors: ValidationError) -> None:
+        numbers = [name for name, field in self.fields.items() if isinstance(field, NumberField)]
+        if self.errors.keys() & numbers and hasattr(errors, "error_dict"):
+            # The model takes a number that could not be read for none, and may ask for another in its place.
+            blank = [name for name in numbers if self.cleaned_data.get(name) is None]
+            errors = ValidationError({name: each for name, each in errors.error_dict.items() if name not in blank})
+        # Django would swap the model's words for the field's, such as "Enter a valid JSON.", where their codes match.
+        self.add_error(None, errors)
 
     def add_error(self, field: str | None, error: Any) -> None:
         # A model may complain about a field that this form leaves out, where Django would raise ValueError.
         if field is None and isinstance(error, ValidationError) and hasattr(error, "error_dict"):
             for name, errors in error.error_dict.items():
-                # The form and the model may both find that a field is required.
-                if ValidationError(errors).messages != list(self.errors.get(name, ())):
+                # The model reads a field that the form refused as empty, and would complain of that too.
+                if name == NON_FIELD_ERRORS or name not in self.errors:
                     super().add_error(name if name in self.fields else NON_FIELD_ERRORS, ValidationError(errors))
         else:
             super().add_error(field, error)

@@ -120,6 +120,19 @@ class AuditEntry(models.Model):
         return f"{self.action} {self.kind} {self.object_id}"
 
 
+class Submission(models.Model):
+    """A form that was sent, and the redirect that a repeat of it gets. It holds nothing that was typed."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    # Null while it is being carried out.
+    status = models.PositiveSmallIntegerField(null=True, blank=True)
+    headers = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 class Worker(models.Model):
     id = models.CharField(primary_key=True, max_length=40)
     host = models.CharField(max_length=255)

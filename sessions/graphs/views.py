@@ -1,4 +1,6 @@
 import json
+from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from django.contrib import messages
@@ -12,11 +14,15 @@ from django.utils.functional import cached_property
 from django_htmx.http import trigger_client_event
 
 from primer_site.core import access, views
-from primer_site.core.errors import Conflict
+from primer_site.core.edits import OPENED_WITH
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
 from sessions.graphs import drawing
+from sessions.graphs.forms import SettingsForm
 from sessions.graphs.models import MOST_PROBLEMS_NAMED, Graph
 from sessions.graphs.source import Draft, fill_from, source_of
+
+MEND_FIRST = "Not saved. Mend what is listed under the editor first."
 
 
 class GraphList(views.ListView):
@@ -41,50 +47,56 @@ class GraphEditor(GraphPage):
 
     def get(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
         text = self.first_text()
-        return self.show(text, self.draft_of(text)[1], str(self.graph.version))
+        return self.show(text, self.draft_of(text)[1], SettingsForm(self.graph).opened_with)
 
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if not self.user.has_role(Role.OPERATOR):
             raise PermissionDenied("Editing a graph needs the operator role.")
-        text, based_on = request.POST.get("source", ""), request.POST.get("version", "")
+        text, opened_with = request.POST.get("source", ""), request.POST.get(OPENED_WITH, "")
         edited, draft = self.draft_of(text)
         if "check" in request.POST:
             return render(request, "graphs/report.html", _report(draft))
         if draft.mistakes:
-            return self.show(text, draft, based_on, "Not saved. Mend what is listed under the editor first.")
-        if based_on not in ("", str(edited.version)):
-            refusal = (
-                f"Not saved yet: someone saved version {edited.version} while you were editing. "
-                "Versions shows what they changed. Saving again replaces it with your text."
-            )
-            return self.show(text, draft, str(edited.version), refusal)
+            return self.show(text, draft, opened_with, [MEND_FIRST])
+        form = SettingsForm(self.graph, edited, opened_with)
+        refusals = [str(message) for errors in form.errors.values() for message in errors]
+        if is_merged := (text := form.merged_source()) != edited.source:
+            edited, draft = self.draft_of(text)
+        if not (refusals := refusals or ([MEND_FIRST] if draft.mistakes else self.save(edited))):
+            return self.saved(edited, draft, is_merged)
+        return self.show(text, draft, form.opened_with, refusals, is_merged)
+
+    def save(self, edited: Graph) -> list[str]:
+        """Why it was refused, if it was."""
         try:
             edited.commit(self.user)
-        except ValidationError as error:
-            return self.show(text, draft, based_on, " ".join(error.messages))
-        except Conflict as conflict:
-            return self.show(text, draft, based_on, conflict.detail)
-        return self.saved(edited, draft)
+        except (Conflict, ValidationError) as error:
+            return [words_of(error)]
+        return []
 
     def first_text(self) -> str:
         return source_of(self.graph)
 
     def draft_of(self, text: str) -> tuple[Graph, Draft]:
         """The page's header goes on showing the graph as it is stored."""
-        edited = self.graph.stored() or Graph()
+        edited = copy(self.graph)
         return edited, fill_from(edited, text)
 
-    def saved(self, edited: Graph, draft: Draft) -> HttpResponse:
+    def saved(self, edited: Graph, draft: Draft, is_merged: bool) -> HttpResponse:
         words = f"Graph “{edited}” was saved as version {edited.version}."
         if self.graph._state.adding or not views.is_htmx(self.request):
             messages.success(self.request, words)
             return views.go_to(self.request, edited.get_absolute_url())
-        response = trigger_client_event(self.show(edited.source, draft, str(edited.version)), "graph:saved")
+        response = self.show(edited.source, draft, SettingsForm(edited).opened_with, is_merged=is_merged)
+        trigger_client_event(response, "form:saved", after="settle")
         return trigger_client_event(response, "toast", {"text": words})
 
-    def show(self, text: str, draft: Draft, version: str, refusal: str = "") -> HttpResponse:
+    def show(
+        self, text: str, draft: Draft, opened_with: str, refusals: Sequence[str] = (), is_merged: bool = False
+    ) -> HttpResponse:
         may_edit = self.user.has_role(Role.OPERATOR) and not self.graph.managed_by
-        context = {"graph": self.graph, "text": text, "version": version, "refusal": refusal, "may_edit": may_edit}
+        context = {"graph": self.graph, "text": text, "refusals": refusals, "may_edit": may_edit}
+        context |= {"form": {"opened_with": opened_with, "keeps_draft": may_edit}, "is_merged": is_merged}
         template = "graphs/saving.html" if views.is_htmx(self.request) else "graphs/editor.html"
         return render(self.request, template, context | _report(draft))
 

@@ -1,10 +1,6 @@
-from typing import Any
-
 from django.contrib import admin
-from django.http import HttpRequest
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
-from primer_site.core.api import user_of
 from sessions.triggers.forms import TriggerForm
 from sessions.triggers.models import Firing, Trigger
 
@@ -16,9 +12,6 @@ class TriggerAdmin(DefinitionAdmin):
     list_filter = ["kind", "enabled", "managed_by"]
     list_select_related = ["agent", "graph", "run_as"]
     search_fields = ["id", "description"]
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        form.commit(user_of(request))
 
 
 @admin.register(Firing)

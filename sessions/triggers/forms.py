@@ -24,6 +24,8 @@ class WallClockField(forms.DateTimeField):
 
 
 class TriggerForm(DefinitionForm):
+    keeps_draft = True
+
     kind = forms.ChoiceField(choices=Kind.choices, widget=forms.RadioSelect)
     at = WallClockField(required=False, help_text="A time that has passed fires as soon as it is saved.")
     secret = forms.CharField(

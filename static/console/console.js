@@ -1,8 +1,10 @@
 // What every page can do. Listeners sit on the document, so they also serve what HTMX swaps in later.
 import "./copy.js";
 import "./dialog.js";
+import "./form_drafts.js";
 import "./lists.js";
 import "./nav.js";
+import "./submit_once.js";
 import "./tabs.js";
 import { failureText, toast } from "./toasts.js";
 

@@ -5,10 +5,10 @@ const dialog = document.getElementById("dialog");
 let address = null;
 let hasDraft = false;
 
-function open(link) {
+function open(wanted) {
   // Esc is easily hit by mistake, so a form that was typed in comes back as it was left.
-  if (!(hasDraft && address === link.href)) {
-    address = link.href;
+  if (!(hasDraft && address === wanted)) {
+    address = wanted;
     hasDraft = false;
     htmx.trigger(dialog, "htmx:abort");
     dialog.replaceChildren(document.getElementById("dialog-waiting").content.cloneNode(true));
@@ -36,7 +36,7 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-dialog]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    open(link);
+    open(link.href);
   } else if (event.target.closest("dialog [data-close]")) {
     hasDraft = false;
     event.target.closest("dialog").close();
@@ -44,6 +44,11 @@ document.addEventListener("click", (event) => {
     if (history.length > 1) history.back();
     else location.assign("/");
   }
+});
+
+document.addEventListener("dialog:open", ({ detail }) => {
+  hasDraft = false;
+  open(detail);
 });
 
 dialog?.addEventListener("input", () => (hasDraft = true));

@@ -1,4 +1,5 @@
 // The YAML editor: line numbers, the server's problems marked at their lines, and the drawing.
+import { isComposing } from "../console/keys.js";
 import { draw } from "./drawing.js";
 
 const form = document.querySelector(".graph-editor");
@@ -49,7 +50,7 @@ text.addEventListener("scroll", () => {
   gutter.style.translate = marks.style.translate = `0 ${-text.scrollTop}px`;
 });
 text.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && !event.isComposing && !text.readOnly) breakLineAndIndent(event);
+  if (event.key === "Enter" && !isComposing(event) && !text.readOnly) breakLineAndIndent(event);
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "s" || !(event.ctrlKey || event.metaKey) || text.readOnly) return;
@@ -57,7 +58,19 @@ document.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 
-report.addEventListener("htmx:afterSwap", showReport);
+// After a save, the text takes in what someone else had changed meanwhile.
+function showMerged() {
+  const merged = form.querySelector("[data-merged]");
+  if (!merged) return;
+  text.value = sent = merged.value;
+  merged.remove();
+  showText();
+}
+
+report.addEventListener("htmx:afterSwap", () => {
+  showMerged();
+  showReport();
+});
 report.addEventListener("click", ({ target }) => {
   const mistake = target.closest("[data-line]");
   if (mistake) goTo(Number(mistake.dataset.line));
@@ -65,7 +78,7 @@ report.addEventListener("click", ({ target }) => {
 frame.addEventListener("graph:node", ({ detail }) => goTo(detail.line));
 
 form.addEventListener("submit", () => (sent = text.value));
-form.addEventListener("graph:saved", () => {
+form.addEventListener("form:saved", () => {
   saved = sent;
   showText();
 });

@@ -1,4 +1,5 @@
 // Writing and sending. A message is shown at once, and kept in the tab until the server has it.
+import { isComposing } from "../console/keys.js";
 import { Attachments } from "./attachments.js";
 
 export class Composer {
@@ -81,7 +82,7 @@ export class Composer {
 
   #sendOnEnter(event) {
     // A touch keyboard has no Shift+Enter, and an input method uses Enter to pick a word.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+    if (event.key !== "Enter" || event.shiftKey || isComposing(event) || matchMedia("(pointer: coarse)").matches) return;
     event.preventDefault();
     this.form.requestSubmit();
   }

@@ -128,7 +128,7 @@ def test_saving_over_a_newer_edit_is_caught_and_both_edits_survive(editor, opera
 
     caught = editor.save(values, tools=[TIME, "shop__refund", ASK], description="mine", temperature="0.5")
 
-    assert "operator saved version 2 while you were editing" in caught.text
+    assert "operator saved a change while you were editing" in caught.text
     assert "You both changed Description" in caught.text
     assert Agent.objects.get().version == 2
 

@@ -52,16 +52,25 @@ def html_of(response):
 
 def form_values(response, selector=".agent-form"):
     """What a browser would post from the form, untouched."""
+    return values_in(html_of(response).select_one(selector))
+
+
+def values_in(form):
     values = {}
-    for control in html_of(response).select_one(selector).select("input[name], select[name], textarea[name]"):
+    for control in form.select("input[name], select[name], textarea[name]"):
         unticked = control.get("type") in ("checkbox", "radio") and not control.has_attr("checked")
-        if control.has_attr("disabled") or control.get("type") == "submit" or unticked:
+        if (
+            control.has_attr("disabled")
+            or control.get("type") == "submit"
+            or unticked
+            or control.find_parent("template")
+        ):
             continue
         if control.name == "select":
             value = (control.select_one("[selected]") or control.option)["value"]
         elif control.name == "textarea":
             value = control.text.replace("\r\n", "\n").removeprefix("\n").replace("\n", "\r\n")
         else:
-            value = control.get("value", "").replace("\r", "").replace("\n", "")
+            value = control.get("value", "on" * (control.get("type") == "checkbox")).replace("\r", "").replace("\n", "")
         values.setdefault(control["name"], []).append(value)
     return values

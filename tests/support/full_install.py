@@ -13,7 +13,7 @@ from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
 from chats.bridges.models import Delivery, SlackEvent, SlackLink, SlackThread
 from primer_site.core.ids import new_id
-from primer_site.core.models import AuditEntry, Job, Worker
+from primer_site.core.models import AuditEntry, Job, Submission, Worker
 from sessions.graphs.models import NodeRun
 from tests.support import graphs
 from tests.support.harnesses import MANIFEST, MODEL, Folder
@@ -197,6 +197,7 @@ class FullInstall:
         OAuthRecord.objects.create(toolset_id="odd", key="unused", kind="unused", value=SECRET)
         SearchSettings.current().commit(None)
         Revision.objects.get_or_create()
+        Submission.objects.create(digest="0")
         Vector.objects.create(digest="0", model=TAG, numbers=b"\0" * 4)
         counts = dict.fromkeys(["calls", "estimated_calls", "input_tokens", "output_tokens", "failures"], 0)
         day = {"day": timezone.localdate() - timedelta(days=1), "time": timedelta(0)}

@@ -23,6 +23,8 @@ class RuleRows(forms.Widget):
 
 
 class PolicyForm(DefinitionForm):
+    keeps_draft = True
+
     toolset = forms.ChoiceField()
     rules = forms.Field(required=False, widget=RuleRows)
 

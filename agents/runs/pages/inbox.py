@@ -16,6 +16,7 @@ from agents.runs.pages.cards import items_for
 from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
 from primer_site.core import access
 from primer_site.core.errors import Refusal
+from primer_site.core.submissions import if_repeated
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
 KIND = Filter("kind", "Kind", ItemKind.choices)
@@ -72,7 +73,7 @@ class ItemCard(RoleRequired):
             form.add_error(None, str(refusal))
         item = self.find(pk)
         if not form.errors:
-            return self.show(item) if is_htmx(request) else redirect(item)
+            return if_repeated(self.show(item), redirect(item)) if is_htmx(request) else redirect(item)
         problem = " ".join(str(text) for errors in form.errors.values() for text in errors)
         return self.show(item, problem=problem, typed=request.POST) if item.is_open else self.too_late(item, problem)
 

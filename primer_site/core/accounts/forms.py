@@ -5,6 +5,7 @@ from django.contrib.auth.forms import AuthenticationForm, UsernameField
 from django.core.exceptions import ValidationError
 
 from primer_site.core.accounts import lapsing, standing_access, users
+from primer_site.core.edits import EditForm
 from primer_site.core.models import LAPSED, ApiToken, Role, User
 from primer_site.core.tokens import issue_token
 
@@ -111,7 +112,7 @@ class NewUserForm(FirstAdminForm):
         return users.create_user(self.instance, self.cleaned_data["password"], actor)
 
 
-class UserForm(forms.ModelForm):
+class UserForm(EditForm, forms.ModelForm):
     role = forms.ChoiceField(choices=ROLE_CHOICES, widget=forms.RadioSelect)
 
     class Meta:
@@ -122,7 +123,11 @@ class UserForm(forms.ModelForm):
         }
 
     def commit(self, actor: User) -> User:
-        return users.update_user(self.instance, actor)
+        with self.saving():
+            return users.update_user(self.instance, actor)
+
+    def lock_row(self) -> User | None:
+        return users.lock(self.instance.pk)
 
 
 class TokenForm(forms.ModelForm):

@@ -78,6 +78,12 @@ def end_login(request: HttpRequest, user: User | None, **signal: Any) -> None:
         logins.check_again(user)
 
 
+def lock(pk: int) -> User | None:
+    """The stored user, whom nobody else can edit until the transaction ends."""
+    _take_turns()
+    return User.objects.filter(pk=pk).first()
+
+
 def refuse_losing_last_admin(user: User) -> None:
     if not user.has_role(Role.ADMIN) and list(active_admins().values_list("pk", flat=True)[:2]) == [user.pk]:
         raise Conflict(f"{user.username} is the last admin. Make someone else an admin first.", "last_admin")

@@ -109,6 +109,7 @@ class NewToken(FormView):
     form_class = forms.TokenForm
     title = "New API token"
     submit_label = "Create"
+    success_url = reverse_lazy("accounts:tokens")
 
     def saved(self) -> HttpResponse:
         # Shown in this response, since a redirect would have to keep the token somewhere on the way.

@@ -14,7 +14,7 @@ from django.db.models import Field, Model, TextField
 from django.db.models.functions import Cast
 
 # They describe processes and logins, which a restore does not bring back.
-LEFT_OUT = {"core_worker", "core_job", "providers_slot", "django_session"}
+LEFT_OUT = {"core_worker", "core_job", "core_submission", "providers_slot", "django_session"}
 BATCH = 500
 
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -15,6 +16,7 @@ from django.utils.safestring import SafeString
 from primer_site.core import access
 from primer_site.core.markdown import code_block, render_markdown
 from primer_site.core.models import Role, User
+from primer_site.core.numbers import plain
 
 register = template.Library()
 
@@ -80,6 +82,14 @@ def markdown(text: str) -> SafeString:
 @register.filter
 def pretty_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+@register.filter
+def exact_dollars(amount: Decimal | float) -> str:
+    """For an amount that someone typed, such as a price or a limit. No digit of it is rounded away."""
+    # A float is sure of 15 digits, and a sum of two may have noise after them.
+    whole, _, decimals = plain(Decimal(f"{amount:.15g}")).partition(".")
+    return f"${int(whole):,}.{decimals.ljust(2, '0')}"
 
 
 @register.filter

@@ -1,8 +1,11 @@
+import json
+
 import pytest
+import yaml
 
 from sessions.graphs.models import Graph
 from sessions.graphs.source import Mistake, fill_from
-from tests.support.agents import html_of
+from tests.support.agents import form_values, html_of
 from tests.support.lab import ok
 
 SOURCE = """\
@@ -80,16 +83,38 @@ def test_comments_last_until_the_graph_is_changed_some_other_way(operator):
     assert text_in(operator.browser.get("/graphs/flow/")) == SOURCE
 
     operator.api.patch("graphs/flow/", json={"output": "no"})
-    save(operator, text_in(operator.browser.get("/graphs/flow/")), "flow", version=2)
+    save(operator, text_in(operator.browser.get("/graphs/flow/")), "flow")
 
     assert (Graph.objects.get().output, Graph.objects.get().version) == ("no", 2)
 
 
-def test_an_edit_of_an_old_version_is_held_back_and_a_version_can_be_restored(operator):
+def opened(person):
+    return form_values(person.browser.get("/graphs/flow/"), ".graph-editor")["opened_with"]
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_settings_that_someone_else_changed_meanwhile_are_kept(operator, as_json):
     save(operator, SOURCE)
+    before = opened(operator)
+    save(operator, SOURCE.replace("Go on?", "Sure?  # theirs") + "min_role: operator\n", "flow")
+    mine = SOURCE.replace("edges:", "# mine\nedges:") + "description: Asks first\n"
+
+    assert save(operator, json.dumps(yaml.safe_load(mine)) if as_json else mine, "flow", opened_with=before).is_redirect
+
+    graph = Graph.objects.get()
+    assert (graph.min_role, graph.description, graph.nodes[0]["message"][:5]) == ("operator", "Asks first", "Sure?")
+    assert as_json or "# mine\nedges:" in text_in(operator.browser.get("/graphs/flow/"))
+
+
+def test_a_setting_that_both_changed_is_held_back_and_a_version_can_be_restored(operator):
+    save(operator, SOURCE)
+    before = opened(operator)
     operator.api.patch("graphs/flow/", json={"output": "theirs"})
 
-    assert "someone saved version 2" in save(operator, SOURCE, "flow", version=1).text
+    held = save(operator, SOURCE.replace("clock.output", "ask.output"), "flow", opened_with=before)
+
+    assert "output was changed meanwhile to “theirs”" in html_of(held).select_one("[role=alert]").text
+    assert "ask.output" in text_in(held)
     assert html_of(operator.browser.get("/graphs/flow/versions/")).select_one("ins").text == "theirs"
     operator.browser.post("/graphs/flow/versions/1/restore/", data={"replaces": 2})
     assert (Graph.objects.get().output, Graph.objects.get().version) == ("{{ nodes.clock.output }}", 3)
