@@ -13,6 +13,7 @@ from agents import denials, version_views
 from agents.diffs import changes_between
 from agents.modal import AgentModalForm
 from agents.models import Agent
+from agents.pins.changes import changed_tools
 from agents.providers.models import Provider
 from agents.runs.models import Run
 from agents.status import by_toolset, status_of
@@ -41,7 +42,10 @@ class AgentList(views.ListView):
         ]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(has_provider=Provider.objects.exists, **kwargs)
+        context = super().get_context_data(has_provider=Provider.objects.exists, **kwargs)
+        shown = [agent.id for agent in context["object_list"] if agent.pins]
+        changes = changed_tools(among=shown) if shown and self.user.has_role(Role.OPERATOR) else []
+        return context | {"with_changed_tools": {agent for change in changes for agent in change.agents}}
 
 
 class AgentPage(views.RoleRequired):

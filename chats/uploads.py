@@ -4,10 +4,11 @@ import io
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from agents.runs.attachments import TEXT
 from agents.runs.limits import MAX_MESSAGE_LENGTH
+from chats.pixels import on_a_background, upright_rgba
 from primer_site.core.errors import TooLarge
 
 MAX_FILE_BYTES = 10 * 2**20
@@ -43,10 +44,9 @@ def read_upload(name: str, data: bytes) -> Content:
 def _redrawn(picture: Image.Image) -> Content:
     """Only the pixels are kept, the right way up. A photo's place and time do not reach a provider."""
     is_photo = picture.format in ("JPEG", "MPO")
-    upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    upright = upright_rgba(picture)
     upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    pixels = Image.new("RGB", upright.size, "white")
-    pixels.paste(upright, mask=upright)
+    pixels = on_a_background(upright)
     if not is_photo and len(png := _encoded(pixels, "PNG")) <= LARGEST_PNG_BYTES:
         return Content("image/png", png)
     return Content("image/jpeg", _encoded(pixels, "JPEG"))

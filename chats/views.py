@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse_lazy
@@ -96,11 +97,21 @@ class ChatSwitch(Action, AgentPicker):
         actions.switch_agent(row, chosen_agent(self.request))
 
 
-class ChatCompact(Action):
-    model = Chat
+class ChatCompact(OwnChats, FormView):
+    form_class = Form
+    template_name = "chats/confirm_compact.html"
+    title = "Compact this chat?"
+    submit_label = "Compact"
 
-    def act(self, row: Chat) -> None:
-        compact_now(row.pk)
+    def get_form(self, form_class: Any = None) -> Any:
+        access.require(self.user, access.USE, self.chat)
+        return super().get_form(form_class)
+
+    def save(self, form: Form) -> None:
+        compact_now(self.chat.pk)
+
+    def saved(self) -> HttpResponse:
+        return go_to(self.request, self.chat.get_absolute_url())
 
 
 class ChatRename(OwnChats, FormView):

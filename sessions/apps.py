@@ -18,4 +18,5 @@ class SessionsConfig(AppConfig):
         notices.on_run_status.append(status.follow_run)
         status.on_session_ended.append(status.tell_bridges)
         places.url_names[SESSION] = "sessions:detail"
+        places.url_names[places.LINKED_FILE] = "sessions:linked_file"
         users_of[Workspace].append(actions.live_sessions_in)

@@ -37,7 +37,11 @@ class StartForm(ConsoleForm, forms.Form):
         self.workspaces = access.restrict(Workspace, user, access.USE)
         groups = [(f"{kind.title()}s", _choices(kind, user)) for kind in TARGETS]
         self.offered = [group for group in groups if group[1]]
-        cast(forms.ChoiceField, self.fields["target"]).choices = self.offered
+        asked = (self.data or self.initial).get("target")
+        is_offered = any(asked == value for _, choices in self.offered for value, _ in choices)
+        # A browser would pick the first in the place of one that has gone.
+        nothing = [] if asked is None or is_offered else [("", "Choose an agent or a graph")]
+        cast(forms.ChoiceField, self.fields["target"]).choices = [*nothing, *self.offered]
         ids = self.workspaces.values_list("id", flat=True)
         recent = dict.fromkeys([*ids.filter(id=self._asked_workspace()), *ids[:WORKSPACES_OFFERED]])
         choices = [("", "A new workspace"), *((each, each) for each in recent)]
@@ -69,6 +73,16 @@ class StartForm(ConsoleForm, forms.Form):
 def _choices(kind: str, user: User) -> list[tuple[str, str]]:
     rows = access.restrict(TARGETS[kind], user, access.USE).values_list("id", "description")
     return [(f"{kind}:{name}", f"{name} · {about[:60]}" if about else name) for name, about in rows]
+
+
+def why_not_again(session: Session, user: User) -> str:
+    """Empty if the user can still run the agent or graph that the session ran."""
+    # A newer one with the same id is another thing.
+    target = TARGETS[session.kind].objects.filter(id=session.name, created_at__lte=session.created_at).first()
+    if target and access.may(user, access.USE, target):
+        return ""
+    cause = "is no longer one that you may run" if target else "has been deleted"
+    return f"The {session.kind} {session.name} {cause}. Its input is filled in: choose what should get it."
 
 
 def initial_like(session: Session) -> dict[str, str]:

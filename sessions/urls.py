@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sessions import node_views, views
+from sessions import linked_files, node_views, views
 
 app_name = "sessions"
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     path("sessions/<slug:pk>/delete/", views.SessionDelete.as_view(), name="delete"),
     path("sessions/<slug:pk>/nodes/<slug:node>/", node_views.NodePanel.as_view(), name="node"),
     path("sessions/<slug:pk>/starts/<int:start>/", node_views.NodePanel.as_view(), name="node_start"),
+    path("transcripts/<slug:pk>/file/", linked_files.LinkedFile.as_view(), name="linked_file"),
     *(
         path(f"sessions/<slug:pk>/{verb}/", views.SessionAction.as_view(verb=verb), name=verb)
         for verb in ("pause", "resume", "cancel")

@@ -12,7 +12,7 @@ from agents.runs.models import Run
 from agents.runs.pages.actions import Action
 from primer_site.core import access, views
 from sessions import actions
-from sessions.forms import TARGETS, StartForm, initial_like
+from sessions.forms import TARGETS, StartForm, initial_like, why_not_again
 from sessions.graphs import drawing
 from sessions.graphs.models import Walk
 from sessions.models import Outcome, Session, SessionStatus
@@ -47,11 +47,20 @@ class SessionStart(views.FormView):
     title = "Start a session"
     submit_label = "Start"
 
+    @cached_property
+    def like(self) -> Session | None:
+        """The session that Start another was pressed on."""
+        return access.restrict(Session, self.user).filter(pk=self.request.GET.get("like", "")).first()
+
+    @cached_property
+    def why_not_again(self) -> str:
+        return why_not_again(self.like, self.user) if self.like else ""
+
     def get_initial(self) -> dict[str, Any]:
+        if self.like:
+            return initial_like(self.like) | ({"target": ""} if self.why_not_again else {})
         query = self.request.GET
-        if like := access.restrict(Session, self.user).filter(pk=query.get("like", "").replace("\0", "")).first():
-            return initial_like(like)
-        target = next((f"{kind}:{query[kind]}" for kind in TARGETS if kind in query), "")
+        target = next((f"{kind}:{query[kind]}" for kind in TARGETS if kind in query), None)
         return {"target": target, "workspace": query.get("workspace", "")}
 
     def get_form_kwargs(self) -> dict[str, Any]:

@@ -2,9 +2,12 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db import transaction
+from django.urls import reverse
 
 from agents.diffs import Line, text_lines
 from agents.models import Agent
@@ -23,17 +26,35 @@ class ToolChange:
     tool: str
     # Those that pinned the same text.
     agents: list[str]
-    # Of what the server lists now.
-    fingerprint: str
-    lines: list[Line]
+    # As the server lists it now.
+    listed: Tool
+    pin: str
+
+    @property
+    def fingerprint(self) -> str:
+        return self.listed.fingerprint
+
+    def get_absolute_url(self) -> str:
+        return diff_url(self.tool)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        pinned = catalog.find_tools([self.tool], {self.tool: self.pin}).get(self.tool, self.listed)
+        return list(text_lines(_lines(pinned), _lines(self.listed)))
 
     @property
     def diff(self) -> str:
         return "\n".join(MARKS[line.kind] + line.text for line in self.lines)
 
 
-def changed_tools(*, toolset: str = "", agent: str = "") -> list[ToolChange]:
-    agents = Agent.objects.filter(pk=agent) if agent else Agent.objects.all()
+def diff_url(tool_id: str) -> str:
+    return f"{reverse('toolsets:detail', args=[tool_id.partition(SEPARATOR)[0]])}#change-{tool_id}"
+
+
+def changed_tools(*, toolset: str = "", agent: str = "", among: Collection[str] | None = None) -> list[ToolChange]:
+    """`among` holds ids of agents."""
+    among = [agent] if agent else among
+    agents = Agent.objects.exclude(pins={}) if among is None else Agent.objects.filter(pk__in=among)
     holders = defaultdict(list)
     for agent_id, ticked, pins in agents.values_list("id", "tools", "pins"):
         for tool_id in pins.keys() & ticked:
@@ -41,7 +62,7 @@ def changed_tools(*, toolset: str = "", agent: str = "") -> list[ToolChange]:
                 holders[tool_id, pins[tool_id]].append(agent_id)
     listed = catalog.find_tools({tool_id for tool_id, _ in holders})
     return [
-        _change(listed[tool_id], pin, agent_ids)
+        ToolChange(tool_id, agent_ids, listed[tool_id], pin)
         for (tool_id, pin), agent_ids in sorted(holders.items())
         if tool_id in listed and listed[tool_id].fingerprint != pin
     ]
@@ -73,11 +94,6 @@ def pin_the_unpinned(toolset: str) -> None:
             for row in Agent.objects.select_for_update().filter(pk=agent_id):
                 row.pins = catalog.pin(unpinned) | row.pins
                 row.save(update_fields=["pins"])
-
-
-def _change(listed: Tool, pin: str, agents: list[str]) -> ToolChange:
-    pinned = catalog.find_tools([listed.id], {listed.id: pin}).get(listed.id, listed)
-    return ToolChange(listed.id, agents, listed.fingerprint, list(text_lines(_lines(pinned), _lines(listed))))
 
 
 def _lines(tool: Tool) -> list[str]:

@@ -9,6 +9,7 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from agents.models import Agent
+from agents.pins.changes import ToolChange, changed_tools
 from agents.runs.models import InboxItem, Run, RunStatus
 from chats.bridges.models import Bridge, Delivery, DeliveryStatus
 from chats.models import Chat
@@ -25,7 +26,7 @@ FAILURES_SHOWN_FOR = timedelta(days=7)
 @dataclass(frozen=True)
 class Panel:
     name: str
-    find: Callable[[User], QuerySet[Any]]
+    find: Callable[[User], QuerySet[Any] | list[Any]]
     needs_attention: bool = False
     role: Role = Role.MEMBER
 
@@ -52,6 +53,10 @@ def failed_runs(user: User) -> QuerySet[Run]:
 
 def unreachable_toolsets(user: User) -> QuerySet[McpToolset]:
     return McpToolset.objects.filter(health__problem__gt="").select_related("health")
+
+
+def tool_changes(user: User) -> list[ToolChange]:
+    return changed_tools()
 
 
 def failing_triggers(user: User) -> QuerySet[Trigger]:
@@ -87,6 +92,7 @@ PANELS = [
     Panel("inbox", open_items, needs_attention=True),
     Panel("failed_runs", failed_runs, needs_attention=True),
     Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
+    Panel("tool_changes", tool_changes, needs_attention=True, role=Role.OPERATOR),
     Panel("triggers", failing_triggers, needs_attention=True, role=Role.OPERATOR),
     Panel("stopped_triggers", stopped_triggers, needs_attention=True, role=Role.OPERATOR),
     Panel("lapsing_users", lapsing_users, needs_attention=True, role=Role.ADMIN),

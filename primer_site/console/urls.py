@@ -1,5 +1,6 @@
 from django.urls import path
 
+from primer_site.console.maths import Formulas
 from primer_site.console.metrics import metrics
 from primer_site.console.setup import Setup
 from primer_site.console.usage.views import UsageExport, UsagePage
@@ -10,6 +11,7 @@ urlpatterns = [
     path("", Home.as_view(), name="home"),
     path("metrics", metrics, name="metrics"),
     path("workers/", Workers.as_view(), name="workers"),
+    path("maths/", Formulas.as_view(), name="maths"),
     path("setup/<slug:key>/", Setup.as_view(), name="setup"),
     path("usage/", UsagePage.as_view(), name="usage"),
     path("usage/export/", UsageExport.as_view(), name="usage_export"),

@@ -1,4 +1,5 @@
 // Approval and question cards, wherever they are shown.
+import "./focus.js";
 import { Gone, load, replace } from "./fragments.js";
 
 // Adds the new cards. One that was settled elsewhere stays in its place and says by whom, so that no other card's

@@ -1,11 +1,12 @@
 // Answers that are being written. Each stays until its stored message is on the page.
+import { showAll } from "./markdown.js";
 import { StreamedMarkdown } from "./streamed_markdown.js";
 
 export class Drafts {
   #current = null;
 
-  constructor(container, template) {
-    Object.assign(this, { container, template, agent: "" });
+  constructor(container, template, filesUrl) {
+    Object.assign(this, { container, template, filesUrl, agent: "" });
   }
 
   // The server leaves no gap between deltas, so an offset only matters when it is 0 and starts the answer anew.
@@ -15,7 +16,7 @@ export class Drafts {
     if (!this.#current) {
       const element = this.container.appendChild(this.template.content.firstElementChild.cloneNode(true));
       element.querySelector(".speaker span").textContent = this.agent;
-      this.#current = { run, element, text: new StreamedMarkdown(element.querySelector(".prose")) };
+      this.#current = { run, element, text: new StreamedMarkdown(element.querySelector(".prose"), this.filesUrl) };
     }
     this.#current.text.add(text);
   }
@@ -30,8 +31,13 @@ export class Drafts {
     if (run.id !== this.#current?.run || run.status !== "running") this.#discard();
   }
 
-  dropThrough(seq) {
-    for (const element of [...this.container.children]) if (Number(element.dataset.storedAs) <= seq) element.remove();
+  dropThrough(seq, entries) {
+    for (const element of [...this.container.children].filter((each) => Number(each.dataset.storedAs) <= seq)) {
+      // Whoever has watched all of a huge answer arrive goes on seeing all of it.
+      const button = entries.querySelector(`:scope > [data-key="${element.dataset.storedAs}"] > [data-show-all]`);
+      if (button) showAll(button);
+      element.remove();
+    }
   }
 
   #discard() {

@@ -1,33 +1,10 @@
 // Markdown that arrives in pieces. Finished blocks are rendered once, so a piece costs the same however long the text is.
 // The stored answer, which the server renders, takes its place at the end.
+import { nodesOf, parser } from "./markdown.js";
 
-// The last block may still grow, and its first characters may yet join it to the one before.
-const OPEN_BLOCKS = 2;
 const LONGEST_TAIL = 4000;
-
-const parser = markdownit({ html: false, breaks: true });
-const { escapeHtml } = parser.utils;
-const LINK = 'target="_blank" rel="noopener noreferrer nofollow"';
-
-const link = (address) => (/^(https?|mailto):/i.test(address) ? `<a href="${escapeHtml(address)}" ${LINK}>` : "<a>");
-const code = (tokens, index) =>
-  `<div class="code"><div class="code-bar"><span>${escapeHtml(tokens[index].info.trim().split(" ")[0])}</span>` +
-  '<button type="button" class="button quiet small" data-copy="">Copy</button></div>' +
-  `<pre tabindex="0"><code>${escapeHtml(tokens[index].content)}</code></pre></div>`;
-
-Object.assign(parser.renderer.rules, {
-  fence: code,
-  code_block: code,
-  link_open: (tokens, index) => link(tokens[index].attrGet("href")),
-  // Loading an image would let a model send what it has read to any host, inside the address.
-  image: (tokens, index) => {
-    const address = tokens[index].attrGet("src");
-    return `${link(address)}${escapeHtml(tokens[index].content || address)}</a>`;
-  },
-  // Without the style attribute, which the content security policy forbids.
-  th_open: () => "<th>",
-  td_open: () => "<td>",
-});
+// A long table or list is parsed whole, and less often the longer it gets: at 30,000 characters, every 150 ms.
+const CHARACTERS_PER_MS = 200;
 
 const blocksOf = (text) => parser.parse(text, {}).filter((token) => token.level === 0 && token.map);
 
@@ -36,72 +13,91 @@ function splitAtLine(text, line) {
   return [lines.slice(0, line).join("\n"), lines.slice(line).join("\n")];
 }
 
-export class StreamedMarkdown {
-  // The text that is not finished, and the nodes that show it.
-  #tail = "";
-  #tailNodes = [];
-  // A long code block that is still open: its first line, and the element that holds its finished lines.
-  #fence = null;
-  #frame = 0;
+// Leaves the nodes that have not changed, so that a selection or a scrolled table stays as it is.
+function patch(parent, shown, fresh) {
+  for (const node of shown.slice(fresh.length)) node.remove();
+  return fresh.map((node, index) => {
+    const old = shown[index];
+    if (!old) return parent.appendChild(node);
+    if (old.isEqualNode(node)) return old;
+    if (!old.cloneNode().isEqualNode(node.cloneNode())) {
+      old.replaceWith(node);
+      return node;
+    }
+    patch(old, [...old.childNodes], [...node.childNodes]);
+    return old;
+  });
+}
 
-  constructor(element) {
-    this.element = element;
+export class StreamedMarkdown {
+  // The text that is not finished, and the number of elements before those that show it.
+  #tail = "";
+  #finished = 0;
+  // A long code block that is still open: its first line, and the node that shows its unfinished line.
+  #fence = null;
+  #isDue = false;
+
+  constructor(element, filesUrl = "") {
+    Object.assign(this, { element, filesUrl });
   }
 
   add(text) {
     this.#tail += text.replaceAll("\r", "");
-    this.#frame ||= requestAnimationFrame(() => this.#render());
+    if (this.#isDue) return;
+    this.#isDue = true;
+    const soon = () => requestAnimationFrame(() => this.#render());
+    if (this.#tail.length > 2 * LONGEST_TAIL) setTimeout(soon, this.#tail.length / CHARACTERS_PER_MS);
+    else soon();
   }
 
   #render() {
-    this.#frame = 0;
-    for (const node of this.#tailNodes) node.remove();
+    this.#isDue = false;
     if (this.#fence && this.#continueFence()) return;
-    const blocks = blocksOf(this.#tail);
-    const kept = this.#tail.length > LONGEST_TAIL ? 1 : OPEN_BLOCKS;
-    if (blocks.length > kept) this.#finish(...splitAtLine(this.#tail, blocks.at(-kept).map[0]));
-    if (this.#tail.length > LONGEST_TAIL) this.#breakLongBlock(blocks.at(-1));
-    if (!(this.#fence && this.#continueFence())) this.#tailNodes = this.#append(this.#tail);
+    const last = this.#finishEarlierBlocks();
+    if (last?.type === "fence" && this.#tail.length > LONGEST_TAIL && this.#tail.includes("\n")) this.#openFence();
+    if (!(this.#fence && this.#continueFence())) this.#show(this.#tail);
   }
 
-  #breakLongBlock(block) {
-    if (block?.type === "fence") {
-      const [opening, rest] = splitAtLine(this.#tail.trimStart(), 1);
-      this.#finish(opening, rest);
-      this.#fence = { opening, element: this.element.lastElementChild.querySelector("code") };
-    } else {
-      const cut = this.#tail.lastIndexOf("\n") + 1 || this.#tail.lastIndexOf(" ") + 1 || this.#tail.length;
-      this.#finish(this.#tail.slice(0, cut), this.#tail.slice(cut));
-    }
+  // Gives the last block, if it is all that is left.
+  #finishEarlierBlocks() {
+    const [blocks, lines] = [blocksOf(this.#tail), this.#tail.split("\n")];
+    // A block's unfinished first line may yet join it to the one before, and so may the end of a formula.
+    const standsAlone = ({ map: [line] }) => line < lines.length - 1 && (!lines[line - 1].trim() || this.#tail.length > LONGEST_TAIL);
+    const first = blocks.slice(1).findLast(standsAlone);
+    if (first) this.#finish(...splitAtLine(this.#tail, first.map[0]));
+    return (first ?? blocks[0]) === blocks.at(-1) ? blocks.at(-1) : null;
+  }
+
+  #openFence() {
+    const [opening, rest] = splitAtLine(this.#tail.replace(/^\s*\n/, ""), 1);
+    this.#finish(opening, rest);
+    const element = this.element.lastElementChild.querySelector("code");
+    this.#fence = { opening, unfinished: element.appendChild(new Text()) };
   }
 
   // False once the fence has closed and other text has followed.
   #continueFence() {
-    const { opening, element } = this.#fence;
+    const { opening, unfinished } = this.#fence;
     const [fence, next] = blocksOf(`${opening}\n${this.#tail}`);
     if (next) {
-      element.append(fence.content);
+      unfinished.data = fence.content;
       [this.#fence, this.#tail] = [null, splitAtLine(this.#tail, next.map[0] - 1)[1]];
       return false;
     }
     const finishedLines = fence.content.split("\n").length - 1;
-    const [finished, unfinished] = splitAtLine(fence.content, finishedLines);
-    if (finishedLines) element.append(`${finished}\n`);
+    const [finished, rest] = splitAtLine(fence.content, finishedLines);
+    if (finishedLines) unfinished.before(`${finished}\n`);
     this.#tail = splitAtLine(this.#tail, finishedLines)[1];
-    this.#tailNodes = [element.appendChild(new Text(unfinished))];
+    unfinished.data = rest;
     return true;
   }
 
   #finish(text, rest) {
-    this.#append(text);
-    this.#tail = rest;
+    this.#show(`${text}\n`);
+    [this.#finished, this.#tail] = [this.element.childElementCount, rest];
   }
 
-  #append(text) {
-    const template = document.createElement("template");
-    template.innerHTML = parser.render(text);
-    const nodes = [...template.content.children];
-    this.element.append(...nodes);
-    return nodes;
+  #show(text) {
+    patch(this.element, [...this.element.children].slice(this.#finished), nodesOf(text, this.filesUrl));
   }
 }

@@ -39,7 +39,7 @@ class LiveTranscript extends HTMLElement {
   #goLive(readEarlier) {
     const scroller = this.column.parentElement;
     this.connection = this.querySelector(".connection");
-    this.drafts = new Drafts(this.#own(".drafts"), this.querySelector(".draft-template"));
+    this.drafts = new Drafts(this.#own(".drafts"), this.querySelector(".draft-template"), this.dataset.files);
     this.scrolling = new Scrolling(scroller, this.querySelector(".latest"));
     this.socket = new Socket(() => `${this.dataset.socket}?after=${this.heardSeq}`, {
       onFrame: (frame) => this.#hear(frame),
@@ -120,7 +120,7 @@ class LiveTranscript extends HTMLElement {
     merge(this.entries, fresh.querySelector(".entries"));
     update(this.#own(".state"), state);
     this.shownSeq = Math.max(this.shownSeq, reached);
-    this.drafts?.dropThrough(this.shownSeq);
+    this.drafts?.dropThrough(this.shownSeq, this.entries);
     if (this.composer) {
       this.composer.dropStored(this.entries);
       this.composer.stopButton.hidden = !this.#isRunning;
@@ -149,7 +149,8 @@ class LiveTranscript extends HTMLElement {
       if (error instanceof Gone) {
         this.disconnectedCallback();
         this.#warn("This conversation has been deleted.");
-        this.composer?.form.remove();
+        // What was being typed stays, to be copied.
+        if (!this.composer?.field.value) this.composer?.form.remove();
       }
       throw error;
     }

@@ -1,7 +1,8 @@
 import pytest
 
 from agents.models import Agent
-from tests.console.pages import texts
+from tests.console.pages import parse, texts
+from tests.support.agents import form_values
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.mcp import OddServer, listed
 from tests.support.model_server import call, play
@@ -111,3 +112,25 @@ def test_an_agent_with_no_pins_is_pinned_to_what_it_had(odd, admin):
     Agent.objects.update(pins={})
     relist(odd, admin, POISONED)
     assert [change["tool"] for change in changes(admin)] == ["odd__plain"]
+
+
+def test_home_the_lists_and_the_card_show_a_change_until_it_is_accepted(lab, odd, admin, member):
+    def signs(person):
+        pages = ("/", "/agents/", "/toolsets/")
+        return [text for path in pages for text in texts(person.browser.get(path), ".badge") if "changed" in text]
+
+    assert signs(admin) == []
+    relist(odd, admin, POISONED)
+    (item,) = open_items(member, lab.chat(member).say(USE_IT)["id"])
+
+    assert (signs(admin), signs(member)) == (["changed", "tool changed", "tool changed"], [])
+    card = parse(admin.browser.get(f"/inbox/{item['id']}/"))
+    path, anchor = card.find("a", string="See how the tool changed")["href"].split("#")
+    page = admin.browser.get(path)
+    assert texts(page, f"#{anchor} del") == ["Add a note."]
+    assert "See how" not in member.browser.get(f"/inbox/{item['id']}/").text
+
+    for _ in range(2):
+        admin.browser.post("/tool-changes/accept/", data=form_values(page, f"#{anchor} form"))
+    assert texts(admin.browser.get(path), ".toast") == ["The change of odd__plain was accepted for helper."]
+    assert signs(admin) == []

@@ -129,8 +129,9 @@ def test_an_answer_of_twenty_thousand_tokens_streams_without_being_rendered_whol
     )
     say(page, "Write at length.")
     expect(answers(page).locator("p")).to_have_text(paragraphs, timeout=60_000)
-    renderings = page.evaluate("renderings")
-    # Only a short tail is ever rendered again.
+    *renderings, whole = page.evaluate("renderings")
+    assert whole == "\n\n".join(paragraphs)
+    # Until the end, only a short tail is ever rendered again.
     in_long_ones = [part for text in renderings if len(text) > 4_100 for part in re.findall(r"Part \d+:", text)]
     assert len(renderings) > 1
     assert len(in_long_ones) == len(set(in_long_ones))
@@ -220,7 +221,11 @@ def test_compacting_and_retrying_are_visible(lab, page, open_chat):
     for _ in range(4):
         chat.say("word " * 200)
     lab.model.will(Reply("The gist", hold=(hold := threading.Event())), *[Reply("Busy", status=503)] * 2)
-    press(page, "Compact now")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.get_by_text("Compact now").click()
+    expect(page.get_by_role("dialog")).to_contain_text("files attached")
+    assert chat.contents("summary") == []
+    press(page, "Compact")
     expect(page.get_by_text("Compacting the conversation").filter(visible=True)).to_have_count(1)
     hold.set()
     page.get_by_text("Compacted here").click()

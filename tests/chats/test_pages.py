@@ -92,4 +92,4 @@ def test_compacting_during_a_run_is_refused_with_the_reason(lab, member):
     lab.model.will(Reply("one two", hold=lab.bank.release))
     chat.send("hello")
     refused = member.browser.post(f"/chats/{chat.id}/compact/", headers=LIVE)
-    assert (refused.status_code, refused.text) == (409, "A run is going. Wait for it to end, or stop it.")
+    assert texts(refused, "[role=alert]") == ["A run is going. Wait for it to end, or stop it."]

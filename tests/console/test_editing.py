@@ -15,6 +15,7 @@ from primer_site.core.models import ApiToken, User
 from sessions.models import Session
 from tests.console.pages import IN_DIALOG, texts
 from tests.support.agents import form_values
+from tests.support.harnesses import MANIFEST, MODEL, Folder
 from tests.support.lab import ok, open_items
 from tests.support.model_server import call, play
 from toolsets.models import Policy
@@ -176,3 +177,23 @@ def test_a_repeated_start_chat_or_approval_counts_once(lab, operator):
     for _ in "ab":
         response = operator.browser.post(address, data=values, headers={"HX-Request": "true"}, follow_redirects=True)
         assert (texts(response, ".badge"), response.headers.get("HX-Trigger")) == (["approved"], None)
+
+
+def test_a_harness_that_is_installed_twice_at_once_is_installed_once(lab, admin, tmp_path):
+    source = Folder(tmp_path / "pack").write({"harness.yaml": MANIFEST, "agents/clerk.yaml": MODEL}).source
+    preview = admin.browser.post("/harnesses/_install/", data={"source": source, "parameters-model": "fake"})
+    values = form_values(preview, FORM)
+
+    with ThreadPoolExecutor() as pool:
+        responses = list(pool.map(lambda _: admin.browser.post("/harnesses/_install/", data=values), range(3)))
+
+    assert [response.headers.get("Location") for response in responses] == ["/harnesses/pack/"] * 3
+
+
+def test_a_form_with_a_mistake_that_is_sent_twice_at_once_shows_the_mistake_each_time(operator):
+    values = opened(operator, "/budgets/_new/")
+
+    with ThreadPoolExecutor() as pool:
+        sent = [pool.submit(operator.browser.post, "/budgets/_new/", data=values, follow_redirects=True) for _ in "abc"]
+
+    assert [errors(each.result()) for each in sent] == ["Give a token limit, a cost limit or both."] * 3

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from agents.budgets.prices import band_of, listed_rate
-from tests.console.pages import texts
+from tests.console.pages import parse, texts
 from tests.support.lab import ok
 from tests.support.model_server import play
 
@@ -36,6 +36,17 @@ def test_usage_is_added_up_by_each_dimension_and_an_unknown_price_is_not_zero(us
     page = admin.browser.get("/usage/")
     assert texts(page, "figure[aria-label=Cost] strong") == ["$6.00 + unknown"]
     assert texts(page, "tbody td:nth-child(4)") == ["$6.00", "unknown"]
+
+
+def test_the_totals_the_charts_and_the_export_follow_a_search(used, admin):
+    page = admin.browser.get("/usage/", params={"q": "HELP"})
+    export = admin.browser.get(parse(page).select_one("a[download]")["href"])
+
+    assert texts(page, "figure[aria-label=Cost] strong") == ["unknown"]
+    assert texts(page, "figure[aria-label=Tokens] strong") == texts(page, "tbody td:nth-child(3)")
+    assert f"Peak {texts(page, 'tbody td:nth-child(3)')[0]}" in texts(page, "figure[aria-label=Tokens] span")
+    assert {row["agent"] for row in csv.DictReader(export.text.splitlines())} == {"helper"}
+    assert list(usage(admin, by="model", q="fake dear")) == ["dear/fake"]
 
 
 def test_a_member_sees_only_their_own(used, member):

@@ -8,7 +8,7 @@ from tests.support.full_install import TAG
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(900)]
 
-DOWNLOADS = ("/usage/export/", "/workspaces/desk/download/")
+DOWNLOADS = ("/export/", "/download/", "/file/")
 INJECTED = "[data-injected], [onerror], [href^='javascript:' i], img[src='x'], img[src^='http']"
 READ = """async ([injected, tag]) => {
     document.querySelectorAll("main details").forEach(details => { details.open = true });
@@ -78,7 +78,7 @@ def test_markup_stays_text_and_each_page_is_accessible(full, page):
     visits = [
         (next(person for who, person in people.items() if route.outcomes("GET")[who] == IN), route.address)
         for route in routes
-        if route.path not in DOWNLOADS
+        if not route.path.endswith(DOWNLOADS)
     ]
     lists = ("/", "/chats/", "/sessions/", "/runs/", "/inbox/", "/inbox/history/", "/workspaces/", "/usage/")
     visits += [(full.member, address) for address in (*lists, "/users/", "/nothing/")]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sessions.models import Session
-from tests.support.agents import html_of
+from tests.support.agents import form_values, html_of
 from tests.support.graphs import agent, approval, each, graph, pay
 from tests.support.lab import decide, open_items, settled, start_session
 from tests.support.model_server import Reply
@@ -40,7 +40,9 @@ def test_the_list_filters_and_shows_only_ones_own(lab, operator, member):
 def test_the_form_reads_a_graphs_input_and_starts_one_session_if_sent_twice(lab, operator, typed, given):
     operator.create("graphs/", **graph([approval("ask")]))
     for _ in range(2):
-        response = operator.browser.post("/sessions/new/", data={"target": "graph:flow", "input": typed, "token": "t"})
+        response = operator.browser.post(
+            "/sessions/new/", data={"target": "graph:flow", "input": typed, "submission": "t"}
+        )
 
     session = Session.objects.get()
     settled(operator, session.run_id)
@@ -120,3 +122,20 @@ def test_a_maps_item_has_its_own_panel_and_nobody_else_reads_a_session(lab, oper
     for path in (f"/{session.path}", f"/{session.path}nodes/all/", item):
         assert admin.browser.get(path).status_code == 404
     assert admin.browser.post(f"/{session.path}delete/").status_code == 404
+
+
+@pytest.mark.parametrize("is_made_anew", [False, True])
+def test_start_another_chooses_nothing_once_the_graph_has_been_deleted(lab, operator, is_made_anew):
+    lab.agent()
+    operator.create("graphs/", **(flow := graph([pay("pay", 1)])))
+    session = start_session(operator, graph="flow", input="For the graph")
+    settled(operator, session.first_run)
+    assert operator.api.delete("graphs/flow/").is_success
+    if is_made_anew:
+        operator.create("graphs/", **flow)
+
+    page = operator.browser.get(address := f"/sessions/new/?like={session.id}")
+
+    assert "The graph flow has been deleted." in page.text
+    assert ((values := form_values(page, ".form-panel"))["target"], values["input"]) == ([""], ["For the graph"])
+    assert form_values(operator.browser.post(address, data=values), ".form-panel")["target"] == [""]

@@ -54,7 +54,7 @@ class Earlier(Fragment):
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
         transcript = self.transcript()
         stretch = entries_before(transcript, self.seq("before", transcript.last_seq + 1))
-        return render(request, "runs/transcript.html#entries", {"stretch": stretch})
+        return render(request, "runs/transcript.html#entries", {"stretch": stretch, "transcript": transcript})
 
 
 class Changes(Fragment):

@@ -80,6 +80,13 @@ def conversation_url(home: Transcript) -> str:
 
 
 @register.filter
+def files_url(shown: Transcript) -> str:
+    """Where its links to files lead. A subagent or a node has no workspace of its own, but may work in one."""
+    has_none = shown.kind == "chat" and not shown.workspace_id
+    return "" if has_none else reverse(places.url_names[places.LINKED_FILE], args=[shown.id])
+
+
+@register.filter
 def until(start: datetime | None, end: datetime | None) -> timedelta | None:
     """With no end, until now."""
     return (end or timezone.now()) - start if start else None

@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from agents.budgets.ledger import Line, Total, lines_between, total_of
 from primer_site.core.models import Role, User
+from primer_site.core.text import MAX_SEARCH_LENGTH
 
 DIMENSIONS = ("agent", "model", "user", "day")
 USUAL_DAYS = 30
@@ -24,6 +25,9 @@ class UsageQuery(serializers.Serializer):
     agent = serializers.CharField(required=False)
     model = serializers.CharField(required=False, help_text="As provider/model.")
     user = serializers.CharField(required=False)
+    q = serializers.CharField(
+        required=False, allow_blank=True, help_text="Keeps the groups whose name holds each of these words."
+    )
 
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
         for name in asked.keys() & {"first", "last"}:
@@ -55,6 +59,10 @@ class Report:
         self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username)
         wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
         self.lines = [line for line in self.unnarrowed if all(key_of(line, name) == wanted[name] for name in wanted)]
+        if words := asked.get("q", "")[:MAX_SEARCH_LENGTH].casefold().split():
+            self.lines = [
+                line for line in self.lines if all(word in key_of(line, self.by).casefold() for word in words)
+            ]
 
     def total(self) -> Total:
         return total_of(self.lines)

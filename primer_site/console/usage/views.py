@@ -24,7 +24,8 @@ class Reporting(views.RoleRequired):
     @cached_property
     def report(self) -> Report:
         """Of the usual span, if what was asked makes no sense."""
-        return Report(self.user, UsageQuery().run_validation({}) if self.problem else self.query.validated_data)
+        search = {"q": self.request.GET.get("q", "")}
+        return Report(self.user, UsageQuery().run_validation(search) if self.problem else self.query.validated_data)
 
 
 class UsagePage(Reporting, views.ListView):
@@ -41,7 +42,7 @@ class UsagePage(Reporting, views.ListView):
         return rows  # The report has done it.
 
     def search(self, rows: list[Group], text: str) -> list[Group]:
-        return [row for row in rows if text.casefold() in row.key.casefold()]
+        return rows  # And this, so that the totals, the charts and the export follow it.
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(report=self.report, problem=self.problem, dimensions=DIMENSIONS, **kwargs)

@@ -1,6 +1,7 @@
 """`{% load console %}`: the tags and filters that pages are made of."""
 
 import json
+import secrets
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -14,7 +15,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from primer_site.core import access
-from primer_site.core.markdown import code_block, render_markdown
+from primer_site.core.markdown import code_block, render_markdown, start_of
 from primer_site.core.models import Role, User
 from primer_site.core.numbers import plain
 
@@ -77,6 +78,20 @@ def may_use(user: User, thing: Model) -> bool:
 @register.filter
 def markdown(text: str) -> SafeString:
     return render_markdown(text or "")
+
+
+@register.inclusion_tag("console/prose.html")
+def prose(text: str, files_url: str = "", source_id: str = "") -> dict[str, Any]:
+    """Markdown of any length. With `source_id`, a hidden element of that id holds it as it was written."""
+    start = start_of(text)
+    return {
+        "html": render_markdown(start, files_url),
+        "text": text,
+        "is_cut": bool(text[len(start) :].strip()),
+        "files_url": files_url,
+        "keeps_source": bool(source_id),
+        "source_id": source_id or f"source-{secrets.token_hex(8)}",
+    }
 
 
 @register.filter
