@@ -21,6 +21,7 @@ from agents.runs.models import InboxItem, ItemKind, ItemStatus, Run, RunStatus
 from agents.runs.tree import Tree, locked
 from agents.runs.waking import wake
 from primer_site.core.isolation import sweep_rows
+from primer_site.core.numbers import exact_dollars
 
 BATCH = 200
 COUNTED_BY = ("scope", "period", "agent_id", "user_id")
@@ -120,7 +121,7 @@ def _offer(meter: Meter) -> dict[str, Any]:
 def _question(meter: Meter, hold: Hold) -> str:
     budget = meter.budget
     used = [f"{meter.tokens:,} of {meter.token_limit:,} tokens"] if meter.out_of_tokens else []
-    used += [f"{dollars(meter.cost)} of {dollars(meter.cost_limit)}"] if meter.out_of_money else []
+    used += [f"{dollars(meter.cost)} of {exact_dollars(meter.cost_limit or 0)}"] if meter.out_of_money else []
     who = "this run" if budget.scope == Scope.TREE else f"the {budget.scope} {meter.subject}"
     when = {"day": " today", "month": " this month"}.get(budget.period, "")
     if used:

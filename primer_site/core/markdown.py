@@ -24,7 +24,7 @@ from primer_site.core import maths
 MAX_SHOWN_LENGTH = 20_000
 MAX_SHOWN_MARKS = 2_000
 MARKS = "|*[$"
-RENDERINGS_KEPT = 1_000
+RENDERINGS_KEPT = 500
 
 _TAGS = {
     *("p", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "ul", "ol", "li", "a", "strong", "em", "s"),

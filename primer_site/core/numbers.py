@@ -48,6 +48,13 @@ def plain(number: Decimal | float) -> str:
     return text.rstrip("0").removesuffix(".") if "." in text else text
 
 
+def exact_dollars(amount: Decimal | float) -> str:
+    """For an amount that someone typed, such as a price or a limit. No digit of it is rounded away."""
+    # A float is sure of 15 digits, and a sum of two may have noise after them.
+    whole, _, decimals = plain(Decimal(f"{amount:.15g}")).partition(".")
+    return f"${int(whole):,}.{decimals.ljust(2, '0')}"
+
+
 class NumberField(forms.Field):
     """Takes the place of one of Django's integer, float or decimal fields, and keeps its limits."""
 

@@ -3,7 +3,6 @@
 import json
 import secrets
 from datetime import datetime, timedelta
-from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -17,9 +16,10 @@ from django.utils.safestring import SafeString
 from primer_site.core import access
 from primer_site.core.markdown import code_block, render_markdown, start_of
 from primer_site.core.models import Role, User
-from primer_site.core.numbers import plain
+from primer_site.core.numbers import exact_dollars
 
 register = template.Library()
+register.filter(exact_dollars)
 
 _STATUSES_BY_TONE = {
     "success": (
@@ -97,14 +97,6 @@ def prose(text: str, files_url: str = "", source_id: str = "") -> dict[str, Any]
 @register.filter
 def pretty_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
-
-
-@register.filter
-def exact_dollars(amount: Decimal | float) -> str:
-    """For an amount that someone typed, such as a price or a limit. No digit of it is rounded away."""
-    # A float is sure of 15 digits, and a sum of two may have noise after them.
-    whole, _, decimals = plain(Decimal(f"{amount:.15g}")).partition(".")
-    return f"${int(whole):,}.{decimals.ljust(2, '0')}"
 
 
 @register.filter
