@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from agents.diffs import Line, text_lines
 from agents.models import Agent
-from primer_site.core import audit
+from primer_site.core import audit, locks
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from toolsets import catalog
@@ -71,6 +71,7 @@ def changed_tools(*, toolset: str = "", agent: str = "", among: Collection[str] 
 @transaction.atomic
 def accept(tool_id: str, fingerprint: str, actor: User, agent: str = "") -> list[str]:
     """Move the pins to the text that the person was shown. Gives the agents whose pin moved."""
+    locks.take_definitions()
     if catalog.pin([tool_id]).get(tool_id) != fingerprint:
         raise Conflict(f"The server no longer lists {tool_id} as it was shown. Look at it again.", "changed_again")
     changes = [
@@ -79,7 +80,7 @@ def accept(tool_id: str, fingerprint: str, actor: User, agent: str = "") -> list
     if not changes:
         raise Conflict(f"No change of {tool_id} is waiting to be accepted.", "nothing_to_accept")
     for change in changes:
-        for row in Agent.objects.select_for_update().filter(pk__in=change.agents):
+        for row in Agent.objects.select_for_update(no_key=True).filter(pk__in=change.agents):
             row.pins[tool_id] = fingerprint
             row.save(update_fields=["pins"])
             audit.record(actor, "accept", row.id_prefix, row.id, {tool_id: [None, change.diff]})
@@ -91,7 +92,7 @@ def pin_the_unpinned(toolset: str) -> None:
     listed = set(McpTool.objects.filter(toolset=toolset).values_list("id", flat=True))
     for agent_id, ticked, pins in Agent.objects.values_list("id", "tools", "pins"):
         if unpinned := listed.intersection(ticked) - pins.keys():
-            for row in Agent.objects.select_for_update().filter(pk=agent_id):
+            for row in Agent.objects.select_for_update(no_key=True).filter(pk=agent_id):
                 row.pins = catalog.pin(unpinned) | row.pins
                 row.save(update_fields=["pins"])
 

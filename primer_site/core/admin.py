@@ -1,12 +1,15 @@
+from collections import Counter
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.text import capfirst
 
 from primer_site.core.api import user_of
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.forms import DefinitionForm
 from primer_site.core.models import Job, Submission, Worker
@@ -40,12 +43,16 @@ class DefinitionAdmin(RefusingAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         users = [name for obj in objs for name in obj.used_by()]
         users += [f"the harness {obj.managed_by}" for obj in objs if obj.managed_by]
-        return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), users
+        deleted = [each for obj in objs for each in (obj, *obj.deleted_with())]
+        counts = Counter(each._meta.verbose_name_plural for each in deleted)
+        return [capfirst(each.mention) for each in deleted], dict(counts), set(), users
 
     def delete_model(self, request: HttpRequest, obj: Definition) -> None:
         obj.remove(user_of(request))
 
+    @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        lock_for_deleting(queryset)
         for obj in queryset:
             self.delete_model(request, obj)
 

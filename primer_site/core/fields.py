@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.db import models
+from django.db.models.fields.json import JSONIContains
 
 
 class JSONText(models.Field):
@@ -23,3 +24,10 @@ class JSONText(models.Field):
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)
+
+
+@models.JSONField.register_lookup
+class JsonTextContains(JSONIContains):
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        # SQLite keeps JSON as Python wrote it, so a search for "ü" must look for its escape.
+        return JSONIContains(self.lhs, json.dumps(self.rhs)[1:-1]).as_sql(compiler, connection)

@@ -151,6 +151,8 @@ async def execute(
     with _refusals_as_tool_errors():
         allowance = await Allowance.of(workspace)
     sandbox = allowance.folder, workspace.network_allowed, timeout_seconds or DEFAULT_TIMEOUT_SECONDS
+    # Measuring a large workspace takes long enough for the run to have passed to another worker.
+    await context.confirm()
     try:
         ending = await run_command(command, *sandbox, allowance.max_file_bytes, allowance.until_passed)
     finally:

@@ -9,7 +9,7 @@ from tests.support.lab import call_statuses, decide, open_items, settled
 from tests.support.mcp.npm import npm_server
 from tests.support.stack import Process, free_port
 from tests.toolsets.calling import call, tool_ids
-from toolsets import catalog
+from toolsets import catalog, schemas
 from toolsets.contract import Result, Unknown
 from toolsets.models import McpTool
 
@@ -66,7 +66,7 @@ def test_a_file_is_written_only_once_a_person_approves(files, lab, member, opera
 def test_the_filesystem_servers_schemas_and_errors_come_through(files):
     assert not McpTool.objects.exclude(problem="").exists()
     tool = catalog.find_tools(["files__write_file"])["files__write_file"]
-    assert catalog.argument_problem(tool, {"path": "a"}) == "'content' is a required property"
+    assert schemas.fitted(tool.input_schema, {"path": "a"})[1] == "'content' is a required property"
     missing = call("files__read_text_file", path=str(files / "missing.txt"))
     assert missing.is_error and "ENOENT" in missing.text
 

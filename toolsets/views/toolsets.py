@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse, reverse_lazy
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
@@ -158,7 +158,8 @@ class MarkSafeToRepeat(views.RoleRequired):
 
     @transaction.atomic
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
-        toolset = get_object_or_404(McpToolset.objects.select_for_update(), pk=pk)
+        if not (toolset := McpToolset.lock(pk)):
+            raise Http404
         tool = get_object_or_404(toolset.tools, name=request.POST.get("tool", "").replace("\0", ""))
         is_safe = "is_safe" in request.POST
         toolset.mark_safe_to_repeat(tool.name, is_safe, self.user)

@@ -82,4 +82,4 @@ admin.site.register(ApiToken, ApiTokenAdmin)
 class AuditEntryAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "action", "kind", "object_id"]
     list_filter = ["kind", "action", "at"]
-    search_fields = ["object_id", "actor"]
+    search_fields = ["object_id", "actor", "changes"]

@@ -113,6 +113,7 @@ def test_a_deletion_lists_what_goes_with_it_and_each_is_audited_with_its_fields(
 
     assert "The budget cap" in admin.browser.get("/agents/helper/delete/").text
     assert "The price p: fake" in admin.browser.get("/providers/lab/delete/").text
+    assert "The budget cap" in admin.browser.get("/admin/agents/agent/helper/delete/").text
     admin.api.delete("agents/helper/")
     admin.api.delete("providers/lab/")
 
@@ -122,3 +123,12 @@ def test_a_deletion_lists_what_goes_with_it_and_each_is_audited_with_its_fields(
 
     assert deleted("max_tokens helper")["budget"]["user"] == ["member", None]
     assert deleted("fake")["price"]["provider"] == ["lab", None]
+
+
+def test_the_audit_log_finds_a_deleted_field_by_letters_outside_ascii(lab, admin):
+    lab.agent(description="Prüft 发票")
+    admin.api.delete("agents/helper/")
+
+    for words in ("prüft", "发票"):
+        assert len(ok(admin.api.get("audit/", params={"action": "delete", "search": words}))["results"]) == 1
+    assert "2 results" in admin.browser.get("/admin/core/auditentry/", params={"q": "发票"}).text
