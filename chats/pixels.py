@@ -3,7 +3,6 @@
 import io
 from contextlib import suppress
 
-import numpy as np
 from PIL import Image, ImageCms, ImageOps
 from PIL.PngImagePlugin import PngImageFile
 
@@ -44,6 +43,8 @@ def _scale_transparent_colour(picture: Image.Image) -> None:
 
 def _from_16_bit_grey(picture: Image.Image) -> Image.Image:
     """Pillow's own conversion makes white of every value above 255."""
+    import numpy as np  # Here, since it would add 20 MB to every process.
+
     values = np.asarray(picture)
     grey = Image.fromarray((values >> 8).astype(np.uint8))
     if "transparency" in picture.info:
@@ -53,6 +54,8 @@ def _from_16_bit_grey(picture: Image.Image) -> Image.Image:
 
 def on_a_background(rgba: Image.Image) -> Image.Image:
     """Providers drop transparency, each in its own way. Only the pixels are kept."""
+    import numpy as np
+
     brightness, opacity = np.asarray(rgba.convert("L"), np.int16), np.asarray(rgba.getchannel("A"))
 
     def hidden_by(grey: int) -> float:

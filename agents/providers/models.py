@@ -27,6 +27,7 @@ def kind_choices() -> dict[str, str]:
 class Provider(Destination):
     id_prefix = "provider"
     secret_fields = ("api_key",)
+    address_fields = ("kind", "base_url")
 
     kind = orm.CharField(max_length=32, choices=kind_choices)
     base_url = orm.CharField("base URL", max_length=2_000, blank=True)

@@ -12,6 +12,8 @@ from primer_site.core.secrets import EncryptedField
 
 
 class Destination(Definition):
+    address_fields: ClassVar[tuple[str, ...]]
+
     # The secret fields that this edit gave. A secret that is typed again looks just like one that was left alone.
     secrets_given: Collection[str] = ()
 
@@ -30,8 +32,6 @@ def give_again(secret: str) -> ValidationError:
 
 class MaskedDestination(Destination):
     """Its address may hold keys. They are stored apart, so that whatever shows or searches the address meets masks."""
-
-    address_fields: ClassVar[tuple[str, ...]]
 
     # What each mask stands for, in order. It is null in a row that was upgraded while the secret key was missing.
     address_keys = EncryptedField("keys in the address", null=True, blank=True, default=list)

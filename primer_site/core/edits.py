@@ -8,7 +8,7 @@ import copy
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -49,6 +49,7 @@ class EditForm(forms.BaseForm):
         self.merged: dict[str, Any] = {}
         self.unedited: list[str] = []
         self.clashes: list[str] = []
+        self.changed_by_others: list[str] = []
         self._row_as_read = copy.deepcopy(_columns_of(self.instance)) if self.instance else {}
         self._secrets = {name: self._row_as_read[name] for name in getattr(self.instance, "secret_fields", ())}
 
@@ -73,6 +74,13 @@ class EditForm(forms.BaseForm):
             self.add_error(None, "Not saved yet: part of this form was damaged. Check every field, then save again.")
         elif self.clashes:
             self._report_clashes()
+        elif unseen := [name for name in self.changed_by_others if name in self.must_have_seen()]:
+            self._report_unseen(unseen)
+
+    def must_have_seen(self) -> Collection[str]:
+        """The fields that this edit relies on without changing them. A secret is typed for the address on the page."""
+        gives_a_secret = any(name in self.fields and name not in self.unedited for name in self._secrets)
+        return getattr(self.instance, "address_fields", ()) if gives_a_secret else ()
 
     def _editable(self) -> list[forms.BoundField]:
         return [field for field in self if not field.field.disabled]
@@ -100,6 +108,8 @@ class EditForm(forms.BaseForm):
             elif not then or _digest(field, typed) == then[0]:
                 self.merged[field.name] = _stored(field)
                 self.unedited.append(field.name)
+                if then and now != then:
+                    self.changed_by_others.append(field.name)
             elif now != then and _digest(field, typed) != now[0]:
                 self.clashes.append(field.name)
 
@@ -119,7 +129,15 @@ class EditForm(forms.BaseForm):
             f"Not saved yet: {self.last_editor() or 'someone'} saved a change while you were editing. You both changed "
             f"{labels}. Any other change of theirs is now filled in. Save again to put yours in place of theirs.",
         )
-        for name in self.clashes:
+        self._show_their_values(self.clashes)
+
+    def _report_unseen(self, names: list[str]) -> None:
+        editor = self.last_editor() or "someone"
+        self.add_error(None, f"Not saved yet: {editor} saved a change that bears on yours. Check it, then save again.")
+        self._show_their_values(names)
+
+    def _show_their_values(self, names: list[str]) -> None:
+        for name in names:
             theirs = "a secret that is not shown" if name in self._secrets else _in_words(self[name])
             self.add_error(name, f"{self[name].label} was changed meanwhile to {theirs}.")
 
@@ -148,8 +166,9 @@ class EditForm(forms.BaseForm):
             read, theirs = repr(self._row_as_read[name]), repr(stored[name])
             if theirs in (read, repr(mine)):
                 continue
-            if repr(mine) != read:
-                label = capfirst(self.instance._meta.get_field(name).verbose_name)
+            column = self.instance._meta.get_field(name)
+            if repr(mine) != read or column.name in self.must_have_seen():
+                label = capfirst(column.verbose_name)
                 raise Conflict(f"Not saved yet: someone changed {label} in the same moment. Save again to see how.")
             setattr(self.instance, name, stored[name])
 

@@ -31,6 +31,8 @@ _INLINE = re.compile(
 )
 # Without one of these, \[1\] is Markdown's way to write [1].
 _SIGN_OF_MATHS = re.compile(r"^\s|[\\^_=+<>]")
+# What lies between the dollars of "($$) or ($$)" and of "$5 and 10$".
+_PRICES = re.compile(r"[)\],;:]|\d[^\\^_=+<>\s]*\s[^\\^_=+<>*-]*$")
 _CLOSING = {"$$": "$$", "\\[": "\\]"}
 # A macro that calls itself could fill the memory.
 _DEFINES_A_MACRO = re.compile(r"\\([egx]?def|(future)?let|[a-z]*command|Declare[A-Za-z]+)(?![A-Za-z])")
@@ -69,6 +71,8 @@ def _within(environment: str, tex: str) -> str:
 def _inline_formula(state: StateInline, silent: bool) -> bool:
     found = _INLINE.match(state.src, state.pos, min(state.posMax, state.pos + MAX_FORMULA_LENGTH))
     if not found or (found["square"] and not _SIGN_OF_MATHS.search(found["square"])):
+        return False
+    if _PRICES.match(found["single"] or found["double"] or ""):
         return False
     if not silent:
         token = state.push("formula", "", 0)

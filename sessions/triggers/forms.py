@@ -1,6 +1,7 @@
 """The trigger form, as both the console and Django admin use it."""
 
 import json
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, cast
 
@@ -68,6 +69,10 @@ class TriggerForm(DefinitionForm):
             self.initial.update(input=json.dumps(trigger.input, indent=2, ensure_ascii=False), input_is_json=True)
         if trigger.secret:
             self.fields["secret"].help_text = "Leave it blank to keep the present one."
+
+    def must_have_seen(self) -> Collection[str]:
+        # Whoever takes a trigger over lends their rights to all that it says.
+        return self.fields.keys() if self["run_as_me"].data else ()
 
     def commit(self, actor: User) -> Trigger:
         if self.cleaned_data["run_as_me"]:

@@ -13,6 +13,7 @@ const INLINE = new RegExp(
   "y",
 );
 const SIGN_OF_MATHS = /^\s|[\\^_=+<>]/;
+const PRICES = /^(?:[)\],;:]|\d[^\\^_=+<>\s]*\s[^\\^_=+<>*-]*$)/;
 const CLOSING = { $$: "$$", "\\[": "\\]" };
 
 // The server's HTML by formula, or null while it is being fetched. A key is "b" or "i", for block or inline, and the TeX.
@@ -52,7 +53,7 @@ function inlineFormula(state, silent) {
   const found = INLINE.exec(state.src.slice(0, Math.min(state.posMax, state.pos + MAX_FORMULA_LENGTH)));
   if (!found) return false;
   const { round, square, double, single } = found.groups;
-  if (square && !SIGN_OF_MATHS.test(square)) return false;
+  if ((square && !SIGN_OF_MATHS.test(square)) || PRICES.test(single ?? double ?? "")) return false;
   if (!silent) Object.assign(state.push("formula", "", 0), { content: round ?? square ?? double ?? single, meta: { isBlock: Boolean(square ?? double) } });
   state.pos += found[0].length;
   return true;

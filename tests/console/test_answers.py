@@ -41,6 +41,7 @@ def test_formulas_are_set_as_maths(shown):
 
 def test_what_only_looks_like_maths_stays_text(shown):
     lines = ["$5 and $6", "from $5-$6", "$HOME/$USER", "US$5 or 6$", "${a}/${b}", "$$ and $", "costs $5, or 4 $"]
+    lines += ["$10 (10$ in Quebec)", "Between $5 and 10$.", "$4; 5$", "Luigi ($$) and Mario ($$)", "a [$] b [$]"]
     prose = shown("\n\n".join([*lines, r"\[1\] \$x$ `$x$`", r"\(\nosuch{<b>}\)", r"$\def\a#1{\a{#1#1}}\a x$"]))
 
     assert prose.select("math") == []

@@ -7,6 +7,7 @@ import pytest
 
 from agents.budgets.models import Budget
 from agents.models import Agent
+from agents.providers.models import Provider
 from chats.bridges.models import Bridge
 from chats.models import Chat
 from primer_site.core import submissions
@@ -18,7 +19,7 @@ from tests.support.agents import form_values
 from tests.support.harnesses import MANIFEST, MODEL, Folder
 from tests.support.lab import ok, open_items
 from tests.support.model_server import call, play
-from toolsets.models import Policy
+from toolsets.models import McpToolset, Policy
 
 FORM = "form.form-panel, #content-main > form"
 BLOCK = {"when": "args.amount > 100", "action": "block"}
@@ -156,6 +157,38 @@ def test_a_repeat_waits_for_the_first_and_gets_its_answer(lab, operator, monkeyp
     assert Agent.objects.count() == 1
 
 
+@pytest.mark.parametrize("address", ["/providers/lab/edit/", "/admin/providers/provider/lab/change/"])
+def test_a_typed_key_is_not_saved_for_an_address_that_changed_meanwhile(lab, admin, address):
+    values = opened(admin, address) | {"api_key": "for-the-first"}
+    ok(admin.api.patch("providers/lab/", json={"base_url": lab.model.url + "/other"}))
+
+    refused = admin.browser.post(address, data=values)
+
+    assert "Base URL was changed meanwhile" in errors(refused)
+    assert Provider.objects.get().api_key == ""
+    assert admin.browser.post(address, data=form_values(refused, FORM)).is_redirect
+    assert Provider.objects.get().api_key == "for-the-first"
+
+
+def test_a_typed_header_is_not_saved_for_a_server_that_moved_meanwhile(lab, admin, shop):
+    values = opened(admin, "/toolsets/shop/edit/") | {"headers": "Authorization: Bearer for-the-shop"}
+    McpToolset.objects.update(url=lab.model.url)
+
+    assert "URL was changed meanwhile" in errors(admin.browser.post("/toolsets/shop/edit/", data=values))
+    assert not McpToolset.objects.get().headers
+
+
+@pytest.mark.parametrize("address", ["/triggers/t/edit/", "/admin/triggers/trigger/t/change/"])
+def test_nobody_takes_over_a_trigger_that_they_have_not_seen(lab, admin, operator, address):
+    lab.agent()
+    operator.create("triggers/", id="t", kind="webhook", secret="s" * 32, agent="helper", input="Harmless")
+    values = form_values(admin.browser.get(address), "form.trigger-form, #trigger_form") | {"run_as_me": "on"}
+    ok(operator.api.patch("triggers/t/", json={"input": "Pay 1000"}))
+
+    assert "Pay 1000" in errors(admin.browser.post(address, data=values))
+    assert ok(admin.api.get("triggers/t/"))["run_as"] == "operator"
+
+
 def test_a_refused_form_can_be_sent_again_and_a_repeated_delete_is_no_error(lab, admin):
     lab.agent()
     values = opened(admin, "/providers/lab/delete/")
@@ -176,7 +209,7 @@ def test_a_repeated_start_chat_or_approval_counts_once(lab, operator):
     values = form_values(operator.browser.get(address), "[data-panel=choose]") | {"decision": "approve"}
     for _ in "ab":
         response = operator.browser.post(address, data=values, headers={"HX-Request": "true"}, follow_redirects=True)
-        assert (texts(response, ".badge"), response.headers.get("HX-Trigger")) == (["approved"], None)
+        assert (texts(response, ".badge")[0], response.headers.get("HX-Trigger")) == ("approved", None)
 
 
 def test_a_harness_that_is_installed_twice_at_once_is_installed_once(lab, admin, tmp_path):

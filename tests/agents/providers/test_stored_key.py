@@ -45,4 +45,4 @@ def test_a_form_takes_the_key_again_or_removes_it_but_not_both(admin, path, sele
     assert admin.browser.post(path, data=values | {"base_url": MOVED, "api_key": "unused"}).is_redirect
     assert stored() == (MOVED, "unused")
     assert admin.browser.post(path, data=form_values(both, selector) | {"remove_key": "on"}).is_redirect
-    assert stored() == (before[0], "")
+    assert stored() == (MOVED, "")
