@@ -19,8 +19,8 @@ from agents.pins.api import ToolChangeViewSet
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import by_toolset, status_of
 from primer_site.core import access
-from primer_site.core.api import DefinitionViewSet, Router, user_of
-from primer_site.core.definitions import VersionedDefinition
+from primer_site.core.api.base import DefinitionViewSet, Router, user_of
+from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.models import Role
 from toolsets.tasks import once_probed
 

@@ -14,7 +14,7 @@ class AgentsConfig(AppConfig):
 
         sources.append(search.entries)
         follow(Agent)
-        import_module("agents.uses").register()
-        import_module("toolsets.mcp.records").around_new_listing.append(
+        import_module("agents.dependents").register()
+        import_module("toolsets.mcp.observations").around_new_listing.append(
             import_module("agents.pins.changes").pin_the_unpinned
         )

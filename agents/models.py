@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import capfirst
 
-from agents import limits, rules
+from agents import limits, validation
 from agents.providers.models import Provider
 from primer_site.core import audit
-from primer_site.core.definitions import VersionedDefinition
+from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 from toolsets import catalog
@@ -109,8 +109,8 @@ class Agent(VersionedDefinition, Settings):
         if before and not added and self.differences(before) == ["tools"]:
             return  # Denying a tool must work whatever else has broken since the agent was saved.
         problems = self._provider_problems()
-        if len(added) <= limits.MAX_TOOLS and (unlisted := rules.unlisted_tools(added)):
-            problems["tools"] = f"No toolset lists {rules.named(unlisted)}."
+        if len(added) <= limits.MAX_TOOLS and (unlisted := validation.unlisted_tools(added)):
+            problems["tools"] = f"No toolset lists {validation.named(unlisted)}."
         # Under the code "invalid", a form would put its own words in place of these.
         if errors := {name: ValidationError(text, "not_offered") for name, text in problems.items() if text}:
             raise ValidationError(errors)
@@ -120,8 +120,8 @@ class Agent(VersionedDefinition, Settings):
         if provider is None:
             return {}
         return {
-            "model": rules.model_problem(provider, self.model) if self.model else "",
-            "temperature": rules.temperature_problem(provider, self.temperature),
+            "model": validation.model_problem(provider, self.model) if self.model else "",
+            "temperature": validation.temperature_problem(provider, self.temperature),
         }
 
     def only_denies(self, before: Self) -> bool:

@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.models import SETTINGS, Agent, AgentVersion
-from primer_site.core.api import ReplacingSerializer, StrictSerializer
+from primer_site.core.api.base import ReplacingSerializer, StrictSerializer
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
 

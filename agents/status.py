@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agents import rules
+from agents import validation
 from agents.models import Agent
 from agents.pins.changes import changed_tools
 from toolsets.catalog import toolset_problem
@@ -39,14 +39,14 @@ def by_toolset(tool_ids: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _problems(agent: Agent) -> Iterator[Problem]:
-    if detail := rules.model_problem(agent.provider, agent.model):
+    if detail := validation.model_problem(agent.provider, agent.model):
         yield Problem("model_missing", detail)
-    if detail := rules.temperature_problem(agent.provider, agent.temperature):
+    if detail := validation.temperature_problem(agent.provider, agent.temperature):
         yield Problem("temperature_out_of_range", detail)
     for toolset in by_toolset(agent.tools):
         if cause := toolset_problem(toolset):
             yield Problem("toolset_unreachable", f"The toolset {toolset} cannot be reached. {cause}")
-    for tool_id in rules.unlisted_tools(agent.tools):
+    for tool_id in validation.unlisted_tools(agent.tools):
         yield Problem("tool_missing", f"No toolset lists {tool_id} any more. Untick it, or bring the tool back.")
     for change in changed_tools(agent=agent.id):
         advice = "Each call asks an operator until the change is accepted."

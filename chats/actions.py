@@ -6,12 +6,13 @@ from django.db import transaction
 from django.utils.text import Truncator
 
 from agents.models import Agent
-from agents.runs import messages
+from agents.runs import sending
 from agents.runs.models import Transcript
-from agents.runs.tree import Tree, locked
+from agents.runs.state.tree import Tree, locked
 from chats import attachments
 from chats.models import CHAT, Chat
-from primer_site.core import access, rows
+from primer_site.core import access
+from primer_site.core.db import fast_rows
 from primer_site.core.errors import refusing_lost_references
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -29,14 +30,14 @@ def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
 
 def send_message(
     chat_id: str, sender: User, content: str, client_id: str = "", file_ids: Sequence[str] = ()
-) -> messages.Sent:
+) -> sending.Sent:
     with locked(chat_id) as tree:
         is_first = tree.home.asked_seq == 0
-        if file_ids and (earlier := messages.sent_before(tree, client_id)):
+        if file_ids and (earlier := sending.sent_before(tree, client_id)):
             return earlier
         files = attachments.take(tree.home, file_ids, content) if file_ids else []
-        sent = messages.send_message(chat_id, sender, content, client_id, files)
-        if is_first and (chat := rows.get(Chat, chat_id)) and not chat.title:
+        sent = sending.send_message(chat_id, sender, content, client_id, files)
+        if is_first and (chat := fast_rows.get(Chat, chat_id)) and not chat.title:
             words = content.lstrip()[:500].split() or [file.name for file in files]
             _set_title(tree, chat, Truncator(" ".join(words)).chars(AUTOMATIC_TITLE_LENGTH))
     return sent
@@ -63,5 +64,5 @@ def set_agent(tree: Tree, agent: Agent) -> None:
 
 def _set_title(tree: Tree, chat: Chat, title: str) -> None:
     chat.title = title
-    rows.update(chat, ["title"])
+    fast_rows.update(chat, ["title"])
     tree.announce({"type": "chat", "title": title})

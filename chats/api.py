@@ -13,14 +13,14 @@ from rest_framework.response import Response
 
 from agents.models import Agent
 from agents.runs.api import HasMessages, validated
-from agents.runs.lifecycle import compact_now, delete_conversation
-from agents.runs.messages import Sent
+from agents.runs.engine.lifecycle import compact_now, delete_conversation
+from agents.runs.sending import Sent
 from agents.runs.serializers import MessageText, RunSerializer, SendSerializer, SentSerializer, TextOrNull, run_json
 from chats import actions, attachments, uploads
 from chats.attachment_api import AttachmentSerializer, AttachmentViewSet, UploadSerializer
 from chats.models import MAX_TITLE_LENGTH, Chat
 from primer_site.core import access
-from primer_site.core.api import Router, StrictSerializer, user_of
+from primer_site.core.api.base import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 
 

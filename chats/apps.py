@@ -6,15 +6,15 @@ class ChatsConfig(AppConfig):
     name = "chats"
 
     def ready(self) -> None:
-        from agents.runs import retention
-        from agents.runs.pages import places
+        from agents.runs.pages import conversation_urls
+        from agents.runs.upkeep import retention
         from chats import attachments, tools
         from chats.models import CHAT, Attachment
-        from primer_site.core import quotas
+        from primer_site.core.accounts import quotas
         from toolsets import registry
 
         registry.register(tools.system)
         retention.lasting_kinds.add(CHAT)
         post_delete.connect(attachments.remove_file, sender=Attachment)
         quotas.bytes_stored_by.append(attachments.bytes_attached_by)
-        places.url_names[CHAT] = "chats:detail"
+        conversation_urls.url_names[CHAT] = "chats:detail"

@@ -6,12 +6,12 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 
-from agents.runs.attachments import TEXT, path_of
+from agents.runs.prompt.attachments import TEXT, path_of
 from agents.runs.serializers import AttachedSerializer
 from chats import attachments
 from chats.models import Attachment
 from primer_site.core import access
-from primer_site.core.api import StrictSerializer, user_of
+from primer_site.core.api.base import StrictSerializer, user_of
 from primer_site.core.models import Role
 
 

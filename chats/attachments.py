@@ -11,15 +11,16 @@ from django.db.models import BigIntegerField, Sum
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from agents.runs.attachments import TEXT, Attached, path_of
-from agents.runs.lifecycle import answering_agent
+from agents.runs.engine.lifecycle import answering_agent
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import Transcript
-from agents.runs.tree import locked
+from agents.runs.prompt.attachments import TEXT, Attached, path_of
+from agents.runs.state.tree import locked
 from chats.models import MAX_FILE_NAME_LENGTH, Attachment, Chat
 from chats.uploads import read_upload
-from primer_site.core import quotas, storage
+from primer_site.core.accounts import quotas
 from primer_site.core.errors import Conflict, TooLarge
+from primer_site.core.files import disk_space
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
 
@@ -36,7 +37,7 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     Attachment.objects.filter(is_sent=False, created_at__lt=timezone.now() - UNSENT_KEPT).delete()
     owner, attachment_id = chat.transcript.owner, new_id("file", 20)
     quotas.require_room(owner, len(content.data))
-    storage.require_room(len(content.data))
+    disk_space.require_room(len(content.data))
     try:
         _write(attachment_id, content.data)
         with transaction.atomic():

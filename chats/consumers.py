@@ -3,8 +3,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.urls import path
 
-from agents.runs.consumers import TranscriptConsumer
-from agents.runs.messages import Sent
+from agents.runs.live.consumers import TranscriptConsumer
+from agents.runs.sending import Sent
 from chats.actions import send_message
 from chats.models import CHAT
 from primer_site.core.models import User

@@ -1,7 +1,7 @@
 from django import forms
 
 from chats.models import MAX_TITLE_LENGTH
-from primer_site.core.edits import EditForm
+from primer_site.core.web.concurrent_edits import EditForm
 
 
 class RenameForm(EditForm, forms.Form):

@@ -2,10 +2,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agents.runs.calls.results import HANDED_OFF
 from agents.runs.models import MessageRole, Run
-from agents.runs.results import HANDED_OFF
+from agents.runs.state.tree import current_tree
 from agents.runs.tools import agent_to_prompt
-from agents.runs.tree import current_tree
 from chats.actions import set_agent
 from chats.models import CHAT
 from toolsets.contract import CallContext, EndTurn, ToolError

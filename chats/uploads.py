@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.core.exceptions import ValidationError
 from PIL import Image, UnidentifiedImageError
 
-from agents.runs.attachments import TEXT
 from agents.runs.limits import MAX_MESSAGE_LENGTH
+from agents.runs.prompt.attachments import TEXT
 from chats.pixels import on_a_background, upright_rgba
 from primer_site.core.errors import TooLarge
 

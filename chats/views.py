@@ -10,7 +10,7 @@ from django.urls import reverse_lazy
 from django.views import generic
 
 from agents.models import Agent
-from agents.runs.lifecycle import compact_now, delete_conversation
+from agents.runs.engine.lifecycle import compact_now, delete_conversation
 from agents.runs.pages.actions import Action
 from chats import actions
 from chats.forms import RenameForm

@@ -13,15 +13,16 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
 
 from agents.providers import tasks as provider_jobs
-from agents.providers.http import close_session
 from agents.providers.kinds import LOCAL
 from agents.providers.models import Provider
-from primer_site.core import keys, storage, worker
-from primer_site.core.backups import CUT_SHORT, UNFINISHED
-from primer_site.core.event_loop import submit
-from primer_site.core.jobs import JobError
-from primer_site.core.schema import migrate
-from sessions.workspaces.commands import run_command
+from agents.providers.transport.http import close_session
+from agents.workspaces.commands import run_command
+from primer_site.core.backups import CUT_SHORT, UNFINISHED, secret_key
+from primer_site.core.db.migrating import migrate
+from primer_site.core.files import disk_space
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.event_loop import submit
+from primer_site.core.runtime.jobs import JobError
 from toolsets.contract import ToolError
 from toolsets.mcp import pool
 from toolsets.models import McpToolset
@@ -67,8 +68,8 @@ def _database() -> Finding:
 
 
 def _storage() -> Finding:
-    free = f"{storage.free_bytes() // storage.MB:,} MB are free"
-    if problem := storage.write_problem() or (storage.is_nearly_full() and f"only {free}"):
+    free = f"{disk_space.free_bytes() // disk_space.MB:,} MB are free"
+    if problem := disk_space.write_problem() or (disk_space.is_nearly_full() and f"only {free}"):
         return Finding("Storage", f"It is full, or nearly: {problem}. Make room in PRIMER_DATA_DIR.", is_ok=False)
     return Finding("Storage", f"{free}.")
 
@@ -105,7 +106,7 @@ def _workers() -> Finding:
 
 def _secret_key() -> Finding:
     try:
-        keys.check_key()
+        secret_key.check_key()
     except ImproperlyConfigured as error:
         return Finding("Secret key", str(error), is_ok=False)
     return Finding("Secret key", "It opens the stored secrets.")

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from primer_site.core import logs, outbound_settings
+from primer_site.core.outbound import settings
+from primer_site.core.secrecy import logs
 from primer_site.data_dir import KEY_FILE, kept_secret_keys
 
 
@@ -93,5 +94,5 @@ PRIMER_OIDC_ROLES = {
 if "" in PRIMER_OIDC_ROLES or not set(PRIMER_OIDC_ROLES.values()) <= {"admin", "operator", "member"}:
     raise ImproperlyConfigured("PRIMER_OIDC_ROLES must look like platform=admin,support=operator,staff=member.")
 
-outbound_settings.unify_environment(PRIMER_DATA_DIR)
+settings.unify_environment(PRIMER_DATA_DIR)
 logs.hide([SECRET_KEY, *SECRET_KEY_FALLBACKS, PRIMER_METRICS_TOKEN, PRIMER_OIDC_CLIENT_SECRET])

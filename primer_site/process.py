@@ -13,7 +13,7 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from primer_site.celery import app as celery_app
-from primer_site.core import event_loop, news, worker
+from primer_site.core.runtime import event_loop, news, worker
 
 if sys.platform != "win32":
     import resource
@@ -85,7 +85,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
     from daphne.server import twisted_loop
 
     from primer_site.asgi import application
-    from primer_site.core.bodies import Server
+    from primer_site.core.server.request_bodies import Server
 
     works = with_worker or not settings.PRIMER_REDIS_URL
     server = Server(

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from primer_site.core import logs
+from primer_site.core.secrecy import logs
 from primer_site.environment import PRIMER_DATA_DIR, PRIMER_REDIS_URL, address
 
 # Database
@@ -18,7 +18,7 @@ DATABASES: dict[str, dict[str, Any]] = {
 # Each process has a fixed number of database threads, and each thread keeps its connection.
 DATABASES["default"] |= {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["ENGINE"] = "primer_site.core.sqlite3"
+    DATABASES["default"]["ENGINE"] = "primer_site.core.db.sqlite3"
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
     options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas}
 else:
@@ -49,16 +49,16 @@ if PRIMER_REDIS_URL:
     prefix = f"primer{urlsplit(PRIMER_REDIS_URL).path.strip('/') or 0}"
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "primer_site.core.layers.RedisLayer",
+            "BACKEND": "primer_site.core.patches.channel_layers.RedisLayer",
             "CONFIG": {"host": {"address": PRIMER_REDIS_URL, "socket_connect_timeout": 2}, "prefix": prefix},
         }
     }
 else:
     CELERY_BROKER_URL = "memory://localhost"
-    CELERY_BROKER_TRANSPORT = "primer_site.core.memory_broker:Transport"
+    CELERY_BROKER_TRANSPORT = "primer_site.core.patches.memory_broker:Transport"
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "primer_site.core.layers.MemoryLayer",
+            "BACKEND": "primer_site.core.patches.channel_layers.MemoryLayer",
             "CONFIG": {"capacity": 100_000, "expiry": 3600, "group_expiry": 10**9},
         }
     }

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from primer_site.core import logs
+from primer_site.core.secrecy import logs
 from primer_site.environment import *  # noqa: F403
 from primer_site.environment import PRIMER_LOG_FORMAT, PRIMER_LOG_LEVEL, PRIMER_PUBLIC_URL
 from primer_site.services import *  # noqa: F403
@@ -42,9 +42,9 @@ INSTALLED_APPS = [
     "agents.runs",
     "agents.budgets",
     "agents.replays",
+    "agents.workspaces",
     "chats",
     "chats.bridges",
-    "sessions.workspaces",
     "sessions.graphs",
     "sessions",
     "sessions.triggers",
@@ -71,7 +71,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "primer_site.core.csp.content_security_policy",
+    "primer_site.core.web.content_security.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -81,7 +81,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "primer_site.core.submissions.SubmitOnce",
+    "primer_site.core.web.submit_once.SubmitOnce",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "primer_site.urls"
@@ -141,22 +141,22 @@ REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer", "TOKEN_TTL": None, "TOKEN_MODEL": K
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "primer_site.core.tokens.TokenAuthentication",
+        "primer_site.core.accounts.tokens.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["primer_site.core.api_defaults.MayAccess"],
-    "DEFAULT_PARSER_CLASSES": ["primer_site.core.api_defaults.BoundedJSONParser"],
+    "DEFAULT_PERMISSION_CLASSES": ["primer_site.core.api.defaults.MayAccess"],
+    "DEFAULT_PARSER_CLASSES": ["primer_site.core.api.defaults.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "primer_site.core.api_defaults.Negotiation",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "primer_site.core.api.defaults.Negotiation",
     "DEFAULT_FILTER_BACKENDS": [
         "django_filters.rest_framework.DjangoFilterBackend",
-        "primer_site.core.api_defaults.Search",
+        "primer_site.core.api.defaults.Search",
     ],
-    "DEFAULT_PAGINATION_CLASS": "primer_site.core.api_defaults.Pages",
-    "DEFAULT_SCHEMA_CLASS": "primer_site.core.openapi.AutoSchema",
+    "DEFAULT_PAGINATION_CLASS": "primer_site.core.api.defaults.Pages",
+    "DEFAULT_SCHEMA_CLASS": "primer_site.core.api.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "drf_standardized_errors.handler.exception_handler",
 }
-DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "primer_site.core.api_errors.Handler"}
+DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "primer_site.core.api.errors.Handler"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "primer",
     "DESCRIPTION": "Define agents, run them, and decide what they may do.",
@@ -168,7 +168,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     # Without the stock hook, choices stay inline: many models have a `status` or a `kind` of their own.
-    "POSTPROCESSING_HOOKS": ["primer_site.core.openapi.name_ids"],
+    "POSTPROCESSING_HOOKS": ["primer_site.core.api.openapi.name_ids"],
 }
 
 # Logs

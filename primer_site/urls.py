@@ -4,9 +4,9 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from primer_site.core.api import NoSuchRoute
-from primer_site.core.health import healthz
-from primer_site.core.sockets import NoSuchSocket
+from primer_site.core.api.base import NoSuchRoute
+from primer_site.core.server.health import healthz
+from primer_site.core.server.sockets import NoSuchSocket
 
 APPS = [
     "agents.providers",
@@ -21,7 +21,7 @@ APPS = [
     "chats",
     "chats.bridges",
     "sessions.graphs",
-    "sessions.workspaces",
+    "agents.workspaces",
     "sessions.triggers",
     "sessions",
     "primer_site.harnesses",
@@ -35,8 +35,8 @@ socket_routes = [
     re_path("", NoSuchSocket.as_asgi()),
 ]
 
-handler400 = "primer_site.core.error_pages.bad_request"
-handler500 = "primer_site.core.error_pages.server_error"
+handler400 = "primer_site.core.server.error_pages.bad_request"
+handler500 = "primer_site.core.server.error_pages.server_error"
 urlpatterns = [
     path("healthz", healthz),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),

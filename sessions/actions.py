@@ -6,21 +6,21 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from agents.models import Agent
-from agents.runs import messages
-from agents.runs.decisions import check_text
-from agents.runs.lifecycle import cancel_everything, set_paused, start_turn
+from agents.runs import sending
+from agents.runs.engine.lifecycle import cancel_everything, set_paused, start_turn
+from agents.runs.inbox.decisions import check_text
 from agents.runs.models import MessageRole, Run, Transcript
-from agents.runs.tree import Tree, locked
+from agents.runs.state.tree import Tree, locked
+from agents.workspaces.models import Workspace, create_workspace
 from primer_site.core import access
 from primer_site.core.errors import Conflict
+from primer_site.core.formats.interpolation import as_text
 from primer_site.core.ids import new_id
-from primer_site.core.interpolation import as_text
 from primer_site.core.models import User
 from sessions.graphs.models import Graph
 from sessions.graphs.starting import start_graph
 from sessions.models import SESSION, Session
 from sessions.status import follow_run
-from sessions.workspaces.models import Workspace, create_workspace
 
 SYSTEM_FRAGMENT = (
     "You are running in a workspace session, and nobody may be watching. The workspace is a folder that outlives the "
@@ -91,14 +91,14 @@ def _start(
         )
 
 
-def send_message(session_id: str, sender: User, content: str, client_id: str = "") -> messages.Sent:
+def send_message(session_id: str, sender: User, content: str, client_id: str = "") -> sending.Sent:
     with locked(session_id) as tree:
         access.require(sender, access.USE, tree.home)
-        if earlier := messages.sent_before(tree, client_id):
+        if earlier := sending.sent_before(tree, client_id):
             return earlier
         if not _live_run(tree).agent_name:
             raise Conflict("A graph's session takes no messages.", "graph_session")
-        return messages.send_message(session_id, sender, content, client_id)
+        return sending.send_message(session_id, sender, content, client_id)
 
 
 def pause(session: Session, paused: bool = True) -> None:

@@ -10,18 +10,18 @@ from rest_framework.response import Response
 
 from agents.models import Agent
 from agents.runs.api import HasMessages
-from agents.runs.lifecycle import delete_conversation
+from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
-from agents.runs.messages import Sent
+from agents.runs.sending import Sent
 from agents.runs.serializers import TextOrNull
+from agents.workspaces.models import Workspace
 from primer_site.core import access
-from primer_site.core.api import Router, StrictSerializer, user_of
+from primer_site.core.api.base import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 from sessions import actions
 from sessions.graphs.api import NodeRunSerializer
 from sessions.graphs.models import Graph, NodeRun
 from sessions.models import Session, SessionStatus
-from sessions.workspaces.models import Workspace
 
 
 class OptionalId(serializers.CharField):

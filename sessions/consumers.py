@@ -3,11 +3,11 @@ from contextlib import AsyncExitStack
 
 from django.urls import path
 
-from agents.runs.consumers import TranscriptConsumer
-from agents.runs.messages import Sent
-from primer_site.core import news
+from agents.runs.live.consumers import TranscriptConsumer
+from agents.runs.sending import Sent
 from primer_site.core.models import Role, User
-from primer_site.core.sockets import LoggedInConsumer
+from primer_site.core.runtime import news
+from primer_site.core.server.sockets import LoggedInConsumer
 from sessions.actions import send_message
 from sessions.models import SESSION
 from sessions.status import OPERATORS_TOPIC, sessions_topic

@@ -7,14 +7,14 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from agents.models import Agent
+from agents.workspaces.models import Workspace
 from primer_site.core import access
-from primer_site.core.api_defaults import parse_json
+from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import ConsoleForm
 from primer_site.core.models import User
 from sessions.actions import start_session
 from sessions.graphs.models import Graph
 from sessions.models import Session
-from sessions.workspaces.models import Workspace
 
 WORKSPACES_OFFERED = 200
 TARGETS: dict[str, Any] = {"agent": Agent, "graph": Graph}

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from agents.runs.models import Run, Transcript
+from agents.workspaces.downloads import download
+from agents.workspaces.files import describe
+from agents.workspaces.models import Workspace
+from agents.workspaces.paths import MOUNT, FileError
 from primer_site.core import access, views
-from sessions.workspaces.downloads import download
-from sessions.workspaces.files import describe
-from sessions.workspaces.models import Workspace
-from sessions.workspaces.paths import MOUNT, FileError
 
 MAX_LINK_LENGTH = 4_000
 # /mnt/data is where other chat programs keep files, and models have learnt it.

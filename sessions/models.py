@@ -6,9 +6,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.runs.models import Run, Transcript
+from agents.workspaces.models import Workspace
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
-from sessions.workspaces.models import Workspace
 
 SESSION = "session"
 

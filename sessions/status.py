@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from agents.runs.models import Run, RunStatus
-from chats.bridges import telling
-from primer_site.core import news, rows
-from primer_site.core.isolation import tell_each
+from chats.bridges import notifications
+from primer_site.core.db import fast_rows
+from primer_site.core.runtime import news
+from primer_site.core.runtime.failure_isolation import tell_each
 from sessions.models import SESSION, Session, SessionStatus
 
 OPERATORS_TOPIC = "sessions.operators"
@@ -22,9 +23,9 @@ def follow_run(run: Run) -> None:
     home = run.home
     if home.kind != SESSION or home.newest_run_id != run.id:
         return
-    (session,) = rows.find(Session, pk=home.id)
+    (session,) = fast_rows.find(Session, pk=home.id)
     session.run_id, session.status, session.outcome = run.id, _status_of(run), "" if run.is_live else run.status
-    rows.update(session, ["run_id", "status", "outcome"])
+    fast_rows.update(session, ["run_id", "status", "outcome"])
     shape = {"id": home.id, "status": str(session.status), "outcome": str(session.outcome) or None, "run": run.id}
     for topic in [home.id, sessions_topic(home.owner_id), *([OPERATORS_TOPIC] if home.shared else [])]:
         news.publish(topic, {"type": "session", "session": shape})
@@ -34,7 +35,7 @@ def follow_run(run: Run) -> None:
 
 def tell_bridges(session: Session, run: Run) -> None:
     facts = {name: getattr(session, name) or None for name in ("agent", "graph", "trigger")}
-    telling.tell_of_session(run, session.get_absolute_url(), facts)
+    notifications.tell_of_session(run, session.get_absolute_url(), facts)
 
 
 def _status_of(run: Run) -> str:

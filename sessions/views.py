@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse_lazy
 from django.utils.functional import cached_property
 
-from agents.runs.lifecycle import delete_conversation
+from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.models import Run
 from agents.runs.pages.actions import Action
 from primer_site.core import access, views

@@ -11,9 +11,9 @@ from django.db import IntegrityError, OperationalError, connection, transaction
 from django.test.utils import setup_databases
 from hypothesis import HealthCheck, settings
 
-from agents.runs import lease
+from agents.runs.engine import lease
 from primer_site import process
-from primer_site.core import event_loop, worker
+from primer_site.core.runtime import event_loop, worker
 from tests.support.lab import Bank, Lab
 from tests.support.mcp import HttpShop
 from tests.support.model_server import ModelServer

@@ -6,13 +6,13 @@ from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from primer_site.core.api import DefinitionViewSet, DestinationSerializer, ReplacingSerializer, Router, user_of
-from primer_site.core.api_defaults import query_value
+from primer_site.core.api.base import DefinitionViewSet, DestinationSerializer, ReplacingSerializer, Router, user_of
+from primer_site.core.api.defaults import query_value
 from primer_site.core.models import Role
 from primer_site.core.text import MAX_SEARCH_LENGTH
 from toolsets import catalog
+from toolsets.credentials import oauth_flow
 from toolsets.models import Kind, McpToolset, Policy
-from toolsets.oauth import flow
 from toolsets.tasks import once_listed
 
 SECRETS_HELP = (
@@ -97,14 +97,14 @@ class ToolsetViewSet(DefinitionViewSet):
             body = {"type": "client_error", "errors": [error]} if problem else {"url": url}
             return JsonResponse(body, status=status.HTTP_409_CONFLICT if problem else status.HTTP_200_OK)
 
-        return flow.connect(self.get_object(), request, respond)
+        return oauth_flow.connect(self.get_object(), request, respond)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def disconnect(self, request: Request, pk: str) -> HttpResponseBase:
         """Delete the OAuth tokens, and revoke them if the server can."""
         toolset = self.get_object()
-        return flow.disconnect(toolset, request, lambda *outcome: JsonResponse(ToolsetSerializer(toolset).data))
+        return oauth_flow.disconnect(toolset, request, lambda *outcome: JsonResponse(ToolsetSerializer(toolset).data))
 
 
 def _once_listed(toolset: McpToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:

@@ -15,4 +15,4 @@ class ToolsetsConfig(AppConfig):
         registry.register_paths(settings.PRIMER_TOOLSETS)
         # It needs the models, which cannot be imported before now.
         import_module("toolsets.tasks")
-        import_module("toolsets.oauth.flow")
+        import_module("toolsets.credentials.oauth_flow")

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.http import HttpResponseBase
 
-from primer_site.core import worker
-from primer_site.core.event_loop import db
-from primer_site.core.jobs import finished_job, job, start_job
-from primer_site.core.late import LateResponse
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.jobs import finished_job, job, start_job
+from primer_site.core.web.deferred_response import LateResponse
 from toolsets.mcp import pool
 from toolsets.models import LIST_TOOLS_JOB, McpToolset
 

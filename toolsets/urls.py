@@ -1,6 +1,6 @@
 from django.urls import path
 
-from toolsets.oauth import views as oauth
+from toolsets.credentials import views as oauth
 from toolsets.views import policies, toolsets
 
 app_name = "toolsets"

@@ -6,21 +6,22 @@ class BudgetsConfig(AppConfig):
     name = "agents.budgets"
 
     def ready(self) -> None:
-        from agents.budgets import holds, known, ledger, locking, meters
+        from agents.budgets import existence_cache, holds, ledger, locking, meters
         from agents.budgets.models import Budget, Price
         from agents.models import Agent
-        from agents.runs import decisions, hooks
+        from agents.runs.inbox import decisions
         from agents.runs.models import ItemKind, Run
-        from primer_site.core import news, worker
-        from primer_site.core.definitions import locks_to_delete
-        from primer_site.core.locks import Stage
+        from agents.runs.state import hooks
+        from primer_site.core.db.locks import Stage
+        from primer_site.core.definitions.base import locks_to_delete
+        from primer_site.core.runtime import news, worker
 
         hooks.hold_model_call.append(holds.hold_if_spent)
         hooks.on_reply.append(meters.charge)
         decisions.before_approval[ItemKind.BUDGET] = holds.review_item
         decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
-        news.handlers[known.CHANGED] = known.on_changed
-        worker.sweeps += [known.look_again, holds.review_holds]
+        news.handlers[existence_cache.CHANGED] = existence_cache.on_changed
+        worker.sweeps += [existence_cache.look_again, holds.review_holds]
         for kind in (Budget, Price):
             locks_to_delete[kind][Stage.BUDGETS] = lambda rows: locking.for_all_trees()
             # A new row does not pass through `lock`.

@@ -9,19 +9,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import capfirst
 
-from agents.budgets import grants, known, locking
+from agents.budgets import existence_cache, grants, locking
 from agents.budgets.ledger import midnight
 from agents.budgets.meters import meters_of
 from agents.budgets.models import Budget, Hold, Meter, Price, Scope
 from agents.budgets.prices import PriceList, dollars
 from agents.providers.endpoint import Endpoint
-from agents.runs.items import close_item, open_item, withdraw_item
-from agents.runs.lifecycle import cancel
+from agents.runs.engine.lifecycle import cancel
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Run, RunStatus
-from agents.runs.tree import Tree, locked
-from agents.runs.waking import wake
-from primer_site.core.isolation import sweep_rows
-from primer_site.core.numbers import exact_dollars
+from agents.runs.state.inbox_items import close_item, open_item, withdraw_item
+from agents.runs.state.tree import Tree, locked
+from agents.runs.state.wakeups import wake
+from primer_site.core.runtime.failure_isolation import sweep_rows
+from primer_site.core.web.numbers import exact_dollars
 
 BATCH = 200
 COUNTED_BY = ("scope", "period", "agent_id", "user_id")
@@ -77,7 +77,7 @@ def forget_meters_if_recast(instance: Budget, **signal: Any) -> None:
 
 
 def budget_changed(instance: Budget, **signal: Any) -> None:
-    known.tell_workers()
+    existence_cache.tell_workers()
     _review_soon(Hold.objects.all())
 
 
@@ -141,7 +141,7 @@ def _review(tree: Tree, hold: Hold) -> None:
     if not item.is_open:
         hold.delete()
         return
-    known.read_budgets()
+    existence_cache.read_budgets()
     meter = _meter_in_the_way(tree, tree.get(Run, hold.run_id), hold.provider, hold.model)
     if meter is None:
         item.reason = "The budget has room again."

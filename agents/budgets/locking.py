@@ -5,7 +5,7 @@ A run goes from its meters to their budget, and an edit from a budget to its met
 
 from typing import Any
 
-from primer_site.core import locks
+from primer_site.core.db import locks
 
 NAME = b"budgets"
 

@@ -9,18 +9,18 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from agents.budgets import known, ledger, locking
+from agents.budgets import existence_cache, ledger, locking
 from agents.budgets.models import Budget, Meter, Scope
 from agents.budgets.prices import cost_of_call
 from agents.models import Agent
 from agents.runs.models import Run, Step
-from agents.runs.moves import Reply
-from agents.runs.tree import Tree
+from agents.runs.state.moves import Reply
+from agents.runs.state.tree import Tree
 
 
 def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
     """One by one and always in the same order, so that two workers cannot each lock a row that the other needs."""
-    for budget in known.budgets():
+    for budget in existence_cache.budgets():
         if budget.user_id in (None, run.user_id) and budget.agent_id in (None, *run.chain):
             if budget.scope == Scope.TREE:
                 root = tree.get(Run, run.root_id)

@@ -11,8 +11,8 @@ from agents.budgets import limits, locking
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import InboxItem, Run
-from primer_site.core import locks
-from primer_site.core.definitions import Definition
+from primer_site.core.db import locks
+from primer_site.core.definitions.base import Definition
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
 

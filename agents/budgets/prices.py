@@ -6,9 +6,9 @@ from functools import cache
 from agents.budgets.models import Price
 from agents.providers.endpoint import Endpoint
 from agents.providers.kinds import KINDS
+from agents.providers.known_models import litellm_table
 from agents.providers.models import Provider
-from agents.providers.windows import litellm_table
-from primer_site.core import rows
+from primer_site.core.db import fast_rows
 
 MILLION = 1_000_000
 # The sizes of prompt above which some model in the table costs more. A call's band is the largest that it passes.
@@ -41,7 +41,7 @@ class PriceList:
 
 
 def cost_of_call(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> float | None:
-    overrides = rows.find(Price, provider_id=endpoint.provider_id, model=endpoint.model)
+    overrides = fast_rows.find(Price, provider_id=endpoint.provider_id, model=endpoint.model)
     rate = (
         rate_of(overrides[0]) if overrides else listed_rate(endpoint.kind.name, endpoint.model, band_of(input_tokens))
     )

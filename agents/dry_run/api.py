@@ -5,13 +5,13 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.dry_run.judging import dry_run
-from primer_site.core.api import user_of
+from agents.dry_run.evaluation import dry_run
+from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.api import PolicySerializer
+from toolsets.gate.rules import Action, validate_rules
 from toolsets.models import Policy
-from toolsets.rules import Action, validate_rules
 
 
 class DraftPolicySerializer(PolicySerializer):

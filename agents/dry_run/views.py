@@ -5,16 +5,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.functional import cached_property
 
-from agents.dry_run.judging import dry_run
-from agents.dry_run.suggesting import with_rule_for
+from agents.dry_run.evaluation import dry_run
+from agents.dry_run.suggested_rule import with_rule_for
 from agents.runs.models import InboxItem, ItemKind
 from primer_site.core import access, views
 from primer_site.core.models import Role
-from toolsets import gate
 from toolsets.contract import SEPARATOR
 from toolsets.forms.policies import PolicyForm
+from toolsets.gate import checks
+from toolsets.gate.rules import Action, validate_rules
 from toolsets.models import Policy
-from toolsets.rules import Action, validate_rules
 from toolsets.views.policies import Editing
 
 
@@ -48,7 +48,7 @@ class RuleFromCall(Editing, views.UpdateView):
 
     def get_object(self, queryset: Any = None) -> Policy:
         toolset, _, name = self.item.tool.partition(SEPARATOR)
-        policy = gate.policies_for(toolset, [name])[name] or Policy(otherwise=Action.ALLOW)
+        policy = checks.policies_for(toolset, [name])[name] or Policy(otherwise=Action.ALLOW)
         if policy.tool == name:
             return policy
         terms = {field: getattr(policy, field) for field in ("rules", "otherwise", "timeout_seconds", "approvers")}

@@ -7,8 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.pins import changes
-from primer_site.core.api import StrictSerializer, user_of
-from primer_site.core.api_defaults import query_value
+from primer_site.core.api.base import StrictSerializer, user_of
+from primer_site.core.api.defaults import query_value
 from primer_site.core.models import Role
 
 FILTERS = ("toolset", "agent")

@@ -11,7 +11,8 @@ from django.urls import reverse
 
 from agents.diffs import Line, text_lines
 from agents.models import Agent
-from primer_site.core import audit, locks
+from primer_site.core import audit
+from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from toolsets import catalog

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django_htmx.http import HttpResponseClientRefresh
 
 from agents.pins.changes import accept
-from agents.rules import named
+from agents.validation import named
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 from primer_site.core.text import storable

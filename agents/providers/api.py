@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents.providers.models import Provider
 from agents.providers.validation import MAX_CONTEXT_WINDOW, MAX_MODEL_NAME_LENGTH, MAX_MODELS
-from primer_site.core.api import DefinitionViewSet, DestinationSerializer, Router, StrictSerializer
+from primer_site.core.api.base import DefinitionViewSet, DestinationSerializer, Router, StrictSerializer
 from primer_site.core.models import Role
 
 

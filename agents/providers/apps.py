@@ -10,7 +10,7 @@ class ProvidersConfig(AppConfig):
     def ready(self) -> None:
         from agents.providers import embeddings
         from agents.providers.models import Provider
-        from primer_site.core.definitions import users_of
+        from primer_site.core.definitions.base import users_of
         from toolsets.search.embedders import offers
         from toolsets.search.models import follow
 

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from agents.providers import http
-from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
+from agents.providers.json_codec import decode, encode
+from agents.providers.known_models import known_window
+from agents.providers.transport import http
 from agents.providers.validation import MAX_CONTEXT_WINDOW, MAX_MODEL_NAME_LENGTH, MAX_MODELS
-from agents.providers.windows import known_window
 
 # Ollama sets memory aside for the whole window that it is told, so a model's maximum is a poor default.
 SUGGESTED_OLLAMA_WINDOW = 32_768

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.providers import http
-from agents.providers.advice import with_advice
-from agents.providers.codec import decode, encode
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
-from agents.providers.failures import presentable
+from agents.providers.json_codec import decode, encode
 from agents.providers.models import Provider
-from agents.providers.slots import Claim
+from agents.providers.transport import http
+from agents.providers.transport.advice import with_advice
+from agents.providers.transport.concurrency_slots import Claim
+from agents.providers.transport.failures import presentable
 from toolsets.search.embedders import Embedder, EmbeddingError
 from toolsets.search.models import SearchSettings
 

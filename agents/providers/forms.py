@@ -9,12 +9,12 @@ from django.core.exceptions import ValidationError
 
 from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
 from agents.providers.kinds import KINDS
+from agents.providers.known_models import known_window
 from agents.providers.models import Provider
 from agents.providers.validation import MAX_MODELS, clean_model_name
-from agents.providers.windows import known_window
 from primer_site.core.forms import DefinitionForm
-from primer_site.core.numbers import read_number
 from primer_site.core.secrets import cipher
+from primer_site.core.web.numbers import read_number
 
 TYPED_KEY_KEPT_SECONDS = 3_600
 # Stands in for a context window that has not been typed yet.

@@ -10,9 +10,9 @@ from django.utils import timezone
 from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
 from agents.providers.events import ModelError
 from agents.providers.kinds import KINDS, OPENAI_COMPATIBLE, Kind
+from agents.providers.known_models import sees_images
 from agents.providers.validation import MAX_MODEL_NAME_LENGTH, clean_api_key, clean_base_url, clean_models
-from agents.providers.windows import sees_images
-from primer_site.core.destinations import Destination, give_again
+from primer_site.core.definitions.destinations import Destination, give_again
 from primer_site.core.secrets import EncryptedField
 
 MAX_CONCURRENCY = 10_000

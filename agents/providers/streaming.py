@@ -7,22 +7,19 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from agents.providers import compatible, hosted
-from agents.providers.advice import with_full_stop
-from agents.providers.assembler import Assembler, Chunk
+from agents.providers.adapters.chat_completions import client
+from agents.providers.adapters.chat_completions.assembler import Assembler, Chunk
+from agents.providers.adapters.chat_completions.request import Request, build_request
+from agents.providers.adapters.common.images import MAX_IMAGES_PER_REQUEST, images_in, with_newest_images
+from agents.providers.adapters.litellm import client as hosted
+from agents.providers.adapters.local import engine
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Event, KeptWaiting, ModelError, Progress, Prompt, Retrying, TextDelta
-from agents.providers.failures import ABOUT_IMAGES, Broken, Transient, presentable
-from agents.providers.images import (
-    MAX_IMAGES_PER_REQUEST,
-    images_in,
-    with_newest_images,
-)
 from agents.providers.kinds import LOCAL
-from agents.providers.local import engine
-from agents.providers.request import Request, build_request
-from agents.providers.slots import Claim
-from agents.providers.windows import sees_images
+from agents.providers.known_models import sees_images
+from agents.providers.transport.advice import with_full_stop
+from agents.providers.transport.concurrency_slots import Claim
+from agents.providers.transport.failures import ABOUT_IMAGES, Broken, Transient, presentable
 
 FIRST_PAUSE_SECONDS = 0.5
 # Where the server asks for a longer one, the caller waits, and holds nothing meanwhile.
@@ -125,4 +122,4 @@ def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] 
         return engine.chunks(endpoint, request)
     if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
         raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key, and the provider has none.")
-    return (compatible if endpoint.speaks_chat_format else hosted).chunks(endpoint, request)
+    return (client if endpoint.speaks_chat_format else hosted).chunks(endpoint, request)

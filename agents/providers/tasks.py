@@ -7,19 +7,19 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
-from agents.providers.advice import with_advice
+from agents.providers.adapters.local.loading import load
 from agents.providers.discovery import list_models
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Answer, ModelError, Prompt, PromptMessage
-from agents.providers.failures import presentable
-from agents.providers.http import close_session
 from agents.providers.kinds import KINDS, LOCAL
-from agents.providers.local.loading import load
-from agents.providers.slots import free_abandoned_slots
 from agents.providers.streaming import stream
-from primer_site.core import worker
-from primer_site.core.jobs import JobError, job, start_job
+from agents.providers.transport.advice import with_advice
+from agents.providers.transport.concurrency_slots import free_abandoned_slots
+from agents.providers.transport.failures import presentable
+from agents.providers.transport.http import close_session
 from primer_site.core.models import Job, User
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.jobs import JobError, job, start_job
 
 TEST, FETCH, PREPARE = "providers.test", "providers.fetch_models", "providers.prepare"
 TEST_SECONDS = 60

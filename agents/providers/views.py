@@ -10,14 +10,14 @@ from django.views import generic
 from agents.providers import tasks
 from agents.providers.forms import ProbeForm, ProviderForm
 from agents.providers.kinds import KINDS, LOCAL, OPENAI_COMPATIBLE
+from agents.providers.known_models import STARTER_MODEL, STARTER_WINDOW, known_window
 from agents.providers.models import Download, Provider, kind_choices
-from agents.providers.windows import STARTER_MODEL, STARTER_WINDOW, known_window
 from primer_site.core import views
-from primer_site.core.event_loop import db
-from primer_site.core.jobs import finished_job
-from primer_site.core.late import LateResponse
 from primer_site.core.models import Job, Role
-from primer_site.core.worker import live_workers
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.jobs import finished_job
+from primer_site.core.runtime.worker import live_workers
+from primer_site.core.web.deferred_response import LateResponse
 
 POLL_SECONDS = 1
 

@@ -16,7 +16,7 @@ from agents.replays.verdicts import verdict_of
 from agents.runs.models import Run
 from agents.runs.serializers import RunSerializer, TextOrNull
 from primer_site.core import access
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import Role
 
 

@@ -6,11 +6,11 @@ class ReplaysConfig(AppConfig):
     name = "agents.replays"
 
     def ready(self) -> None:
-        from agents.replays import playing
+        from agents.replays import moves as replay_moves
         from agents.replays.models import Replay
-        from agents.runs import moves
-        from agents.runs.pages import places
+        from agents.runs.pages import conversation_urls
+        from agents.runs.state import moves
 
-        moves.kinds[moves.REPLAY] = moves.RunKind(playing.next_move)
-        places.url_names[moves.REPLAY] = "replays:detail"
-        post_delete.connect(playing.delete_copy, sender=Replay)
+        moves.kinds[moves.REPLAY] = moves.RunKind(replay_moves.next_move)
+        conversation_urls.url_names[moves.REPLAY] = "replays:detail"
+        post_delete.connect(replay_moves.delete_copy, sender=Replay)

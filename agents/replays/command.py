@@ -12,14 +12,14 @@ from agents.models import Agent
 from agents.replays.models import Replay
 from agents.replays.starting import Trial, run_checks
 from agents.replays.verdicts import FAILED, Verdict, verdict_of
-from agents.runs.lifecycle import cancel_everything
+from agents.runs.engine.lifecycle import cancel_everything
+from agents.runs.live.long_polling import parked_or_ended
 from agents.runs.loop import drive
 from agents.runs.models import LIVE, RunStatus
-from agents.runs.waiting import parked_or_ended
-from primer_site.core import worker
 from primer_site.core.errors import Conflict
-from primer_site.core.event_loop import db, spawn, submit
 from primer_site.core.models import Role, User
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.event_loop import db, spawn, submit
 
 
 class CannotCheck(Exception):

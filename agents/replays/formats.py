@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from primer_site.core import cel
+from primer_site.core.formats import cel
 
 MAX_ENTRIES = 2_000
 MAX_EXPECTATIONS = 50

@@ -7,7 +7,7 @@ from agents.models import Agent
 from agents.providers.models import Provider
 from agents.replays.models import EXPECTATIONS, Check
 from agents.replays.starting import Trial
-from primer_site.core.api_defaults import parse_json
+from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import DefinitionForm
 
 NEWEST_VERSIONS = 200

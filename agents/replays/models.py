@@ -5,11 +5,11 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from agents import rules
+from agents import validation
 from agents.models import Agent
 from agents.replays import formats
 from agents.runs.models import Run, Transcript
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions.base import Definition
 from primer_site.core.fields import JSONText
 
 SCRIPT = ("messages", "system_suffix", "recording", "steers")
@@ -61,10 +61,10 @@ class Check(Definition):
                 return  # The field's own validator has said so.
             # A misspelt tool is never called, so the check could never fail.
             added = [tool for tool in getattr(self, name) if not before or tool not in getattr(before, name)]
-            if unlisted := rules.unlisted_tools(added):
-                raise ValidationError({name: f"No toolset lists {rules.named(unlisted)}."})
+            if unlisted := validation.unlisted_tools(added):
+                raise ValidationError({name: f"No toolset lists {validation.named(unlisted)}."})
         if both := sorted(set(self.must_call) & set(self.must_not_call)):
-            raise ValidationError({"must_not_call": f"{rules.named(both)} cannot be both required and forbidden."})
+            raise ValidationError({"must_not_call": f"{validation.named(both)} cannot be both required and forbidden."})
 
     def changes_since(self, before: Self | None) -> dict[str, list[Any]]:
         """A conversation is too long for the audit log, and may come from a private chat."""

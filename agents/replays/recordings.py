@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import Max
 
 from agents.models import Agent
-from agents.runs import history
-from agents.runs.attachments import with_attachments
+from agents.runs.calls.results import HANDED_OFF
 from agents.runs.models import CallStatus, Message, MessageRole, Run, Step
-from agents.runs.moves import TURN
-from agents.runs.results import HANDED_OFF
+from agents.runs.prompt import history
+from agents.runs.prompt.attachments import with_attachments
+from agents.runs.state.moves import TURN
 from primer_site.core.errors import Conflict
 
 

@@ -7,16 +7,16 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from agents import rules
+from agents import validation
 from agents.models import Agent, AgentVersion
 from agents.providers.models import Provider
 from agents.replays.models import Replay
 from agents.replays.recordings import Script, agent_of_turn, script_of
-from agents.runs.lifecycle import start_run
+from agents.runs.client_requests import PastCall, Said, append_conversation
+from agents.runs.engine.lifecycle import start_run
 from agents.runs.models import Run, Transcript
-from agents.runs.moves import REPLAY
-from agents.runs.requests import PastCall, Said, append_conversation
-from agents.runs.tree import locked
+from agents.runs.state.moves import REPLAY
+from agents.runs.state.tree import locked
 from primer_site.core import access
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
@@ -65,7 +65,9 @@ def _version_for(agent: Agent, user: User, trial: Trial) -> AgentVersion:
     provider_id, model = trial.provider or version.provider, trial.model or version.model
     if (provider := Provider.objects.filter(pk=provider_id).first()) is None:
         raise ValidationError({"provider": f"There is no provider {provider_id}."})
-    if problem := rules.model_problem(provider, model) or rules.temperature_problem(provider, version.temperature):
+    if problem := validation.model_problem(provider, model) or validation.temperature_problem(
+        provider, version.temperature
+    ):
         raise ValidationError({"model": problem})
     if (provider_id, model) == (version.provider, version.model):
         return version

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from agents.replays.models import Check, Replay
 from agents.runs.models import CallStatus, RunStatus
-from primer_site.core import cel
+from primer_site.core.formats import cel
 
 PASSED, FAILED = "passed", "failed"
 MOST_QUOTED = 300

@@ -10,11 +10,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runs import decisions
-from agents.runs.lifecycle import cancel_run, retry_run
+from agents.runs.engine.lifecycle import cancel_run, retry_run
+from agents.runs.inbox import decisions
 from agents.runs.limits import MAX_WAIT_SECONDS
-from agents.runs.messages import Sent
+from agents.runs.live.long_polling import parked_or_ended
 from agents.runs.models import LIVE, InboxItem, Message, Run
+from agents.runs.sending import Sent
 from agents.runs.serializers import (
     AnswerSerializer,
     DecisionSerializer,
@@ -29,14 +30,13 @@ from agents.runs.serializers import (
     message_json,
     run_json,
 )
-from agents.runs.waiting import parked_or_ended
 from primer_site.core import access
-from primer_site.core.api import Router, user_of
-from primer_site.core.api_defaults import query_value
-from primer_site.core.api_errors import error_response
-from primer_site.core.event_loop import db
-from primer_site.core.late import LateResponse
+from primer_site.core.api.base import Router, user_of
+from primer_site.core.api.defaults import query_value
+from primer_site.core.api.errors import error_response
 from primer_site.core.models import Role, User
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.web.deferred_response import LateResponse
 
 
 def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:

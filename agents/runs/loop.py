@@ -20,13 +20,14 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from agents.providers.events import ModelError, PromptTooLong
-from agents.runs import compaction, refusals, turn
-from agents.runs.asking import stream_reply
-from agents.runs.drafts import Draft
-from agents.runs.lease import Lease, Lost
-from agents.runs.moves import Ask, Compact, Dispatch, Move, Order, Reply
-from agents.runs.results import store_outcomes
-from primer_site.core.logs import current_run
+from agents.runs.calls.results import store_outcomes
+from agents.runs.engine import turn
+from agents.runs.engine.lease import Lease, Lost
+from agents.runs.live.drafts import Draft
+from agents.runs.model_calls import compaction, refusals
+from agents.runs.model_calls.asking import stream_reply
+from agents.runs.state.moves import Ask, Compact, Dispatch, Move, Order, Reply
+from primer_site.core.secrecy.logs import current_run
 from toolsets.contract import Outcome
 from toolsets.dispatch import call_tool
 

@@ -7,8 +7,8 @@ from rest_framework import serializers
 
 from agents.runs import limits
 from agents.runs.models import InboxItem, Message, Run, RunStatus, Step, ToolCall
-from primer_site.core import rows
-from primer_site.core.api import StrictSerializer
+from primer_site.core.api.base import StrictSerializer
+from primer_site.core.db import fast_rows
 
 
 class TextOrNull(serializers.CharField):
@@ -122,7 +122,7 @@ class RunSerializer(RunSummarySerializer):
 
     @extend_schema_field(CallSerializer(many=True))
     def get_tool_calls(self, run: Run) -> list[dict[str, Any]]:
-        calls = rows.find(ToolCall, run_id=run.id) if run.call_count else []
+        calls = fast_rows.find(ToolCall, run_id=run.id) if run.call_count else []
         return [call_json(call) for call in sorted(calls, key=lambda call: call.position)]
 
 

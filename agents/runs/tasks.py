@@ -3,8 +3,8 @@ from concurrent.futures import wait
 from celery import shared_task
 
 from agents.runs.loop import drive
-from agents.runs.waking import DRIVE_TASK
-from primer_site.core import worker
+from agents.runs.state.wakeups import DRIVE_TASK
+from primer_site.core.runtime import worker
 
 
 @shared_task(name=DRIVE_TASK)

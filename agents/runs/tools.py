@@ -9,10 +9,10 @@ from pydantic import Field
 
 from agents.models import Agent
 from agents.runs import limits
-from agents.runs.items import open_item
-from agents.runs.lifecycle import side_transcript, start_turn
+from agents.runs.engine.lifecycle import side_transcript, start_turn
 from agents.runs.models import ItemKind, MessageRole, Run, ToolCall
-from agents.runs.tree import Tree, current_tree
+from agents.runs.state.inbox_items import open_item
+from agents.runs.state.tree import Tree, current_tree
 from primer_site.core import access
 from toolsets.contract import CallContext, ToolError, Wait
 from toolsets.functions import FunctionToolset

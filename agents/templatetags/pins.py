@@ -4,7 +4,7 @@ from django import template
 
 from agents.pins.changes import changed_tools, diff_url
 from agents.runs.models import InboxItem
-from toolsets.gate import CHANGED
+from toolsets.gate.checks import CHANGED
 
 register = template.Library()
 

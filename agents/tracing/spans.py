@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from agents.providers.events import Call, ModelError, PromptMessage
 from agents.runs.models import CallStatus, Run, RunStatus, Step, ToolCall
-from agents.runs.moves import REPLAY, Ask, Reply
-from agents.runs.tree import Tree
+from agents.runs.state.moves import REPLAY, Ask, Reply
+from agents.runs.state.tree import Tree
 from agents.tracing.exporting import Exporter, Span
 
 MAX_CONTENT_LENGTH = 20_000

@@ -4,7 +4,7 @@ import os
 
 from django.core.exceptions import ImproperlyConfigured
 
-from agents.runs import hooks, notices
+from agents.runs.state import announcements, hooks
 
 PROTOCOL = "http/protobuf"
 
@@ -18,8 +18,8 @@ def trace_if_asked() -> None:
     tracing = Tracing(Exporter(exporter), with_content=_is_true("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"))
     hooks.on_reply.append(tracing.model_answered)
     hooks.on_model_error.append(tracing.model_failed)
-    notices.on_call_status.append(tracing.call_changed)
-    notices.on_run_status.append(tracing.run_changed)
+    announcements.on_call_status.append(tracing.call_changed)
+    announcements.on_run_status.append(tracing.run_changed)
 
 
 def chosen_exporter() -> str:

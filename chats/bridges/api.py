@@ -6,12 +6,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from chats.bridges import deliveries, telling
+from chats.bridges import deliveries, notifications
 from chats.bridges.models import Bridge, Delivery, Event, SlackLink
 from chats.bridges.models.bridges import events_of
 from chats.bridges.slack import linking
 from primer_site.core import access
-from primer_site.core.api import DefinitionViewSet, DestinationSerializer, Router, user_of
+from primer_site.core.api.base import DefinitionViewSet, DestinationSerializer, Router, user_of
 from primer_site.core.models import Role
 
 SECRET_HELP = "Never read back. Left out, it is kept, unless it would go to a new url."
@@ -70,7 +70,7 @@ class BridgeViewSet(DefinitionViewSet):
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Queue a test, whose result is among the bridge's deliveries."""
-        telling.send_test(self.get_object(), user_of(request))
+        notifications.send_test(self.get_object(), user_of(request))
         return Response(status=status.HTTP_202_ACCEPTED)
 
 

@@ -12,17 +12,20 @@ from celery import shared_task
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from chats.bridges import limits, mail, webhooks
+from chats.bridges import limits
+from chats.bridges.email import smtp
 from chats.bridges.failures import NotDelivered
 from chats.bridges.models import Bridge, Delivery, DeliveryStatus, Kind, SlackEvent
 from chats.bridges.slack import client
-from primer_site.core import audit, worker
+from chats.bridges.webhook import posting
+from primer_site.core import audit
 from primer_site.core.errors import Conflict
-from primer_site.core.event_loop import db
 from primer_site.core.models import User
-from primer_site.core.outbound_settings import proxy_passwords
-from primer_site.core.queue import enqueue
-from primer_site.core.secret_detection import Scrubber
+from primer_site.core.outbound.settings import proxy_passwords
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.task_queue import enqueue
+from primer_site.core.secrecy.detection import Scrubber
 from primer_site.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -30,8 +33,8 @@ logger = logging.getLogger(__name__)
 # Each returns a receipt, or raises NotDelivered.
 SENDERS: dict[str, Callable[[Delivery], Awaitable[str]]] = {
     Kind.SLACK: client.send,
-    Kind.EMAIL: mail.send,
-    Kind.WEBHOOK: webhooks.send,
+    Kind.EMAIL: smtp.send,
+    Kind.WEBHOOK: posting.send,
 }
 PRUNE_EVERY_SECONDS = 3_600
 

@@ -10,7 +10,7 @@ from django.utils.functional import cached_property
 from django.views import generic
 from django.views.decorators.cache import never_cache
 
-from chats.bridges import deliveries, telling
+from chats.bridges import deliveries, notifications
 from chats.bridges.forms import BridgeForm
 from chats.bridges.models import FIELDS_OF, Bridge, Delivery, DeliveryStatus, Kind, SlackLink
 from chats.bridges.slack import linking
@@ -88,7 +88,7 @@ class BridgeTest(views.RoleRequired):
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         bridge = get_object_or_404(Bridge, pk=pk)
         try:
-            telling.send_test(bridge, self.user)
+            notifications.send_test(bridge, self.user)
         except Conflict as conflict:
             messages.error(request, conflict.detail)
         return views.go_to(request, bridge.get_absolute_url())

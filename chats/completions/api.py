@@ -11,13 +11,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.models import Agent
-from agents.runs.requests import ended_or_left_parked, start_once, start_request
+from agents.runs.client_requests import ended_or_left_parked, start_once, start_request
 from chats.completions import shapes, streaming
 from chats.completions.reading import CompletionSerializer, sending_of
 from primer_site.core import access
-from primer_site.core.api import user_of
-from primer_site.core.late import LateResponse
+from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
+from primer_site.core.web.deferred_response import LateResponse
 
 
 def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResponse]:

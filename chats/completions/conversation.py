@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from agents.providers.calls import MAX_NAME_LENGTH, parse_arguments
-from agents.runs.requests import PastCall, Said
+from agents.providers.adapters.chat_completions.tool_calls import MAX_NAME_LENGTH, parse_arguments
+from agents.runs.client_requests import PastCall, Said
 
 NO_RESULT = "No result was given for this call."
 

@@ -10,9 +10,9 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from agents.limits import MAX_OUTPUT_TOKENS
-from agents.providers.calls import MAX_NAME_LENGTH
+from agents.providers.adapters.chat_completions.tool_calls import MAX_NAME_LENGTH
 from agents.runs import limits
-from agents.runs.requests import Said, Sending
+from agents.runs.client_requests import Said, Sending
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
 from primer_site.core.errors import TooLarge

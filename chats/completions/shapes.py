@@ -3,8 +3,8 @@
 from typing import Any
 
 from agents.models import Agent
+from agents.runs.client_requests import text_for_client
 from agents.runs.models import Run, RunStatus
-from agents.runs.requests import text_for_client
 
 Shape = dict[str, Any]
 

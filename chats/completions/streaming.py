@@ -4,11 +4,11 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from agents.runs.feed import Feed, Frame
+from agents.runs.client_requests import ended_or_left_parked, text_for_client
+from agents.runs.live.feed import Feed, Frame
 from agents.runs.models import Message, MessageRole, Run
-from agents.runs.requests import ended_or_left_parked, text_for_client
 from chats.completions import shapes
-from primer_site.core.event_loop import db
+from primer_site.core.runtime.event_loop import db
 
 # Proxies drop a connection that is silent for long.
 KEEP_ALIVE_SECONDS = 15

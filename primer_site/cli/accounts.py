@@ -51,7 +51,7 @@ def resetpassword(name: str, keep_access: bool) -> None:
 def token(name: str, label: str) -> None:
     """Print a new API token for a user."""
     prepare()
-    from primer_site.core.tokens import issue_token
+    from primer_site.core.accounts.tokens import issue_token
 
     user = get_user_model().objects.filter(username=name, is_active=True).first()
     if user is None:

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from primer_site.core import storage
 from primer_site.core.backups import CUT_SHORT, UNFINISHED, BackupError
+from primer_site.core.files import disk_space
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def plain_errors() -> Iterator[None]:
     except (ImproperlyConfigured, BackupError, OSError) as error:
         raise click.ClickException(str(error)) from error
     except OperationalError as error:
-        is_full = storage.note_database_error(error.__cause__ or error)
+        is_full = disk_space.note_database_error(error.__cause__ or error)
         problem = "The database's storage is full" if is_full else "The database cannot be reached"
         raise click.ClickException(f"{problem}: {error}") from error
 
@@ -41,8 +41,8 @@ def set_up_django() -> None:
 @plain_errors()
 def prepare(needs_secrets: bool = True) -> None:
     set_up_django()
-    from primer_site.core.keys import check_key
-    from primer_site.core.schema import migrate
+    from primer_site.core.backups.secret_key import check_key
+    from primer_site.core.db.migrating import migrate
 
     if (settings.PRIMER_DATA_DIR / UNFINISHED).exists():
         raise BackupError(CUT_SHORT)

@@ -64,7 +64,9 @@ def rotate_key(forget_secrets: bool) -> None:
     PRIMER_OLD_SECRET_KEY to the old one.
     """
     prepare(needs_secrets=not forget_secrets)
-    from primer_site.core import audit, keys, worker
+    from primer_site.core import audit
+    from primer_site.core.backups import secret_key
+    from primer_site.core.runtime import worker
 
     if worker.live_workers().exists():
         raise click.ClickException("primer is running, and would go on with the old key. Stop it first.")
@@ -75,7 +77,7 @@ def rotate_key(forget_secrets: bool) -> None:
         keep_secret_keys(settings.PRIMER_DATA_DIR, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
     elif not (settings.SECRET_KEY_FALLBACKS or forget_secrets):
         raise click.ClickException("Set PRIMER_SECRET_KEY to the new key and PRIMER_OLD_SECRET_KEY to the old one.")
-    forgotten = keys.encrypt_anew(forget_unreadable=forget_secrets)
+    forgotten = secret_key.encrypt_anew(forget_unreadable=forget_secrets)
     if is_kept:
         retire_secret_keys(settings.PRIMER_DATA_DIR, settings.SECRET_KEY_FALLBACKS)
         keep_secret_keys(settings.PRIMER_DATA_DIR, [settings.SECRET_KEY])

@@ -2,7 +2,7 @@ from django.urls import path
 
 from primer_site.console.usage.api import UsageViewSet
 from primer_site.core.accounts.api import AuditViewSet, Me, TokenViewSet, UserViewSet
-from primer_site.core.api import Router
+from primer_site.core.api.base import Router
 
 router = Router()
 router.register("users", UserViewSet)

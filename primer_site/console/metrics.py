@@ -10,11 +10,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metri
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from agents.runs.load import present_load
-from primer_site.core import meters, storage
-from primer_site.core.api_errors import error_response
+from agents.runs.upkeep.backlog import present_load
+from primer_site.core.accounts.tokens import bearer_of, find_token
+from primer_site.core.api.errors import error_response
+from primer_site.core.files import disk_space
 from primer_site.core.models import Role
-from primer_site.core.tokens import bearer_of, find_token
+from primer_site.core.runtime.metrics import readings_of
 
 
 class Install(Collector):
@@ -29,8 +30,8 @@ class Install(Collector):
         )
         yield GaugeMetricFamily("primer_open_inbox_items", "Items that wait for a person.", load.open_items)
         yield GaugeMetricFamily("primer_live_workers", "Workers with a recent heartbeat.", len(load.live_workers))
-        yield GaugeMetricFamily("primer_storage_free_bytes", "Free on the data folder's disk.", storage.free_bytes())
-        yield from meters.readings_of(load.live_workers)
+        yield GaugeMetricFamily("primer_storage_free_bytes", "Free on the data folder's disk.", disk_space.free_bytes())
+        yield from readings_of(load.live_workers)
 
 
 _registry = CollectorRegistry()

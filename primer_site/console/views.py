@@ -5,13 +5,14 @@ from django.views import generic
 
 from agents.models import Agent
 from agents.providers.models import Provider
-from agents.runs.load import present_load
 from agents.runs.models import Transcript
+from agents.runs.upkeep.backlog import present_load
 from primer_site.console.panels import panels_for
-from primer_site.core import access, storage
+from primer_site.core import access
+from primer_site.core.files import disk_space
 from primer_site.core.models import Role, User
+from primer_site.core.runtime.worker import live_workers
 from primer_site.core.views import RoleRequired
-from primer_site.core.worker import live_workers
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Home(RoleRequired, generic.TemplateView):
         return super().get_context_data(
             steps=first_steps(self.user),
             has_worker=live_workers().exists(),
-            storage_is_low=self.user.has_role(Role.ADMIN) and storage.is_nearly_full(),
+            storage_is_low=self.user.has_role(Role.ADMIN) and disk_space.is_nearly_full(),
             alerts=[panel for panel in panels if panel.needs_attention],
             shortcuts=[panel for panel in panels if not panel.needs_attention],
         )

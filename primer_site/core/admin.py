@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
-from primer_site.core.api import user_of
-from primer_site.core.definitions import Definition, lock_for_deleting
+from primer_site.core.api.base import user_of
+from primer_site.core.definitions.base import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.forms import DefinitionForm
 from primer_site.core.models import Job, Submission, Worker

@@ -11,8 +11,9 @@ class CoreConfig(AppConfig):
     verbose_name = "Accounts and system"
 
     def ready(self) -> None:
-        from primer_site.core import jobs, postgres, worker
         from primer_site.core.accounts import lapsing, lockout, users
+        from primer_site.core.db import postgres
+        from primer_site.core.runtime import jobs, worker
 
         connection_created.connect(postgres.limit_idle_transactions)
         worker.sweeps.append(jobs.recover_jobs)

@@ -6,9 +6,9 @@ from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.http import QueryDict
 
-from primer_site.core.edits import EditForm
 from primer_site.core.models import User
-from primer_site.core.numbers import NumberField
+from primer_site.core.web.concurrent_edits import EditForm
+from primer_site.core.web.numbers import NumberField
 
 # For text that is no prose, such as an id or a URL.
 PLAIN = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "none"}

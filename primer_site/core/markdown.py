@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from primer_site.core import maths
+from primer_site.core.web import maths
 
 # How much of one text a page renders. Time goes by marks, such as a table's cells, far more than by characters.
 MAX_SHOWN_LENGTH = 20_000

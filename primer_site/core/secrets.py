@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 from django.utils.crypto import salted_hmac
 
-from primer_site.core import logs
+from primer_site.core.secrecy import logs
 
 
 @cache

@@ -17,11 +17,12 @@ from django.utils.text import capfirst
 from django.views import generic
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 
-from primer_site.core import access, submissions
+from primer_site.core import access
 from primer_site.core.errors import Refusal, refusing_lost_references
 from primer_site.core.models import Role, User
 from primer_site.core.paging import page_of
 from primer_site.core.text import MAX_SEARCH_LENGTH
+from primer_site.core.web import submit_once
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -157,10 +158,10 @@ class FormView(Dialog, generic.FormView):
             form.add_error(None, refusal.detail)
         else:
             response = self.saved()
-            if any(header in response for header in submissions.REDIRECT_HEADERS):
+            if any(header in response for header in submit_once.REDIRECT_HEADERS):
                 return response
             # Such as a new token, which is shown once.
-            return submissions.if_repeated(response, go_to(self.request, str(self.success_url or self.request.path)))
+            return submit_once.if_repeated(response, go_to(self.request, str(self.success_url or self.request.path)))
         return self.form_invalid(form)
 
 

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent
-from primer_site.core.api import Router, StrictModelSerializer, StrictSerializer, user_of
-from primer_site.core.api_errors import error_response
+from primer_site.core.api.base import Router, StrictModelSerializer, StrictSerializer, user_of
+from primer_site.core.api.errors import error_response
 from primer_site.core.ids import validate_id
 from primer_site.core.models import Role
 from primer_site.harnesses import limits

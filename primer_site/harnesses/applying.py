@@ -9,9 +9,9 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils import timezone
 from rest_framework.exceptions import ErrorDetail
 
-from primer_site.core.definitions import Definition, lock_for_deleting, users_of
+from primer_site.core.definitions.base import Definition, lock_for_deleting, users_of
 from primer_site.core.errors import Conflict
-from primer_site.core.interpolation import Path, strings_in
+from primer_site.core.formats.interpolation import Path, strings_in
 from primer_site.core.models import User
 from primer_site.harnesses import parameters
 from primer_site.harnesses.bundles import Bundle, Item
@@ -20,7 +20,7 @@ from primer_site.harnesses.models import Harness
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 from primer_site.harnesses.secret_parameters import mark_secrets
 from toolsets.contract import SEPARATOR
-from toolsets.mcp.records import Observation, record
+from toolsets.mcp.observations import Observation, record
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server
 from toolsets.models import McpToolset
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import pydantic
 from django.core.exceptions import ValidationError
 
+from primer_site.core.formats.interpolation import strings_in
+from primer_site.core.formats.yaml_files import YamlError, read_yaml
 from primer_site.core.ids import validate_id
-from primer_site.core.interpolation import strings_in
-from primer_site.core.yaml_files import YamlError, read_yaml
 from primer_site.harnesses import limits
 from primer_site.harnesses.kinds import KINDS, Kind
 from primer_site.harnesses.parameters import Parameter, references

@@ -10,9 +10,9 @@ from typing import Any
 import click
 from django.core.exceptions import ValidationError
 
-from primer_site.core import event_loop
 from primer_site.core.ids import validate_id
 from primer_site.core.models import Role, User
+from primer_site.core.runtime import event_loop
 from primer_site.harnesses import exporting, sources
 from primer_site.harnesses.installing import Goal, Order, Plan, carry_out
 from primer_site.harnesses.kinds import KINDS

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from primer_site.core.definitions import Definition
-from primer_site.core.masking import MASK
-from primer_site.core.yaml_files import write_yaml
+from primer_site.core.definitions.base import Definition
+from primer_site.core.formats.yaml_files import write_yaml
+from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
 from primer_site.harnesses.sources import MANIFESTS

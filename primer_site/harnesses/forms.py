@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from agents.models import Agent
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions.base import Definition
 from primer_site.core.forms import PLAIN, secret_input
 from primer_site.core.ids import validate_id
 from primer_site.harnesses import limits

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from primer_site.core.outbound_settings import is_exempt_from_proxy
+from primer_site.core.outbound.settings import is_exempt_from_proxy
 from primer_site.harnesses import limits
 from primer_site.harnesses.problems import HarnessError, Problem
 

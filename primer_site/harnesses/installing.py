@@ -13,11 +13,11 @@ from django.http import HttpResponseBase
 from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
-from primer_site.core.event_loop import db
-from primer_site.core.jobs import finished_job, job, start_job
-from primer_site.core.late import LateResponse
-from primer_site.core.masking import MASK
 from primer_site.core.models import Job, User
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.jobs import finished_job, job, start_job
+from primer_site.core.secrecy.masking import MASK
+from primer_site.core.web.deferred_response import LateResponse
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
@@ -25,7 +25,7 @@ from primer_site.harnesses.models import Harness
 from primer_site.harnesses.parameters import STAND_IN, Answer
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 from toolsets.mcp import pool
-from toolsets.mcp.records import Observation
+from toolsets.mcp.observations import Observation
 from toolsets.mcp.server import Server
 from toolsets.models import McpToolset
 

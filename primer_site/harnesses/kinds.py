@@ -12,8 +12,8 @@ from agents import models as agents
 from agents.replays import models as replays
 from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
-from primer_site.core.api import DefinitionSerializer
-from primer_site.core.definitions import Definition
+from primer_site.core.api.base import DefinitionSerializer
+from primer_site.core.definitions.base import Definition
 from sessions.graphs import models as graphs
 from sessions.graphs.api import GraphSerializer
 from sessions.graphs.nodes import AgentNode, GraphNode, ToolNode

@@ -3,10 +3,10 @@ from typing import Any, Self
 from django.db import models, transaction
 from django.urls import reverse
 
-from primer_site.core.definitions import Definition, lock_for_deleting
+from primer_site.core.definitions.base import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict
-from primer_site.core.masking import masked_setting
 from primer_site.core.models import User
+from primer_site.core.secrecy.masking import masked_setting
 from primer_site.core.secrets import EncryptedField
 from primer_site.harnesses import sources
 from primer_site.harnesses.kinds import KINDS

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agents.providers.models import Provider
-from agents.rules import named
-from primer_site.core.interpolation import as_text
-from primer_site.core.secret_detection import spans_in_setting
+from agents.validation import named
+from primer_site.core.formats.interpolation import as_text
+from primer_site.core.secrecy.detection import spans_in_setting
 from primer_site.harnesses import limits
 
 # Each pair of dollar signs stands for one, so an even number of them is no reference.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from primer_site.core.interpolation import Path, dotted
-from primer_site.core.yaml_files import Document
+from primer_site.core.formats.interpolation import Path, dotted
+from primer_site.core.formats.yaml_files import Document
 from primer_site.harnesses import limits
 
 

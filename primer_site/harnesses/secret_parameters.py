@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from primer_site.core.interpolation import Path, strings_in
-from primer_site.core.masking import MASK
+from primer_site.core.formats.interpolation import Path, strings_in
+from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.parameters import STAND_IN, references
 from toolsets.models import SETTING_FIELDS, McpToolset

@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.diffs import Change as FieldChange
 from agents.diffs import text_lines
-from primer_site.core.yaml_files import write_yaml
+from primer_site.core.formats.yaml_files import write_yaml
 from primer_site.harnesses.applying import Change
 from primer_site.harnesses.kinds import KINDS
 

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from agents.api import IF_MATCH, NUMBER, ONE_VERSION, VersionedViewSet
 from primer_site.core import access
-from primer_site.core.api import ReplacingSerializer, Router, user_of
+from primer_site.core.api.base import ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 from sessions.graphs.models import SETTINGS, Graph, GraphVersion, NodeRun
 

@@ -6,11 +6,11 @@ class GraphsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.models import Agent
-        from agents.runs import turn
-        from agents.runs.moves import RunKind, kinds
-        from primer_site.core import worker
-        from primer_site.core.definitions import users_of
-        from sessions.graphs import moves, search, starting, tools, uses, walker
+        from agents.runs.engine import turn
+        from agents.runs.state.moves import RunKind, kinds
+        from primer_site.core.definitions.base import users_of
+        from primer_site.core.runtime import worker
+        from sessions.graphs import dependents, moves, search, starting, tools, walker
         from sessions.graphs.models import Graph
         from toolsets import registry
         from toolsets.models import McpToolset
@@ -22,8 +22,8 @@ class GraphsConfig(AppConfig):
         kinds[starting.APPROVAL] = RunKind(moves.approval_move)
         registry.register(tools.workspace_ext)
         worker.sweeps.append(walker.fail_walks_at_rest)
-        users_of[Agent].append(uses.of_agent)
-        users_of[McpToolset].append(uses.of_toolset)
-        users_of[Graph].append(uses.of_graph)
+        users_of[Agent].append(dependents.of_agent)
+        users_of[McpToolset].append(dependents.of_toolset)
+        users_of[Graph].append(dependents.of_graph)
         sources.append(search.entries)
         follow(Graph)

@@ -9,13 +9,14 @@ from typing import Any
 import pydantic
 
 from agents.models import Agent
-from primer_site.core import cel
-from primer_site.core.interpolation import Path, dotted, expressions_in, strings_in
+from primer_site.core.formats import cel
+from primer_site.core.formats.interpolation import Path, dotted, expressions_in, strings_in
 from sessions.graphs import limits
 from sessions.graphs.expressions import VARIABLES, fields_read
 from sessions.graphs.nodes import KINDS, AgentNode, Edge, GraphNode, MapNode, Node, ToolNode, read_node
 from sessions.graphs.plan import Plan
-from toolsets import catalog, schemas
+from toolsets import catalog
+from toolsets.schemas import validation
 
 NODE_ID = re.compile(r"[a-z][a-z0-9_]{0,62}")
 
@@ -105,7 +106,7 @@ class _Checker:
         if isinstance(node, AgentNode):
             if not Agent.objects.filter(id=node.agent).exists():
                 yield Problem((*path, "agent"), f"There is no agent {node.agent}.")
-            if flaw := schemas.flaw(node.output_schema or {}):
+            if flaw := validation.flaw(node.output_schema or {}):
                 yield Problem((*path, "output_schema"), f"This is not a JSON Schema. It {flaw}")
         elif isinstance(node, ToolNode):
             if not catalog.find_tools([node.tool]):

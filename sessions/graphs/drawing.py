@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Max
 
 from agents.runs.models import RunStatus
-from primer_site.core.yaml_files import Document
+from primer_site.core.formats.yaml_files import Document
 from sessions.graphs import limits
 from sessions.graphs.models import GraphVersion, NodeRun, Walk
 from sessions.graphs.source import Draft

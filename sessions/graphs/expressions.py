@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from primer_site.core import cel, interpolation
-from primer_site.core.cel import CelError
+from primer_site.core.formats import cel, interpolation
+from primer_site.core.formats.cel import CelError
 
 VARIABLES = ("input", "nodes")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from django import forms
 
-from primer_site.core.edits import OPENED_WITH, EditForm
-from primer_site.core.yaml_files import YamlError, clean_text, read_yaml, write_yaml
+from primer_site.core.formats.yaml_files import YamlError, clean_text, read_yaml, write_yaml
+from primer_site.core.web.concurrent_edits import OPENED_WITH, EditForm
 from sessions.graphs.models import SETTINGS, Graph
 from sessions.graphs.source import source_of
 

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.runs.models import Run, RunStatus
-from primer_site.core.definitions import VersionedDefinition
+from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.fields import JSONText
 from primer_site.core.models import Role, User
 from sessions.graphs import limits

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from agents.runs.gating import advance_calls
-from agents.runs.items import open_item
-from agents.runs.lifecycle import complete, fail
+from agents.runs.calls.gating import advance_calls
+from agents.runs.calls.results import deliver
+from agents.runs.engine.lifecycle import complete, fail
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
-from agents.runs.moves import Allowlist, Move
-from agents.runs.results import deliver
-from agents.runs.tree import Tree
-from primer_site.core import rows
+from agents.runs.state.inbox_items import open_item
+from agents.runs.state.moves import Allowlist, Move
+from agents.runs.state.tree import Tree
+from primer_site.core.db import fast_rows
 from sessions.graphs.models import NodeRun
 
 
@@ -34,7 +34,7 @@ def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
 def approval_move(tree: Tree, run: Run, in_hand: Collection[str]) -> None:
     items = tree.find(InboxItem, run_id=run.id)
     if not items:
-        (node_run,) = rows.find(NodeRun, run_id=run.id)
+        (node_run,) = fast_rows.find(NodeRun, run_id=run.id)
         open_item(tree, run, ItemKind.APPROVAL, question=node_run.input)
     elif not items[0].is_open:
         complete(tree, run, items[0].status == ItemStatus.APPROVED)

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from primer_site.core.cel import CelError
-from primer_site.core.interpolation import as_json, as_text
+from primer_site.core.formats.cel import CelError
+from primer_site.core.formats.interpolation import as_json, as_text
 from sessions.graphs import limits
 from sessions.graphs.expressions import Scope
 

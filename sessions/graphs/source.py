@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from primer_site.core.yaml_files import Document, YamlError, clean_text, read_yaml, write_yaml
+from primer_site.core.formats.yaml_files import Document, YamlError, clean_text, read_yaml, write_yaml
 from sessions.graphs.checking import Problem
 from sessions.graphs.models import SETTINGS, Graph
 

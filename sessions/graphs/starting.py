@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from agents.models import Agent
-from agents.runs.lifecycle import hide_from_lower_roles, reopen, side_transcript, start_run, start_turn
+from agents.runs.engine.lifecycle import hide_from_lower_roles, reopen, side_transcript, start_run, start_turn
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import (
     CallStatus,
@@ -20,15 +20,17 @@ from agents.runs.models import (
     ToolCall,
     Transcript,
 )
-from agents.runs.tree import Tree
-from primer_site.core import access, bounded, rows
-from primer_site.core.api_defaults import parse_json
+from agents.runs.state.tree import Tree
+from primer_site.core import access
+from primer_site.core.api.defaults import parse_json
+from primer_site.core.db import fast_rows
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
+from primer_site.core.runtime import time_limits
 from sessions.graphs import limits
 from sessions.graphs.models import Graph, NodeRun, Walk
 from sessions.graphs.nodes import AgentNode, ApprovalNode, GraphNode, MapNode, Node, ToolNode
-from toolsets import schemas
+from toolsets.schemas import validation
 
 GRAPH, MAP, TOOL, APPROVAL = "graph", "map", "tool", "approval"
 FENCED = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
@@ -46,7 +48,7 @@ def start_graph(
     hide_from_lower_roles(tree, transcript, graph.min_role)
     run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
     version = graph.version_at(tree.home.pinned_at)
-    rows.insert(Walk(run_id=run.id, version=version, input=given, due=[version.start]))
+    fast_rows.insert(Walk(run_id=run.id, version=version, input=given, due=[version.start]))
     return run
 
 
@@ -67,7 +69,7 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
             run = _start_subgraph(tree, parent, node, given, label)
         case MapNode():
             run = start_run(tree, MAP, side_transcript(tree, "node"), parent, label=label)
-            rows.insert(Walk(run_id=run.id, map_node=node.model_dump(), node_count=len(given)))
+            fast_rows.insert(Walk(run_id=run.id, map_node=node.model_dump(), node_count=len(given)))
             items = (NodeRun(walk_id=run.id, position=position, input=item) for position, item in enumerate(given))
             NodeRun.objects.bulk_create(items, batch_size=500)
     root.node_runs += 1
@@ -116,8 +118,10 @@ def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: R
     output = child.output
     if isinstance(node, AgentNode) and node.output_schema is not None:
         try:
-            output, problem = bounded.compute(partial(_read_answer, child.output, node.output_schema), lambda: child.id)
-        except bounded.OutOfTime:
+            output, problem = time_limits.compute(
+                partial(_read_answer, child.output, node.output_schema), lambda: child.id
+            )
+        except time_limits.OutOfTime:
             problem = "Checking the answer against the output schema took too long."
         if problem:
             node_run.misses += 1
@@ -129,12 +133,12 @@ def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: R
 
 
 def _user_of(run: Run) -> User:
-    (user,) = rows.find(User, pk=run.user_id)
+    (user,) = fast_rows.find(User, pk=run.user_id)
     return user
 
 
 def _usable_agent(parent: Run, agent_id: str) -> Agent:
-    if (agent := rows.get(Agent, agent_id)) is None:
+    if (agent := fast_rows.get(Agent, agent_id)) is None:
         raise NodeError(f"The agent {agent_id} has been deleted.")
     if not access.may(_user_of(parent), access.USE, agent):
         raise NodeError(f"The agent {agent_id} needs the {agent.min_role} role.")
@@ -159,7 +163,7 @@ def _read_answer(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
         value = parse_json(fenced[1] if fenced else text)
     except ValueError as error:
         return None, f"The answer is not JSON: {error}."
-    problem = schemas.mismatch(schema, value)
+    problem = validation.mismatch(schema, value)
     return value, problem and f"The answer does not fit the output schema: {problem}."
 
 

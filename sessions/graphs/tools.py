@@ -2,10 +2,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from agents.runs.lifecycle import side_transcript
+from agents.runs.engine.lifecycle import side_transcript
 from agents.runs.models import Run
+from agents.runs.state.tree import current_tree
 from agents.runs.tools import count_invocation
-from agents.runs.tree import current_tree
 from primer_site.core import access
 from sessions.graphs.models import Graph
 from sessions.graphs.starting import start_graph

@@ -2,7 +2,7 @@
 
 from agents import version_views
 from agents.diffs import Change, text_lines
-from primer_site.core.yaml_files import write_yaml
+from primer_site.core.formats.yaml_files import write_yaml
 from sessions.graphs.models import SETTINGS, Settings
 from sessions.graphs.views import GraphPage
 

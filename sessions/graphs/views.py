@@ -14,9 +14,9 @@ from django.utils.functional import cached_property
 from django_htmx.http import trigger_client_event
 
 from primer_site.core import access, views
-from primer_site.core.edits import OPENED_WITH
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
+from primer_site.core.web.concurrent_edits import OPENED_WITH
 from sessions.graphs import drawing
 from sessions.graphs.forms import SettingsForm
 from sessions.graphs.models import MOST_PROBLEMS_NAMED, Graph

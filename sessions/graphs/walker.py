@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import TypeVar
 
-from agents.runs.lifecycle import complete, fail
+from agents.runs.engine.lifecycle import complete, fail
 from agents.runs.models import InboxItem, Run, RunStatus
-from agents.runs.tree import Tree, locked
-from primer_site.core import cel, rows
-from primer_site.core.cel import CelError
-from primer_site.core.interpolation import as_text
-from primer_site.core.isolation import sweep_rows
+from agents.runs.state.tree import Tree, locked
+from primer_site.core.db import fast_rows
+from primer_site.core.formats import cel
+from primer_site.core.formats.cel import CelError
+from primer_site.core.formats.interpolation import as_text
+from primer_site.core.runtime.failure_isolation import sweep_rows
 from sessions.graphs import limits
 from sessions.graphs.expressions import Scope
 from sessions.graphs.models import GraphVersion, NodeRun, Walk
@@ -66,7 +67,7 @@ def _version(version_id: int) -> GraphVersion:
 class Walker:
     def __init__(self, tree: Tree, run: Run) -> None:
         self.tree, self.run = tree, run
-        (self.walk,) = rows.find(Walk, run_id=run.id)
+        (self.walk,) = fast_rows.find(Walk, run_id=run.id)
         self.scope = Scope(self.walk.input, self.walk.outputs)
         self.rejections = Rejections(self.walk.rejections)
 
@@ -99,14 +100,14 @@ class Walker:
         error = None
         if walk.error_code and not self.is_busy():
             error, walk.error_code, walk.error_detail = (walk.error_code, walk.error_detail), "", ""
-        rows.update(walk, PROGRESS)
+        fast_rows.update(walk, PROGRESS)
         if error:
             fail(self.tree, self.run, *error)
         elif is_done:
             complete(self.tree, self.run, output)
 
     def take_child(self, child: Run) -> None:
-        (node_run,) = rows.find(NodeRun, run_id=child.id)
+        (node_run,) = fast_rows.find(NodeRun, run_id=child.id)
         node = self.node_of(node_run)
         with self.noting_failure(node_run):
             if isinstance(node, ApprovalNode) and child.output is False:
@@ -123,10 +124,10 @@ class Walker:
 
     def resume(self) -> None:
         self.walk.steps, self.walk.error_code, self.walk.error_detail = 0, "", ""
-        for node_run in rows.find(NodeRun, walk_id=self.run.id, status__in=OPEN):
+        for node_run in fast_rows.find(NodeRun, walk_id=self.run.id, status__in=OPEN):
             with self.noting_failure(node_run):
                 resume_node(self.tree, self.run, self.node_of(node_run), node_run)
-        rows.update(self.walk, PROGRESS)
+        fast_rows.update(self.walk, PROGRESS)
 
     @contextmanager
     def noting_failure(self, node_run: NodeRun | None = None) -> Iterator[None]:
@@ -140,11 +141,11 @@ class Walker:
                 self.walk.error_code = error.code if isinstance(error, NodeError) else "bad_expression"
                 self.walk.error_detail = f"At {node_run}: {error}" if node_run else str(error)
         if node_run:
-            rows.update(node_run, NODE_PROGRESS)
+            fast_rows.update(node_run, NODE_PROGRESS)
 
     def something_above_is_failing(self) -> bool:
         above = self.run.lineage[:-1]
-        return bool(above and rows.find(Walk, run_id__in=above, error_code__gt=""))
+        return bool(above and fast_rows.find(Walk, run_id__in=above, error_code__gt=""))
 
     def is_busy(self) -> bool:
         """Cutting off a call that is under way would leave its outcome unknown."""
@@ -169,7 +170,7 @@ class Walker:
         walk = self.walk
         room = (walk.map_node["max_parallel"] or limits.DEFAULT_PARALLEL) - walk.open_count
         next_up = {"position__gte": walk.begun_count, "position__lt": walk.begun_count + room}
-        for node_run in sorted(rows.find(NodeRun, walk_id=walk.run_id, **next_up), key=lambda each: each.position):
+        for node_run in sorted(fast_rows.find(NodeRun, walk_id=walk.run_id, **next_up), key=lambda each: each.position):
             if not walk.error_code:
                 self.begin(node_run)
 
@@ -218,7 +219,9 @@ class Walker:
     def release_joins(self) -> None:
         walk, plan = self.walk, self.plan
         running = (
-            [each.node for each in rows.find(NodeRun, walk_id=walk.run_id, status__in=OPEN)] if walk.open_count else []
+            [each.node for each in fast_rows.find(NodeRun, walk_id=walk.run_id, status__in=OPEN)]
+            if walk.open_count
+            else []
         )
         while waiting := sorted({plan.edges[index].target for index in walk.arrived}, key=plan.order.index):
             active = {*running, *walk.due, *waiting}

@@ -6,9 +6,9 @@ import json
 from functools import partial
 from typing import Any
 
-from primer_site.core.event_loop import db
-from primer_site.core.logins import Login, answer_while_logged_in
-from primer_site.core.tokens import bearer_of, find_token
+from primer_site.core.accounts.open_logins import Login, answer_while_logged_in
+from primer_site.core.accounts.tokens import bearer_of, find_token
+from primer_site.core.runtime.event_loop import db
 
 PATHS = ("/mcp", "/mcp/")
 REFUSAL = {"error": "invalid_token", "error_description": "Send an API token as Authorization: Bearer TOKEN."}

@@ -6,17 +6,17 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.models import Agent
-from agents.runs.decisions import check_text
+from agents.runs.client_requests import Said, start_request
+from agents.runs.inbox.decisions import check_text
 from agents.runs.models import MessageRole, Run
-from agents.runs.requests import Said, start_request
 from primer_site.core import access
 from primer_site.core.errors import Refusal
 from primer_site.core.models import User
 from primer_site.core.text import storable
 from sessions.actions import start_session
 from sessions.graphs.models import Graph
-from toolsets import schemas
 from toolsets.contract import ToolError
+from toolsets.schemas import validation
 
 PROMPT = {"type": "string", "description": "The whole task. The agent sees nothing else of the conversation."}
 INPUT = {"description": "The graph's input: any JSON."}
@@ -63,7 +63,7 @@ def _start(user: User, name: str, arguments: dict[str, Any]) -> Run:
     offer = next(iter(offers_to(user, id=name)), None)
     if offer is None:
         raise ToolError(f"There is no agent or graph {name[:100]} that your role may run.")
-    if problem := schemas.mismatch(offer.input_schema, arguments):
+    if problem := validation.mismatch(offer.input_schema, arguments):
         raise ToolError(f"The arguments do not fit the tool's schema. {problem}")
     if offer.graph and "input" in arguments:
         # Its nodes may need a workspace.

@@ -8,10 +8,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
+from agents.runs.client_requests import ended_or_left_parked, text_for_client
 from agents.runs.models import RunStatus
-from agents.runs.requests import ended_or_left_parked, text_for_client
-from primer_site.core.event_loop import db
 from primer_site.core.models import User
+from primer_site.core.runtime.event_loop import db
 from sessions.mcp import offers
 from toolsets.contract import ToolError
 

@@ -6,7 +6,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from primer_site.core.interpolation import as_text
+from primer_site.core.formats.interpolation import as_text
 from primer_site.core.markdown import code_block, links_to_files
 from primer_site.core.templatetags.console import pretty_json
 

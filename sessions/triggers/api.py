@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from primer_site.core import access
-from primer_site.core.api import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import User
 from sessions.triggers import webhooks
 from sessions.triggers.firing import fire_now

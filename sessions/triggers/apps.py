@@ -6,10 +6,10 @@ class TriggersConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.models import Agent
-        from primer_site.core import worker
         from primer_site.core.accounts import standing_access
         from primer_site.core.backups.restoring import after_restore
-        from primer_site.core.definitions import users_of
+        from primer_site.core.definitions.base import users_of
+        from primer_site.core.runtime import worker
         from sessions import status
         from sessions.graphs.models import Graph
         from sessions.triggers import firing

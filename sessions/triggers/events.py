@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 
-from primer_site.core import cel, interpolation
+from primer_site.core.formats import cel, interpolation
 from sessions.triggers import limits
 from sessions.triggers.senders import PROOF_HEADERS
 

@@ -10,13 +10,14 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents.runs.models import Run, RunStatus
-from chats.bridges import telling
-from primer_site.core import access, audit, cel
-from primer_site.core.bounded import computing_outside
-from primer_site.core.cel import CelError
+from chats.bridges import notifications
+from primer_site.core import access, audit
 from primer_site.core.errors import Conflict, Refusal
-from primer_site.core.isolation import sweep_rows
+from primer_site.core.formats import cel
+from primer_site.core.formats.cel import CelError
 from primer_site.core.models import User
+from primer_site.core.runtime.failure_isolation import sweep_rows
+from primer_site.core.runtime.time_limits import computing_outside
 from sessions.actions import start_session
 from sessions.models import Session
 from sessions.triggers import limits
@@ -64,7 +65,7 @@ def _read(trigger: Trigger, event: Event) -> tuple[bool, Any]:
 
 def _tell_bridges(trigger: Trigger, problem: str) -> None:
     facts = {"agent": trigger.agent_id, "graph": trigger.graph_id, "trigger": trigger.id}
-    telling.tell_of_failed_start(trigger, trigger.run_as, problem, facts)
+    notifications.tell_of_failed_start(trigger, trigger.run_as, problem, facts)
 
 
 def _user_of(trigger: Trigger) -> User:

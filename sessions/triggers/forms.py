@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from django import forms
 
-from primer_site.core.api_defaults import parse_json
+from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
 from primer_site.core.models import User
 from sessions.triggers import schedules

@@ -11,10 +11,10 @@ from django.utils.timezone import is_naive, now
 
 from agents.models import Agent
 from primer_site.core import access
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions.base import Definition
 from primer_site.core.errors import Forbidden
 from primer_site.core.fields import JSONText
-from primer_site.core.interpolation import as_text
+from primer_site.core.formats.interpolation import as_text
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
 from sessions.graphs.models import Graph

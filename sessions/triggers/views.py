@@ -11,7 +11,7 @@ from django.views import generic
 
 from primer_site.core import access, views
 from primer_site.core.errors import Conflict, words_of
-from primer_site.core.interpolation import as_text
+from primer_site.core.formats.interpolation import as_text
 from primer_site.core.models import Role
 from primer_site.core.text import storable
 from sessions.triggers import schedules

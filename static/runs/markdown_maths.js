@@ -1,4 +1,4 @@
-// Finds formulas by the rules of primer_site/core/maths.py, and has the server set them.
+// Finds formulas by the rules of primer_site/core/web/maths.py, and has the server set them.
 const MAX_FORMULA_LENGTH = 4000;
 const FORMULAS_PER_REQUEST = 100;
 const GATHER_MS = 100;

@@ -1,7 +1,7 @@
 import pytest
 
-from agents.dry_run.suggesting import rule_for
-from primer_site.core import cel
+from agents.dry_run.suggested_rule import rule_for
+from primer_site.core.formats import cel
 from tests.console.pages import texts
 from tests.support.lab import ok, open_items
 from tests.support.model_server import call, play

@@ -8,7 +8,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from agents.runs import hooks, notices
+from agents.runs.state import announcements, hooks
 from agents.tracing.switch import chosen_exporter, trace_if_asked
 from tests.support.lab import decide, ok, open_items, settled
 from tests.support.listeners import Listener
@@ -16,7 +16,12 @@ from tests.support.model_server import Reply, call
 from tests.support.network import Authority, Gateway
 from tests.support.waiting import eventually
 
-HOOKS = [(hooks, "on_reply"), (hooks, "on_model_error"), (notices, "on_call_status"), (notices, "on_run_status")]
+HOOKS = [
+    (hooks, "on_reply"),
+    (hooks, "on_model_error"),
+    (announcements, "on_call_status"),
+    (announcements, "on_run_status"),
+]
 
 
 class Collector(BaseHTTPRequestHandler):
@@ -39,7 +44,7 @@ def traced(monkeypatch):
         monkeypatch.setattr(module, name, list(getattr(module, name)))
 
     def spans():
-        notices.on_call_status[-1].__self__.exporter.provider.force_flush()
+        announcements.on_call_status[-1].__self__.exporter.provider.force_flush()
         requests = map(ExportTraceServiceRequest.FromString, collector.bodies)
         return [span for each in requests for span in each.resource_spans[0].scope_spans[0].spans]
 
@@ -51,7 +56,7 @@ def traced(monkeypatch):
         return spans
 
     yield switch_on
-    notices.on_call_status[-1].__self__.exporter.provider.shutdown()
+    announcements.on_call_status[-1].__self__.exporter.provider.shutdown()
     collector.shutdown()
     collector.server_close()
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from agents.runs import feed
+from agents.runs.live import feed
 from primer_site.core.markdown import render_markdown
 from tests.chats.test_attachments import give_sight, images_sent, picture
 from tests.chats.test_pages import add_messages

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 from PIL import Image
 
-from agents.runs.attachments import path_of
+from agents.runs.prompt.attachments import path_of
 from chats.models import Attachment
 from tests.support.lab import ok, settled
 from tests.support.model_server import Reply, call, play

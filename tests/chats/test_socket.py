@@ -5,8 +5,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from primer_site.core import news
 from primer_site.core.models import ApiToken
+from primer_site.core.runtime import news
 from tests.support.lab import decide, ok, streamed_text
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually

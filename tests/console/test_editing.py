@@ -10,9 +10,9 @@ from agents.models import Agent
 from agents.providers.models import Provider
 from chats.bridges.models import Bridge
 from chats.models import Chat
-from primer_site.core import submissions
 from primer_site.core.forms import DefinitionForm
 from primer_site.core.models import ApiToken, User
+from primer_site.core.web import submit_once
 from sessions.models import Session
 from tests.console.pages import IN_DIALOG, texts
 from tests.support.agents import form_values
@@ -144,9 +144,9 @@ def test_a_form_that_is_sent_several_times_makes_one_row_and_no_error(lab, admin
 
 def test_a_repeat_waits_for_the_first_and_gets_its_answer(lab, operator, monkeypatch):
     values = opened(operator, "/agents/_new/") | {"provider": "lab", "model": "fake"}
-    outcome, is_saving, is_waiting = submissions._awaited_outcome, threading.Event(), threading.Event()
+    outcome, is_saving, is_waiting = submit_once._awaited_outcome, threading.Event(), threading.Event()
     monkeypatch.setattr(Agent, "clean", lambda agent: is_saving.set() or is_waiting.wait(15))
-    monkeypatch.setattr(submissions, "_awaited_outcome", lambda *given: is_waiting.set() or outcome(*given))
+    monkeypatch.setattr(submit_once, "_awaited_outcome", lambda *given: is_waiting.set() or outcome(*given))
     with ThreadPoolExecutor() as pool:
         first = pool.submit(operator.browser.post, "/agents/_new/", data=values)
         assert is_saving.wait(15)

@@ -12,9 +12,12 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from agents.providers.events import Answer, Call, Finish, ModelError, Usage
-from agents.runs import asking, lease, loop, tasks, waking
-from primer_site.core import bounded, event_loop, news, worker
+from agents.runs import loop, tasks
+from agents.runs.engine import lease
+from agents.runs.model_calls import asking
+from agents.runs.state import wakeups
 from primer_site.core.ids import new_id
+from primer_site.core.runtime import event_loop, news, time_limits, worker
 from tests.support.model_server import fault_in
 from tests.support.waiting import eventually
 from toolsets import registry
@@ -67,7 +70,7 @@ class Simulation:
         patch.setattr(tasks, "drive", lambda run_id: asyncio.sleep(0))
         eventually(worker.idle)
         patch.setattr(registry, "_toolsets", [*registry._toolsets, self.till()])
-        patch.setattr(waking, "enqueue", lambda task, run_id: self.tasks.append(run_id))
+        patch.setattr(wakeups, "enqueue", lambda task, run_id: self.tasks.append(run_id))
         patch.setattr(news, "post", lambda topic, event: None)
         patch.setattr(lease, "db", db_without_yielding)
         patch.setattr(lease, "patient_db", db_without_yielding)
@@ -76,7 +79,7 @@ class Simulation:
         patch.setattr(loop, "LOOK_AGAIN_SECONDS", None)
         patch.setattr(loop, "Lease", self.stopping_lease())
         patch.setattr(asking, "stream", self.model)
-        patch.setattr(bounded, "IN_TRANSACTION_SECONDS", 10**6)
+        patch.setattr(time_limits, "IN_TRANSACTION_SECONDS", 10**6)
 
     def close(self):
         for each in self.workers[:]:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from celery import Celery
 
-from agents.runs.waking import DRIVE_TASK
+from agents.runs.state.wakeups import DRIVE_TASK
 from tests.faults.site import slow
 from tests.support.lab import settled, streamed_text
 from tests.support.model_server import Reply, play

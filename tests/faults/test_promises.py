@@ -19,9 +19,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from agents.runs import decisions, lifecycle, loop, recovery, tasks, turn
-from agents.runs.lease import Lease
+from agents.runs import loop, tasks
+from agents.runs.engine import lifecycle, turn
+from agents.runs.engine.lease import Lease
+from agents.runs.inbox import decisions
 from agents.runs.models import LIVE, CallStatus, InboxItem, Message, Run, ToolCall
+from agents.runs.upkeep import recovery
 from chats import actions
 from primer_site.core.errors import Conflict
 from tests.faults.simulation import INVOKE, PAY, Simulation

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from django.db import connection
 
 from agents.models import Agent
-from agents.runs.tree import locked
+from agents.runs.state.tree import locked
 from chats import actions
 from tests.support.harnesses import MODEL
 from tests.support.lab import ok

@@ -8,13 +8,13 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from agents.runs.inbox.after_restore import hold_unfinished_runs
 from agents.runs.models import Run
-from agents.runs.restored import hold_unfinished_runs
+from agents.workspaces.models import Workspace
 from primer_site.core.backups import BackupError
 from primer_site.core.backups.restoring import restore
 from primer_site.core.backups.saving import back_up
 from sessions.triggers.models import Trigger
-from sessions.workspaces.models import Workspace
 from tests.support.lab import Conversation, call_statuses, decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.stack import Client, Stack

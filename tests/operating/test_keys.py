@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from agents.providers.models import Provider
-from primer_site.core import keys
+from primer_site.core.backups import secret_key
 from tests.support.stack import Stack
 
 
@@ -14,19 +14,19 @@ def provider(lab, admin):
 
 def test_secrets_move_to_a_new_key(provider, settings):
     settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "new key", [settings.SECRET_KEY]
-    keys.encrypt_anew()
+    secret_key.encrypt_anew()
     settings.SECRET_KEY_FALLBACKS = []
-    keys.check_key()
+    secret_key.check_key()
     assert provider.get().api_key == "sk-rotated"
 
 
 def test_a_lost_key_is_named_and_its_secrets_can_be_forgotten(provider, settings):
     settings.SECRET_KEY = "another key"
     with pytest.raises(ImproperlyConfigured, match="PRIMER_SECRET_KEY"):
-        keys.check_key()
+        secret_key.check_key()
     with pytest.raises(ImproperlyConfigured, match="API key of lab"):
-        keys.encrypt_anew()
-    assert keys.encrypt_anew(forget_unreadable=True) == 1
+        secret_key.encrypt_anew()
+    assert secret_key.encrypt_anew(forget_unreadable=True) == 1
     assert provider.get().api_key == ""
 
 

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from agents.providers.models import Provider
-from primer_site.core import logs
+from primer_site.core.secrecy import logs
 from tests.support.mcp import OddServer
 from tests.support.model_server import call, play
 

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agents.providers.assembler import Assembler
-from agents.providers.compatible import EventReader
+from agents.providers.adapters.chat_completions.assembler import Assembler
+from agents.providers.adapters.chat_completions.client import EventReader
+from agents.providers.adapters.chat_completions.request import Request
 from agents.providers.events import ModelError
-from agents.providers.request import Request
-from primer_site.core.cel import CelError
-from primer_site.core.interpolation import Expression, fill, split
+from primer_site.core.formats.cel import CelError
+from primer_site.core.formats.interpolation import Expression, fill, split
 
 STOP = {"choices": [{"finish_reason": "stop"}]}
 texts = st.text(st.sampled_from('a {}"\\\n\0é😀\ud83d'), max_size=6)

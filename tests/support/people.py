@@ -4,8 +4,8 @@ import httpx
 from django.test import Client
 from django.utils.crypto import get_random_string
 
+from primer_site.core.accounts.tokens import issue_token
 from primer_site.core.models import User
-from primer_site.core.tokens import issue_token
 
 PASSWORD = "correct horse battery"
 

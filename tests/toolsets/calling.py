@@ -1,4 +1,4 @@
-from primer_site.core.event_loop import submit
+from primer_site.core.runtime.event_loop import submit
 from toolsets import catalog
 from toolsets.contract import CallContext
 from toolsets.dispatch import call_tool

@@ -5,8 +5,8 @@ from django import forms
 
 from primer_site.core.forms import DefinitionForm
 from toolsets import catalog
+from toolsets.gate.rules import MAX_RULES, Action, rule_problem
 from toolsets.models import Policy
-from toolsets.rules import MAX_RULES, Action, rule_problem
 
 RULE_PARTS = ("when", "action", "reason")
 

@@ -8,7 +8,7 @@ from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from primer_site.core.masking import MASK
+from primer_site.core.secrecy.masking import MASK
 from primer_site.core.secrets import cipher
 
 SEALED_FOR_SECONDS = 3_600

@@ -5,7 +5,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from primer_site.core.forms import DefinitionForm
-from primer_site.core.masking import MASK
+from primer_site.core.secrecy.masking import MASK
 from toolsets.forms.secret_lines import SecretLines, seal, unseal
 from toolsets.models import KIND_FIELDS, SETTING_FIELDS, McpToolset
 

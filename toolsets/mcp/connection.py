@@ -228,7 +228,7 @@ class Connection:
         return NoAnswer(self.server.scrub(f"The request to the server failed: {error}"))
 
     def _server_exited(self) -> None:
-        # The guard's last line says how the server ended.
+        # The supervisor's last line says how the server ended.
         if not self._scope.cancel_called:
             self._failure = "".join(self.stderr.lines()[-1:]) or "The server exited."
         self._stream_ended()

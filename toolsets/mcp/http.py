@@ -12,10 +12,10 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared._per_request_error import PerRequestError
 
-from primer_site.core.outbound_settings import tls_context
+from primer_site.core.outbound.settings import tls_context
+from toolsets.credentials.oauth_client import auth_for
 from toolsets.mcp import answers
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
-from toolsets.oauth.client import auth_for
 
 CONNECT_SECONDS = 10
 MAX_EVENT_BYTES = 64 * 1024 * 1024

@@ -8,8 +8,8 @@ from mcp import ClientSession, types
 from mcp.shared.inbound import X_MCP_HEADER_KEY, find_invalid_x_mcp_header, x_mcp_header_map
 
 from primer_site.core.text import storable
-from toolsets import schemas
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server, ServerError
+from toolsets.schemas import validation
 
 MAX_TOOLS = 10_000
 MAX_PAGES = 2_000
@@ -71,6 +71,6 @@ def _read(name: str, entry: dict[str, Any], server: Server, sends_headers: bool)
     elif sends_headers and (reason := find_invalid_x_mcp_header(schema)):
         problem = server.scrub(f"Its input schema is not valid: {reason}.")
     else:
-        schema = server.scrub_schema(schemas.without_remote_references({"type": "object"} | schema))
-        problem = schemas.defect(schema)
+        schema = server.scrub_schema(validation.without_remote_references({"type": "object"} | schema))
+        problem = validation.defect(schema)
     return ListedTool(name, description, {} if problem else schema, storable(problem))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.utils import timezone
 
-from primer_site.core.event_loop import db, patient_db, spawn, the_loop
+from primer_site.core.runtime.event_loop import db, patient_db, spawn, the_loop
 from toolsets.contract import CallContext, Outcome, Relisted, Result, Tool, Unknown
-from toolsets.mcp.records import Observation, record
+from toolsets.mcp.observations import Observation, record
 from toolsets.mcp.server import HeadersRefused, NoAnswer, Server, ServerError, SessionLost
 from toolsets.models import McpToolset
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from primer_site.core.outbound_settings import proxy_passwords
-from primer_site.core.secret_detection import HIDDEN, Scrubber, secrets_in_setting
+from primer_site.core.outbound.settings import proxy_passwords
+from primer_site.core.secrecy.detection import HIDDEN, Scrubber, secrets_in_setting
 
 MAX_NAME_LENGTH = 255
 SCHEMA_NOTES = frozenset({"title", "description", "default", "examples", "$comment"})

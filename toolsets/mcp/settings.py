@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 
 MAX_ENTRIES = 100
-# Measured as JSON. A command, its arguments and its environment must fit one environment variable of the guard.
+# Measured as JSON. A command, its arguments and its environment must fit one environment variable of the supervisor.
 MAX_CHARACTERS = 32_000
 
 ENV_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")

@@ -18,8 +18,8 @@ from mcp import types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
-from primer_site.core.outbound_settings import child_environment
-from toolsets.mcp import answers, guard
+from primer_site.core.outbound.settings import child_environment
+from toolsets.mcp import answers, supervisor
 from toolsets.mcp.server import Server
 
 logger = logging.getLogger(__name__)
@@ -141,8 +141,8 @@ async def _running(server: Server, stderr: Stderr) -> AsyncIterator[Process]:
     with os.fdopen(write_end, "wb") as errlog, anyio.CancelScope(shield=True):
         reader, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: stderr, os.fdopen(read_end, "rb", 0))
         process = await anyio.open_process(
-            [sys.executable, "-I", "-S", guard.__file__],
-            env=get_default_environment() | {guard.LAUNCH_VARIABLE: json.dumps(launch)},
+            [sys.executable, "-I", "-S", supervisor.__file__],
+            env=get_default_environment() | {supervisor.LAUNCH_VARIABLE: json.dumps(launch)},
             stderr=errlog,
             start_new_session=True,
         )
@@ -153,9 +153,9 @@ async def _running(server: Server, stderr: Stderr) -> AsyncIterator[Process]:
             assert process.stdin
             await process.stdin.aclose()
             await process.wait()
-        # The guard now ends whatever is left.
+        # The supervisor now ends whatever is left.
         reader.close()
-        with anyio.move_on_after(guard.GRACE_SECONDS + EXIT_SECONDS, shield=True):
+        with anyio.move_on_after(supervisor.GRACE_SECONDS + EXIT_SECONDS, shield=True):
             await process.aclose()
 
 

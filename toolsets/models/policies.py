@@ -5,12 +5,12 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from primer_site.core.definitions import Definition, users_of
+from primer_site.core.definitions.base import Definition, users_of
 from toolsets import registry
 from toolsets.contract import SEPARATOR
+from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 from toolsets.mcp.server import MAX_NAME_LENGTH
 from toolsets.models.servers import McpTool, McpToolset
-from toolsets.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 
 EVERY_TOOL = "*"
 MAX_APPROVAL_SECONDS = 365 * 24 * 3600

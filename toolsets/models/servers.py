@@ -10,11 +10,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 
 from primer_site.core import audit
-from primer_site.core.destinations import MaskedDestination, give_again
-from primer_site.core.jobs import start_job
-from primer_site.core.masking import MASK
+from primer_site.core.definitions.destinations import MaskedDestination, give_again
 from primer_site.core.models import Job, User
-from primer_site.core.secret_detection import secrets_in_setting
+from primer_site.core.runtime.jobs import start_job
+from primer_site.core.secrecy.detection import secrets_in_setting
+from primer_site.core.secrecy.masking import MASK
 from primer_site.core.secrets import EncryptedField
 from toolsets import registry
 from toolsets.contract import SEPARATOR, Tool

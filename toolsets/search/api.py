@@ -7,7 +7,7 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from primer_site.core.api import DefinitionSerializer, Router, user_of
+from primer_site.core.api.base import DefinitionSerializer, Router, user_of
 from primer_site.core.models import Role
 from toolsets.search.entries import Kind
 from toolsets.search.models import SearchSettings

@@ -11,7 +11,7 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from primer_site.core import navigation
-        from toolsets.mcp.records import around_new_listing
+        from toolsets.mcp.observations import around_new_listing
         from toolsets.models import McpToolset
         from toolsets.search.models import SearchSettings, follow, note_change
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from primer_site.core.threads import in_background
+from primer_site.core.runtime.background_threads import in_background
 from toolsets.search.embedders import EmbeddingError
 
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"

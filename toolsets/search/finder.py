@@ -6,14 +6,14 @@ import time
 import numpy as np
 from django.conf import settings
 
-from primer_site.core.event_loop import db
+from primer_site.core.runtime.event_loop import db
 from toolsets.search.builtin import BuiltinEmbedder
 from toolsets.search.embedders import Embedder, offered
 from toolsets.search.entries import all_entries
-from toolsets.search.meanings import Meanings
 from toolsets.search.models import SearchSettings, revision
 from toolsets.search.queries import Found, Hit, Query
 from toolsets.search.ranking import Index
+from toolsets.search.vectors import Meanings
 
 # In case a process died between a commit and noting the change.
 READ_AGAIN_SECONDS = 60

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.db.models.signals import post_delete, post_save
 
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions.base import Definition
 from toolsets.search.embedders import offered
 
 SETTINGS_ID = "search"

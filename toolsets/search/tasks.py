@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponseBase
 
-from primer_site.core import worker
-from primer_site.core.event_loop import db
-from primer_site.core.jobs import finished_job, job, start_job
-from primer_site.core.late import LateResponse
 from primer_site.core.models import Job, Role, User
+from primer_site.core.runtime import worker
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.jobs import finished_job, job, start_job
+from primer_site.core.web.deferred_response import LateResponse
 from toolsets.search.queries import Found, Hit, Query
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@ from typing import Annotated, Any, Literal
 from django.utils.text import Truncator
 from pydantic import Field
 
-from primer_site.core.event_loop import db
 from primer_site.core.models import User
+from primer_site.core.runtime.event_loop import db
 from toolsets.contract import CallContext, ToolError
 from toolsets.functions import FunctionToolset
 from toolsets.search.queries import MAX_QUERY_LENGTH, Query

@@ -11,8 +11,8 @@ from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.forms.policies import PolicyForm
+from toolsets.gate.rules import Action
 from toolsets.models import EVERY_TOOL, Policy
-from toolsets.rules import Action
 
 
 class PolicyList(views.ListView):

@@ -13,10 +13,11 @@ from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from primer_site.core import views
 from primer_site.core.models import Role
-from primer_site.core.worker import live_workers
-from toolsets import catalog, gate, registry
+from primer_site.core.runtime.worker import live_workers
+from toolsets import catalog, registry
 from toolsets.contract import Tool
 from toolsets.forms.servers import ToolsetForm
+from toolsets.gate import checks
 from toolsets.models import Kind, McpTool, McpToolset, Policy
 
 KINDS = dict(Kind.choices) | {"built_in": "Built in", "python": "Python"}
@@ -97,7 +98,7 @@ class ToolsetDetail(views.ListView):
         kind = self.server.kind if self.server else _kind_in_code(toolset_id)
         context = super().get_context_data(toolset_id=toolset_id, server=self.server, kind=KINDS[kind], **kwargs)
         shown = context["object_list"]
-        policies = gate.policies_for(toolset_id, [each.name for each in shown])
+        policies = checks.policies_for(toolset_id, [each.name for each in shown])
         return context | {"object_list": [_tool_row(each, policies[each.name]) for each in shown]}
 
 

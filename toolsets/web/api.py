@@ -1,4 +1,4 @@
-from primer_site.core.api import DefinitionSerializer, DefinitionViewSet, Router
+from primer_site.core.api.base import DefinitionSerializer, DefinitionViewSet, Router
 from primer_site.core.models import Role
 from toolsets.web.models import AllowedHost
 

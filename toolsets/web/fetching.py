@@ -8,8 +8,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from primer_site.core.event_loop import db
-from primer_site.core.outbound_http import client_session
+from primer_site.core.outbound.http import client_session
+from primer_site.core.runtime.event_loop import db
 from toolsets.contract import ToolError
 from toolsets.web.addresses import is_public
 from toolsets.web.models import is_allowed

@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from yarl import URL
 
-from primer_site.core.definitions import Definition
+from primer_site.core.definitions.base import Definition
 
 HOST_RULE = "Enter a host name or IP address, with or without a port, such as wiki.internal or 10.0.0.5:8080."
 

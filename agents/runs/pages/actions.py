@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from agents.runs.lifecycle import cancel_run, retry_run
+from agents.runs.engine.lifecycle import cancel_run, retry_run
 from agents.runs.models import Run
 from primer_site.core import access
 from primer_site.core.errors import Refusal

@@ -5,12 +5,12 @@ from contextlib import AsyncExitStack
 
 from django.urls import path
 
-from agents.runs import notices
 from agents.runs.pages.cards import inbox_count
-from primer_site.core import news
-from primer_site.core.event_loop import db
+from agents.runs.state import announcements
 from primer_site.core.models import Role
-from primer_site.core.sockets import LoggedInConsumer
+from primer_site.core.runtime import news
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.server.sockets import LoggedInConsumer
 
 GATHER_SECONDS = 0.25
 
@@ -20,9 +20,9 @@ class InboxConsumer(LoggedInConsumer):
 
     async def open(self) -> None:
         changed = asyncio.Event()
-        topics = [notices.inbox_topic(self.user.pk)]
+        topics = [announcements.inbox_topic(self.user.pk)]
         if self.user.has_role(Role.OPERATOR):
-            topics.append(notices.OPERATORS_TOPIC)
+            topics.append(announcements.OPERATORS_TOPIC)
         async with AsyncExitStack() as stack:
             for topic in topics:
                 await stack.enter_async_context(news.listening(topic, lambda event: changed.set()))

@@ -1,12 +1,12 @@
-"""What the cards post. The rules are those of `agents.runs.decisions`."""
+"""What the cards post. The rules are those of `agents.runs.inbox.decisions`."""
 
 from typing import Any
 
 from django import forms
 
-from agents.runs import decisions
+from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem
-from primer_site.core.api_defaults import parse_json
+from primer_site.core.api.defaults import parse_json
 from primer_site.core.models import User
 
 

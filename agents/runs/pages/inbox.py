@@ -16,8 +16,8 @@ from agents.runs.pages.cards import items_for
 from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
 from primer_site.core import access
 from primer_site.core.errors import Refusal
-from primer_site.core.submissions import if_repeated
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
+from primer_site.core.web.submit_once import if_repeated
 
 KIND = Filter("kind", "Kind", ItemKind.choices)
 FORMS: dict[str, Any] = {ItemKind.QUESTION: AnswerForm, ItemKind.BUDGET: BudgetDecisionForm}

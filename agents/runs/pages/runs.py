@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from agents.models import AgentVersion
-from agents.runs import history
 from agents.runs.models import Message, Run, RunStatus, Step
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.timeline import branch_of
+from agents.runs.prompt import history
 from primer_site.core import access
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 

@@ -7,10 +7,10 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from agents.runs.engine.turn import LIMITS
 from agents.runs.models import Run, RunStatus, ToolCall, Transcript
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.entries import entries_before, entries_between
-from agents.runs.turn import LIMITS
 from primer_site.core import access
 from primer_site.core.models import User
 from primer_site.core.views import RoleRequired

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.db import migrations
 
-from primer_site.core.masking_migration import add_address_keys, mask_audit_entries, mask_stored_addresses
-from primer_site.core.secret_detection import Scrubber
+from primer_site.core.backups.masking_migration import add_address_keys, mask_audit_entries, mask_stored_addresses
+from primer_site.core.secrecy.detection import Scrubber
 
 
 def mask_keys(apps: Any, schema_editor: Any) -> None:

@@ -10,7 +10,7 @@ from yarl import URL
 
 from agents.models import Agent
 from chats.bridges import limits
-from primer_site.core.destinations import MaskedDestination, give_again
+from primer_site.core.definitions.destinations import MaskedDestination, give_again
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
 

@@ -7,7 +7,7 @@ import aiohttp
 from chats.bridges import limits
 from chats.bridges.failures import NotDelivered, http_failure
 from chats.bridges.models import Delivery
-from primer_site.core.outbound_http import client_session
+from primer_site.core.outbound.http import client_session
 
 PASSING_ERRORS = (
     "ratelimited",

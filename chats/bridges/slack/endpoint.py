@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from chats.bridges.models import Bridge, Kind
 from chats.bridges.slack.incoming import take_click, take_message
 from chats.bridges.slack.payloads import Click, Envelope, Said
-from primer_site.core.api_defaults import parse_json
+from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import BadSignature
 
 

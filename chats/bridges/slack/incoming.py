@@ -6,8 +6,8 @@ from typing import TypeVar
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
-from agents.runs import decisions
-from agents.runs.approving import Withdrawn
+from agents.runs.inbox import decisions
+from agents.runs.inbox.approving import Withdrawn
 from agents.runs.models import InboxItem
 from chats import actions
 from chats.bridges.models import Bridge, SlackEvent, SlackLink, SlackThread

@@ -4,14 +4,14 @@ from itertools import islice
 from typing import Any
 
 from agents.runs.models import InboxItem, Message, MessageRole, Run, RunStatus
-from agents.runs.moves import TURN
+from agents.runs.state.moves import TURN
 from chats.bridges import limits
 from chats.bridges.deliveries import queue
 from chats.bridges.models import Bridge, Delivery, Event, Kind, SlackThread
 from chats.bridges.slack import text
 from chats.bridges.slack.cards import card
 from chats.models import CHAT
-from primer_site.core import rows
+from primer_site.core.db import fast_rows
 
 ANSWER, NOTE, CARD_CLOSED = "answer", "note", "inbox.closed"
 # To unfurl a link, Slack would fetch an address that a model chose.
@@ -21,7 +21,7 @@ INERT = {"parse": "none", "link_names": False, "unfurl_links": False, "unfurl_me
 def post_answer(run: Run) -> None:
     if run.is_live or run.parent_id or run.kind != TURN or run.home.kind != CHAT:
         return
-    thread = rows.get(SlackThread, run.home_id)
+    thread = fast_rows.get(SlackThread, run.home_id)
     if not thread or not (bridge := Bridge.objects.listening().filter(pk=thread.bridge_id).first()):
         return
     most = limits.MAX_MESSAGES_PER_ANSWER

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from primer_site.console.usage.export import as_csv
 from primer_site.console.usage.report import Report, UsageQuery
-from primer_site.core.api import user_of
+from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
 
 

@@ -11,10 +11,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from primer_site.core.accounts.forms import LoginForm, NewUserForm, UserForm
+from primer_site.core.accounts.tokens import revoke_token
 from primer_site.core.admin import ReadOnlyAdmin, RefusingAdmin
-from primer_site.core.api import user_of
+from primer_site.core.api.base import user_of
 from primer_site.core.models import ApiToken, AuditEntry, User
-from primer_site.core.tokens import revoke_token
 
 
 def _change_password_in_console(request: HttpRequest, extra_context: Any = None) -> HttpResponse:

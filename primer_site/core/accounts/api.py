@@ -14,9 +14,9 @@ from rest_framework.response import Response
 
 from primer_site.core import access
 from primer_site.core.accounts import users
-from primer_site.core.api import StrictModelSerializer, user_of
+from primer_site.core.accounts.tokens import issue_token, revoke_token
+from primer_site.core.api.base import StrictModelSerializer, user_of
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
-from primer_site.core.tokens import issue_token, revoke_token
 
 
 class UserSerializer(StrictModelSerializer):

@@ -5,9 +5,9 @@ from django.contrib.auth.forms import AuthenticationForm, UsernameField
 from django.core.exceptions import ValidationError
 
 from primer_site.core.accounts import lapsing, standing_access, users
-from primer_site.core.edits import EditForm
+from primer_site.core.accounts.tokens import issue_token
 from primer_site.core.models import LAPSED, ApiToken, Role, User
-from primer_site.core.tokens import issue_token
+from primer_site.core.web.concurrent_edits import EditForm
 
 ROLE_CHOICES = [
     (Role.MEMBER, "Member: chats with agents"),

@@ -17,8 +17,8 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
-from primer_site.core import audit, logins
-from primer_site.core.accounts import lapsing
+from primer_site.core import audit
+from primer_site.core.accounts import lapsing, open_logins
 from primer_site.core.accounts.claims import (
     OVERAGE_ADVICE,
     Claims,
@@ -131,7 +131,7 @@ def _follow_provider(user: User, role: str, claims: Claims) -> None:
             setattr(user, name, wanted[name])
         user.save(update_fields=list(changes))
         audit.record(None, "update", "user", user.username, changes)
-        logins.check_again(user)
+        open_logins.check_again(user)
 
 
 @transaction.atomic

@@ -8,8 +8,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
+from primer_site.core.accounts.tokens import revoke_token
 from primer_site.core.models import ApiToken, User
-from primer_site.core.tokens import revoke_token
 
 
 @dataclass(frozen=True)

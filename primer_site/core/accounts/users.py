@@ -9,8 +9,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from primer_site.core import audit, locks, logins
-from primer_site.core.accounts import standing_access
+from primer_site.core import audit
+from primer_site.core.accounts import open_logins, standing_access
+from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 
@@ -50,7 +51,7 @@ def update_user(user: User, actor: User | None) -> User:
     if changes := {name: [old, getattr(user, name)] for name, old in stored if old != getattr(user, name)}:
         user.save(update_fields=list(changes))
         audit.record(actor, "update", "user", user.username, changes)
-        logins.check_again(user)
+        open_logins.check_again(user)
     return user
 
 
@@ -64,7 +65,7 @@ def set_password(user: User, password: str, actor: User | None, end_access: bool
 
 
 def finish_password_change(user: User, actor: User | None, end_access: bool) -> None:
-    logins.check_again(user)
+    open_logins.check_again(user)
     if end_access:
         standing_access.end_all(user, actor)
     reset_lockout(username=user.username)
@@ -75,7 +76,7 @@ def end_login(request: HttpRequest, user: User | None, **signal: Any) -> None:
     """Django announces a sign-out before it deletes the session, and the user's sockets must find it gone."""
     if user:
         request.session.flush()
-        logins.check_again(user)
+        open_logins.check_again(user)
 
 
 def lock(pk: int) -> User | None:

@@ -15,9 +15,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from primer_site.core import access
 from primer_site.core.accounts import forms, lockout
+from primer_site.core.accounts.tokens import revoke_token
 from primer_site.core.accounts.users import active_admins
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
-from primer_site.core.tokens import revoke_token
 from primer_site.core.views import CreateView, DeleteView, Filter, FormView, ListView, UpdateView, public_url
 
 hides_passwords = method_decorator(sensitive_post_parameters(), name="dispatch")

@@ -14,10 +14,11 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from primer_site.core import audit, keys, worker
-from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, tables
+from primer_site.core import audit
+from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, secret_key, tables
+from primer_site.core.db.migrating import migrate
 from primer_site.core.models import User, Worker
-from primer_site.core.schema import migrate
+from primer_site.core.runtime import worker
 from primer_site.core.secrets import keyring
 
 # Debian 12's Python has no extraction filters.
@@ -43,7 +44,7 @@ def restore(path: Path, forget_secrets: bool = False) -> None:
             if (unpacked := Path(scratch, "files", folder)).is_dir():
                 shutil.move(unpacked, settings.PRIMER_DATA_DIR / folder)
     migrate()
-    keys.encrypt_anew(forget_unreadable=forget_secrets)
+    secret_key.encrypt_anew(forget_unreadable=forget_secrets)
     for hold_back in after_restore:
         hold_back()
     audit.record(None, "restore", "backup", path.name[:200], {"made_at": [None, manifest["made_at"]]})

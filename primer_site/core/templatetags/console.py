@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString
 from primer_site.core import access
 from primer_site.core.markdown import code_block, render_markdown, start_of
 from primer_site.core.models import Role, User
-from primer_site.core.numbers import exact_dollars
+from primer_site.core.web.numbers import exact_dollars
 
 register = template.Library()
 register.filter(exact_dollars)

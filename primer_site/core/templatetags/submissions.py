@@ -7,7 +7,7 @@ from django.template.defaulttags import CsrfTokenNode
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from primer_site.core.submissions import KEY
+from primer_site.core.web.submit_once import KEY
 
 register = template.Library()
 

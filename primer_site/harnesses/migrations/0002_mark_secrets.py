@@ -2,8 +2,8 @@ from typing import Any
 
 from django.db import migrations
 
-from primer_site.core.masking import masked_setting
-from primer_site.core.masking_migration import readable_rows
+from primer_site.core.backups.masking_migration import readable_rows
+from primer_site.core.secrecy.masking import masked_setting
 
 
 def mark_secrets(apps: Any, schema_editor: Any) -> None:

@@ -1,13 +1,15 @@
 import pytest
 
-from agents.providers import hosted, quirks, streaming
+from agents.providers import streaming
+from agents.providers.adapters.chat_completions import quirks
+from agents.providers.adapters.litellm import client
 from tests.agents.providers.paths import SERVERS, Path
 
 
 @pytest.fixture(scope="package")
 def wire_servers():
     # The import takes seconds, which would count against the stall limit of whichever test came first.
-    hosted.load_litellm()
+    client.load_litellm()
     servers = {server_class: server_class() for server_class in set(SERVERS.values())}
     yield servers
     for server in servers.values():

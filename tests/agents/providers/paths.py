@@ -9,7 +9,7 @@ from agents.providers.endpoint import Endpoint
 from agents.providers.events import Call, ModelError, Prompt, PromptMessage
 from agents.providers.kinds import KINDS
 from agents.providers.streaming import stream
-from primer_site.core.event_loop import submit
+from primer_site.core.runtime.event_loop import submit
 from tests.support.wire.anthropic import AnthropicServer
 from tests.support.wire.bedrock import BedrockServer
 from tests.support.wire.gemini import GeminiServer

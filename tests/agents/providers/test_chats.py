@@ -3,8 +3,8 @@
 import pytest
 
 from agents.models import Agent
+from agents.providers.adapters.common.wire_names import wire_names
 from agents.providers.models import Provider
-from agents.providers.names import wire_names
 from tests.agents.providers.paths import only
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.wire.server import KEY, Refuse, Reply, Think, Use

@@ -3,7 +3,7 @@ import threading
 import pytest
 from django.db.backends.utils import CursorWrapper
 
-from primer_site.core import logs
+from primer_site.core.secrecy import logs
 from tests.support.model_server import call, play
 
 CALL = call("bank__pay", amount=1)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from primer_site.core.cel import CelError
-from primer_site.core.interpolation import Expression, split
+from primer_site.core.formats.cel import CelError
+from primer_site.core.formats.interpolation import Expression, split
 from tests.support.graphs import agent, approval, each, graph, pay
 from tests.support.lab import ok
 

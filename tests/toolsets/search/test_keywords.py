@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from primer_site.core import worker
 from primer_site.core.models import Job, Worker
+from primer_site.core.runtime import worker
 from tests.support.agents import html_of
 from tests.support.graphs import approval, graph
 from tests.support.lab import ok

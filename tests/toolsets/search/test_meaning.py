@@ -11,7 +11,7 @@ from tests.support.lab import ok
 from tests.support.model_server import call, play
 from tests.support.searching import found, search
 from tests.support.waiting import eventually
-from toolsets.search import meanings, tasks
+from toolsets.search import tasks, vectors
 from toolsets.search.finder import finder
 from toolsets.search.models import Vector
 
@@ -86,12 +86,12 @@ def test_a_failing_model_leaves_keywords_tells_admins_why_and_is_tried_again(
     assert words in search(admin, "parcel")["problem"]
 
     lab.model.embedder = by_topic
-    monkeypatch.setattr(meanings, "TRY_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(vectors, "TRY_AGAIN_SECONDS", 0)
     assert found(member, LOCKED_OUT) == ["account-help"]
 
 
 def test_vectors_are_made_anew_when_the_model_behind_a_name_changes_size(lab, embedded, member, monkeypatch):
-    monkeypatch.setattr(meanings, "TRY_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(vectors, "TRY_AGAIN_SECONDS", 0)
     search(member, "first")
     lab.model.embedder = lambda texts: [[0, *vector] for vector in by_topic(texts)]
 

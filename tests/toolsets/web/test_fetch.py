@@ -6,7 +6,7 @@ import socket
 import aiohttp
 import pytest
 
-from primer_site.core import event_loop
+from primer_site.core.runtime import event_loop
 from toolsets import registry
 from toolsets.contract import CallContext
 from toolsets.dispatch import call_tool

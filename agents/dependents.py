@@ -1,0 +1,21 @@
+"""Names the agents that keep a provider or a toolset from being deleted."""
+
+from agents.models import Agent
+from agents.providers.models import Provider
+from agents.status import by_toolset
+from primer_site.core.definitions.base import users_of
+from toolsets.models import McpToolset
+
+
+def agents_on(provider: Provider) -> list[str]:
+    return [f"the agent {agent_id}" for agent_id in provider.agents.values_list("id", flat=True)]
+
+
+def agents_with_tools_of(toolset: McpToolset) -> list[str]:
+    rows = Agent.objects.values_list("id", "tools")
+    return [f"the agent {agent_id}" for agent_id, tools in rows if toolset.id in by_toolset(tools)]
+
+
+def register() -> None:
+    users_of[Provider].append(agents_on)
+    users_of[McpToolset].append(agents_with_tools_of)

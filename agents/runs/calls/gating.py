@@ -1,0 +1,155 @@
+"""The one way from a requested call to a started one: allowlist, schema, gate."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from agents.runs.calls.results import settle, settle_as_unknown
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.state.inbox_items import open_item
+from agents.runs.state.moves import Allowlist, Dispatch, Order
+from agents.runs.state.tree import Tree
+from primer_site.core.db import fast_rows
+from primer_site.core.models import Role, User
+from toolsets import catalog
+from toolsets.contract import CallContext, Tool
+from toolsets.gate import checks
+from toolsets.gate.checks import Action, Caller, Finding, Verdict
+
+BLOCKED = "A policy blocked this call."
+AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
+AFTER_RESTORE = "This run comes from a backup, and the call may have been made since. Approving may repeat it."
+UNKNOWN_TWIN, RESTORED = "unknown", "restored"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why a call cannot be made, whoever approves it. The text is its result."""
+
+    status: CallStatus
+    text: str
+
+
+def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collection[str]) -> Dispatch | None:
+    """Take each undelivered call as far as it can go. None means that none is in flight."""
+    calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
+    tools = catalog.find_tools({call.tool for call in calls}, allowlist.pins)
+    for call in calls:
+        if call.status == CallStatus.STARTED and call.id not in in_hand:
+            _recover(tree, call, tools.get(call.tool))
+    pending = [call for call in calls if call.status == CallStatus.PENDING]
+    user = fast_rows.get(User, run.user_id) if pending else None
+    if user:
+        _gate(tree, run, user, [call for call in pending if _is_offered(call, user, allowlist, tools)], tools)
+    orders, busy_toolsets = [], set()
+    for call in calls:
+        tool = tools.get(call.tool)
+        if user and tool and call.status == CallStatus.PENDING and tool.toolset not in busy_toolsets:
+            call.status, call.started_at = CallStatus.STARTED, timezone.now()
+            ids = call.id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
+            orders.append(Order(tool, call.arguments, CallContext(*ids)))
+        if tool and tool.in_order and not call.is_settled:
+            busy_toolsets.add(tool.toolset)
+    if orders or in_hand:
+        return Dispatch(tuple(orders), others_parked=any(call.status == CallStatus.PARKED for call in calls))
+    return None
+
+
+def obstacle_to_tool(tool_id: str, user: User, allowlist: Allowlist, tools: Collection[str]) -> Obstacle | None:
+    if tool_id not in allowlist.tools or not user.is_active:
+        return Obstacle(CallStatus.DENIED, f"The tool {tool_id} is unknown here, or not allowed.")
+    if tool_id not in tools:
+        return Obstacle(CallStatus.FAILED, f"The tool {tool_id} is no longer listed by its toolset.")
+    return None
+
+
+def obstacle_in(finding: Finding) -> Obstacle | None:
+    if finding.problem:
+        return Obstacle(CallStatus.FAILED, finding.problem)
+    if finding.verdict.action == Action.BLOCK:
+        return Obstacle(CallStatus.DENIED, f"{BLOCKED} {finding.verdict.reason}".strip())
+    return None
+
+
+def examine(
+    tree: Tree, run: Run, people: Sequence[User], calls: Sequence[tuple[Tool, dict[str, Any]]]
+) -> list[Finding]:
+    """`people` are the run's user, and anyone who edits the call. Whoever fired or steered the run is added."""
+    people = [*people, *fast_rows.find(User, id__in=tree.home.requesters)]
+    findings = checks.examine(calls, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
+    return [_with_risk_of_repeating(tree, run, tool, found) for (tool, _), found in zip(calls, findings, strict=True)]
+
+
+def ask_approval(tree: Tree, run: Run, call: ToolCall, verdict: Verdict) -> InboxItem:
+    timeout = verdict.timeout_seconds
+    return open_item(
+        tree,
+        run,
+        ItemKind.APPROVAL,
+        call,
+        policy=verdict.policy_id,
+        rule=verdict.rule,
+        why=verdict.reason,
+        grounds=sorted(verdict.grounds),
+        owner_may_settle=verdict.owner_may_approve,
+        expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
+    )
+
+
+def covers(item: InboxItem, role: str, verdict: Verdict) -> bool:
+    """Whether an approval of the item, by someone of that role, answers all that the verdict asks."""
+    is_entitled = role != Role.MEMBER or verdict.owner_may_approve
+    return verdict.action == Action.ALLOW or (is_entitled and verdict.grounds <= set(item.grounds))
+
+
+def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: Collection[str]) -> bool:
+    """Otherwise the call is settled."""
+    if obstacle := obstacle_to_tool(call.tool, user, allowlist, tools):
+        settle(call, obstacle.status, obstacle.text)
+    return obstacle is None
+
+
+def _gate(tree: Tree, run: Run, user: User, calls: list[ToolCall], tools: dict[str, Tool]) -> None:
+    """Settle or park each call that may not start now."""
+    findings = examine(tree, run, [user], [(tools[call.tool], call.arguments) for call in calls])
+    for call, finding in zip(calls, findings, strict=True):
+        call.arguments = finding.arguments
+        if obstacle := obstacle_in(finding):
+            settle(call, obstacle.status, obstacle.text)
+        elif finding.verdict.action == Action.ASK and not _is_approved(tree, call, finding.verdict):
+            call.approved_as = ""
+            ask_approval(tree, run, call, finding.verdict)
+
+
+def _is_approved(tree: Tree, call: ToolCall, verdict: Verdict) -> bool:
+    approvals = tree.find(InboxItem, call_id=call.id, status=ItemStatus.APPROVED) if call.approved_as else []
+    return bool(approvals) and covers(approvals[-1], call.approved_as, verdict)
+
+
+def _recover(tree: Tree, call: ToolCall, tool: Tool | None) -> None:
+    if tool and tool.safe_to_repeat:
+        call.status = CallStatus.PENDING
+    else:
+        settle_as_unknown(tree, call, "The worker stopped while this call was under way.")
+
+
+def _with_risk_of_repeating(tree: Tree, run: Run, tool: Tool, finding: Finding) -> Finding:
+    if tool.safe_to_repeat:
+        return finding
+    verdict = finding.verdict
+    if run.root_id == tree.home.restored_run_id:
+        verdict = verdict.also_asking_operator(RESTORED, AFTER_RESTORE)
+    if tree.home.has_unknown_calls and _was_cut_off(tree, run, tool, finding.arguments):
+        verdict = verdict.also_asking_operator(UNKNOWN_TWIN, AFTER_UNKNOWN)
+    return replace(finding, verdict=verdict)
+
+
+def _was_cut_off(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
+    cut_off = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
+    # A hand-off starts a new tree of runs with no word from the user, so the trees before it count too.
+    turns = Run.objects.filter(transcript_id=run.home_id).order_by("-created_at")[: tree.home.handoffs + 1]
+    twins = tree.find(ToolCall, run__root_id__in=turns.values("id"), status__in=cut_off, tool=tool.id)
+    return any(twin.started_at and arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

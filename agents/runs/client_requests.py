@@ -1,0 +1,134 @@
+"""Turns that an outside client asks for and waits on. Each has a transcript of its own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.models import Agent
+from agents.runs import limits
+from agents.runs.engine.lifecycle import start_turn
+from agents.runs.live.long_polling import parked_or_ended, unparked
+from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
+from agents.runs.state.tree import Tree, locked
+from primer_site.core import access
+from primer_site.core.db import fast_rows, locks
+from primer_site.core.errors import Conflict
+from primer_site.core.ids import new_id
+from primer_site.core.models import User
+
+REQUEST = "request"
+
+
+# A client gives up on a request and sends it again. That is within this time of the run's end, if it has ended.
+RETRIED_WITHIN = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class PastCall:
+    tool: str
+    arguments: dict[str, Any]
+    result: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Said:
+    role: str
+    text: str
+    calls: tuple[PastCall, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sending:
+    """What tells a repeat of a request from a new one."""
+
+    body_digest: str
+    key: str = ""
+    # How often the client says that it has sent it before.
+    retries: int = 0
+
+
+@transaction.atomic
+def start_once(user: User, sending: Sending, start: Callable[[], Run]) -> Run:
+    """The run that this request has started already, or else the one that `start` gives."""
+    if sending.key or sending.retries:
+        locks.take_for_user(b"req", user.pk)
+        if earlier := _earlier(user, sending):
+            earlier.retries = max(earlier.retries, sending.retries)
+            earlier.save(update_fields=["retries"])
+            return earlier.run
+    run = start()
+    fast_rows.insert(ClientRequest(run_id=run.id, user_id=user.pk, **asdict(sending)))
+    return run
+
+
+def _earlier(user: User, sending: Sending) -> ClientRequest | None:
+    own = ClientRequest.objects.filter(user=user).select_related("run__home")
+    if sending.key:
+        # The second lookup is the condition of the index.
+        earlier = own.filter(key=sending.key, key__gt="").first()
+        if earlier and earlier.body_digest != sending.body_digest:
+            raise Conflict("This Idempotency-Key came before with another body. Use a new key.", "key_reused")
+        return earlier
+    is_recent = Q(run__ended_at=None) | Q(run__ended_at__gte=timezone.now() - RETRIED_WITHIN)
+    same = own.filter(is_recent, key="", body_digest=sending.body_digest).order_by("-run__created_at")
+    # Equal requests that were sent side by side each get their own run back.
+    unclaimed = same.filter(retries__lt=sending.retries)
+    return unclaimed.first() or same.first()
+
+
+@transaction.atomic
+def start_request(
+    user: User, agent: Agent, conversation: Sequence[Said], system: str = "", wishes: dict[str, Any] | None = None
+) -> Run:
+    """`system` follows the agent's own prompt. `wishes` are the transcript's `client_settings`."""
+    access.require(user, access.USE, agent)
+    fields = {"kind": REQUEST, "owner": user, "agent": agent, "system_suffix": system, "client_settings": wishes or {}}
+    with locked(Transcript.objects.create(id=new_id(REQUEST, 20), **fields).id) as tree:
+        append_conversation(tree, conversation, user.username)
+        return start_turn(tree, tree.home, agent)
+
+
+def append_conversation(tree: Tree, conversation: Sequence[Said], author: str = "") -> None:
+    """One that was held elsewhere. All from the user's last words on is what the next turn answers."""
+    home, answered_seq = tree.home, 0
+    for said in conversation:
+        if said.role == MessageRole.USER:
+            home.read_seq = answered_seq
+            tree.append(home, said.role, said.text, author=author)
+            continue
+        calls = {new_id("call", 20): call for call in said.calls}
+        asked = [{"id": id, "tool": call.tool, "arguments": call.arguments} for id, call in calls.items()]
+        tree.append(home, said.role, said.text, saw_seq=home.last_seq, tool_calls=asked or None)
+        for call_id, call in calls.items():
+            tree.append(home, MessageRole.TOOL, call.result, tool_call_id=call_id, is_error=call.is_error)
+        answered_seq = home.last_seq
+    home.asked_seq = home.last_seq
+
+
+async def ended_or_left_parked(run: Run) -> Run | None:
+    """The run once it has ended, or has waited too long for a person. None if it was deleted."""
+    while True:
+        now = await parked_or_ended(run, limits.MAX_WAIT_SECONDS)
+        if now and now.status_shown == RunStatus.PARKED:
+            now = await unparked(run, limits.PARKED_REQUEST_SECONDS)
+        if now is None or not now.is_live or now.status_shown == RunStatus.PARKED:
+            return now
+
+
+def text_for_client(run: Run, origin: str) -> str:
+    """`origin` is the address at which the client reached primer."""
+    if run.status == RunStatus.COMPLETED:
+        return run.output_text
+    link = f"{settings.PRIMER_PUBLIC_URL or origin}{run.get_absolute_url()}"
+    if run.is_live:
+        return f"The run is parked, waiting for a person's approval or answer. It goes on once that is given: {link}"
+    if run.status == RunStatus.CANCELLED:
+        return f"The run was cancelled: {link}"
+    return f"The run failed. {run.error_detail} See {link}"

@@ -1,0 +1,75 @@
+"""What an approval does to its call. The call is gated once more first, since much may have changed while it waited."""
+
+import json
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+
+from agents.runs.calls import gating
+from agents.runs.calls.results import settle
+from agents.runs.models import CallStatus, InboxItem, Run, ToolCall
+from agents.runs.state.inbox_items import withdraw_item
+from agents.runs.state.moves import kinds
+from agents.runs.state.tree import Tree
+from agents.runs.state.wakeups import wake
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Role, User
+from toolsets import catalog
+from toolsets.gate.checks import Action, Finding
+
+
+class Withdrawn(Conflict):
+    """The decision came too late, and the item was closed without it. That much must be committed."""
+
+    code = "withdrawn"
+
+
+def approve_call(tree: Tree, item: InboxItem, person: User, arguments: dict[str, Any] | None) -> Withdrawn | None:
+    """Let the call go on, with `arguments` if they are given. Otherwise the item is withdrawn, and this says why."""
+    run, call = tree.get(Run, item.run_id), tree.get(ToolCall, str(item.call_id))
+    allowlist = kinds[run.kind].allowlist(tree, run)
+    tools = catalog.find_tools([call.tool], allowlist.pins)
+    if obstacle := gating.obstacle_to_tool(call.tool, run.user, allowlist, tools):
+        return _deny(tree, item, person, obstacle)
+    is_edit = arguments is not None and _differ(arguments, call.arguments)
+    people, asked = ([run.user, person], arguments or {}) if is_edit else ([run.user], call.arguments)
+    (finding,) = gating.examine(tree, run, people, [(tools[call.tool], asked)])
+    if is_edit:
+        _edit(item, call, person, finding)
+    elif obstacle := gating.obstacle_in(finding):
+        return _deny(tree, item, person, obstacle)
+    if not gating.covers(item, person.role, finding.verdict):
+        because = finding.verdict.reason or "Its policy has changed."
+        withdraw_item(tree, item, f"It is asked again, for a new reason. {because}", person)
+        gating.ask_approval(tree, run, call, finding.verdict)
+        return Withdrawn(item.reason, "replaced")
+    call.status, call.approved_as = CallStatus.PENDING, person.role
+    return None
+
+
+def _differ(these: dict[str, Any], those: dict[str, Any]) -> bool:
+    # As JSON, since to Python 1 equals true.
+    return json.dumps(these, sort_keys=True) != json.dumps(those, sort_keys=True)
+
+
+def _deny(tree: Tree, item: InboxItem, person: User, obstacle: gating.Obstacle) -> Withdrawn:
+    withdraw_item(tree, item, f"The call can no longer be made. {obstacle.text}", person)
+    settle(tree.get(ToolCall, str(item.call_id)), obstacle.status, obstacle.text)
+    wake(tree.get(Run, item.run_id))
+    return Withdrawn(item.reason)
+
+
+def _edit(item: InboxItem, call: ToolCall, person: User, finding: Finding) -> None:
+    verdict = finding.verdict
+    if finding.problem:
+        raise ValidationError({"arguments": ValidationError(finding.problem, "invalid")})
+    if verdict.action == Action.BLOCK:
+        detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()
+        raise ValidationError({"arguments": ValidationError(detail, "blocked")})
+    if verdict.action == Action.ASK and not verdict.owner_may_approve and not person.has_role(Role.OPERATOR):
+        raise PermissionDenied("With these arguments, an operator must decide.")
+    if call.asked_arguments is None:
+        call.asked_arguments = call.arguments
+    call.arguments = item.edited_arguments = finding.arguments
+    # Whoever wrote the arguments has agreed to what the policy makes of them.
+    item.grounds = sorted({*item.grounds, *verdict.grounds_in_policy})

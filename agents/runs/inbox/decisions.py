@@ -1,0 +1,129 @@
+"""What people do with inbox items."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from agents.runs import limits
+from agents.runs.calls.results import settle
+from agents.runs.inbox import after_restore
+from agents.runs.inbox.approving import Withdrawn, approve_call
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.state.inbox_items import close_item
+from agents.runs.state.tree import Tree, locked
+from agents.runs.state.wakeups import wake
+from primer_site.core import access, audit
+from primer_site.core.errors import Conflict, Gone, TooLarge
+from primer_site.core.models import User
+from primer_site.core.runtime.time_limits import computing_outside
+
+TIMED_OUT = "Nobody decided before the timeout."
+
+# By kind of item that has no call. The first may withdraw one that no longer holds, and the second follows a decision.
+before_approval: dict[str, Callable[[Tree, InboxItem], None]] = {}
+after_decision: dict[str, Callable[[Tree, InboxItem], None]] = {}
+
+
+def decide(
+    item: InboxItem, person: User, approve: bool, arguments: dict[str, Any] | None = None, reason: str = ""
+) -> InboxItem:
+    if len(reason) > limits.MAX_REASON_LENGTH:
+        raise ValidationError({"reason": f"A reason may have {limits.MAX_REASON_LENGTH:,} characters."})
+    if item.is_open and item.expires_at and item.expires_at <= timezone.now():
+        expire(item)
+    outcome = _decide(item, person, approve, arguments, reason)
+    if isinstance(outcome, Withdrawn):
+        raise outcome
+    return outcome
+
+
+@computing_outside
+def _decide(
+    item: InboxItem, person: User, approve: bool, arguments: dict[str, Any] | None, reason: str
+) -> InboxItem | Withdrawn:
+    with locked(_home_of(item)) as tree:
+        item = _open_for(tree, item, person)
+        if item.kind == ItemKind.QUESTION:
+            raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
+        if approve and item.call_id and (withdrawn := approve_call(tree, item, person, arguments)):
+            return withdrawn
+        if approve and (review := before_approval.get(item.kind)):
+            review(tree, item)
+            if not item.is_open:
+                return Withdrawn(item.reason)
+            item.edited_arguments = arguments or None
+        _apply(tree, item, person, approve, reason)
+    return item
+
+
+def expire(item: InboxItem) -> None:
+    with locked(_home_of(item)) as tree:
+        item = tree.get(InboxItem, item.id)
+        if item.is_open:
+            _apply(tree, item, None, approve=False, reason=TIMED_OUT)
+
+
+def answer(item: InboxItem, person: User, text: str) -> InboxItem:
+    check_text("answer", text)
+    with locked(_home_of(item)) as tree:
+        item = _open_for(tree, item, person)
+        if item.kind != ItemKind.QUESTION or not item.call_id:
+            raise Conflict("This item takes a decision, not an answer.", "wrong_kind")
+        item.answer = text
+        tree.home.add_requester(person)
+        close_item(tree, item, ItemStatus.ANSWERED, person)
+        settle(tree.get(ToolCall, item.call_id), CallStatus.SUCCEEDED, text)
+        wake(tree.get(Run, item.run_id))
+        # The answer belongs to a private conversation, so the log holds only that it was given.
+        audit.record(person, "answer", "inbox", item.id)
+    return item
+
+
+def check_text(field: str, text: str) -> None:
+    if len(text) > limits.MAX_MESSAGE_LENGTH:
+        raise TooLarge(f"The {field} has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
+    if not text or text.isspace():
+        raise ValidationError({field: ValidationError("This field may not be blank.", "blank")})
+
+
+def _home_of(item: InboxItem) -> str:
+    try:
+        return item.run.home_id
+    except Run.DoesNotExist:
+        raise Gone("The conversation has been deleted.") from None
+
+
+def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
+    item = tree.get(InboxItem, item.id)
+    access.require(person, access.DECIDE, item)
+    if not item.is_open:
+        by = f" by {item.decided_by}" if item.decided_by else ""
+        raise Conflict(f"This was already {item.status}{by}. {item.reason}".strip(), "already_closed")
+    return item
+
+
+def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
+    item.reason, follows_restore = reason, item.id == tree.home.restore_item_id
+    close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
+    if item.call_id:
+        if not approve:
+            because = f" Reason: {reason}" if reason else ""
+            result = f"This call was rejected, and was not made.{because}"
+            settle(tree.get(ToolCall, item.call_id), CallStatus.DENIED, result)
+    elif follows_restore:
+        after_restore.follow_decision(tree, item)
+    elif follow := after_decision.get(item.kind):
+        follow(tree, item)
+    wake(tree.get(Run, item.run_id))
+    changes = {
+        "run": [None, item.run_id],
+        "tool": [None, item.tool],
+        "arguments": [None, item.arguments]
+        if item.edited_arguments is None
+        else [item.arguments, item.edited_arguments],
+        "reason": [None, reason],
+    }
+    changes = {name: pair for name, pair in changes.items() if pair[1] not in (None, "")}
+    audit.record(person, "approve" if approve else "reject", "inbox", item.id, changes)

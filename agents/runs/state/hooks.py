@@ -1,0 +1,17 @@
+"""Where higher apps take part in model calls. Each function is called with the tree locked."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import ModelError
+from agents.runs.models import Run, Step
+from agents.runs.state.moves import Ask, Reply
+from agents.runs.state.tree import Tree
+
+# True keeps the run from making the call. It then waits until something wakes it.
+hold_model_call: list[Callable[[Tree, Run, Endpoint], bool]] = []
+# Just before the call's step is stored.
+on_reply: list[Callable[[Tree, Run, Reply, Step], None]] = []
+# Just before the run fails or waits for want of an answer. Given when the asking began.
+on_model_error: list[Callable[[Run, Ask, ModelError, datetime], None]] = []

@@ -1,0 +1,103 @@
+"""What a worker can be told to do next, and the kinds of run that tell it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import Answer, Prompt
+from agents.runs.models import Run
+from agents.runs.prompt.history import History
+from agents.runs.state.tree import Tree
+from toolsets.contract import CallContext, Tool
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Call the model."""
+
+    endpoint: Endpoint
+    system: str
+    history: History
+    tools: tuple[Tool, ...]
+    tools_left_out: tuple[str, ...]
+    temperature: float | None
+    max_output_tokens: int | None
+    compaction_prompt: str
+    # The steps stored before it, the transcript's last seq, and the seq past which user messages are the request.
+    steps_before: int
+    saw_seq: int
+    start_seq: int
+    stop: tuple[str, ...] = ()
+    # This transcript's last request was refused, or an earlier one held something that had to be left out.
+    was_refused: bool = False
+
+    @property
+    def prompt(self) -> Prompt:
+        return Prompt(
+            self.system, self.history.messages, self.tools, self.temperature, self.max_output_tokens, self.stop
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came of one model call."""
+
+    ask: Ask
+    answer: Answer
+    started_at: datetime
+    first_token_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """A call that is stored as started."""
+
+    tool: Tool
+    arguments: dict[str, Any]
+    context: CallContext
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """Make these calls, then wait until any call in hand ends."""
+
+    orders: tuple[Order, ...] = ()
+    # Other calls of the step are parked, and may be settled meanwhile.
+    others_parked: bool = False
+
+
+@dataclass(frozen=True)
+class Compact:
+    """Summarise the history now, and ask nothing."""
+
+    ask: Ask
+
+
+Move = Ask | Dispatch | Compact
+
+
+@dataclass(frozen=True)
+class Allowlist:
+    """The tools that a run may call now, and the fingerprints that its agent pinned."""
+
+    tools: Sequence[str] = ()
+    pins: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RunKind:
+    """Each function is called with the tree locked."""
+
+    # Given the ids of the calls that this worker has in flight. None lets go of the run, which then waits.
+    next_move: Callable[[Tree, Run, Collection[str]], Move | None]
+    # Given the parent and the child. It is not called when the parent has ended too.
+    child_ended: Callable[[Tree, Run, Run], None] = lambda tree, parent, child: None
+    # Called on a failed run that has just been queued again.
+    retried: Callable[[Tree, Run], None] = lambda tree, run: None
+    allowlist: Callable[[Tree, Run], Allowlist] = lambda tree, run: Allowlist()
+
+
+TURN, COMPACTION, REPLAY = "turn", "compaction", "replay"
+kinds: dict[str, RunKind] = {}

@@ -1,0 +1,174 @@
+"""One transaction on the runs of one conversation.
+
+Every change to a transcript, run, call or inbox item is made inside `locked(home_id)`, so changes to one tree never
+interleave. Set attributes on the rows that the tree hands out: it saves and announces them when the block ends.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents.runs.models import InboxItem, Message, Run, ToolCall, Transcript
+from agents.runs.state import announcements
+from primer_site.core.db import fast_rows
+from primer_site.core.errors import Gone
+from primer_site.core.runtime import news
+from primer_site.core.runtime.failure_isolation import tell_each
+
+Row = Transcript | Run | ToolCall | InboxItem
+R = TypeVar("R", Transcript, Run, ToolCall, InboxItem)
+
+_thread = threading.local()
+
+
+class Tree:
+    def __init__(self, home: Transcript) -> None:
+        self.home = home
+        self._rows: dict[str, Row] = {}
+        self._stored: dict[str, dict[str, Any]] = {}
+        self._first_status: dict[str, str] = {}
+        self._last_calls: dict[str, list[ToolCall]] = {}
+        self._events: list[news.Event] = []
+        self._track(home)
+
+    def get(self, model: type[R], row_id: str) -> R:
+        if row_id in self._rows:
+            return cast(R, self._rows[row_id])
+        if (row := fast_rows.get(model, row_id)) is None:
+            raise Gone("It has been deleted.")
+        return self._track(row)
+
+    def find(self, model: type[R], **lookups: Any) -> list[R]:
+        """Oldest first."""
+        self.save()
+        return sorted((self._track(row) for row in fast_rows.find(model, **lookups)), key=lambda row: row.created_at)
+
+    def add(self, row: R) -> R:
+        self._rows[row.id] = row
+        return row
+
+    def transcript_of(self, run: Run) -> Transcript:
+        return self.get(Transcript, run.transcript_id)
+
+    def lineage(self, run: Run) -> list[Run]:
+        return [self.get(Run, run_id) for run_id in run.lineage]
+
+    def newest_run(self, transcript: Transcript) -> Run | None:
+        return self.get(Run, transcript.newest_run_id) if transcript.newest_run_id else None
+
+    def live_runs(self) -> list[Run]:
+        """The conversation's own: a compaction, and the turn or walk that may wait behind it."""
+        ids = dict.fromkeys(filter(None, [self.home.compaction_id, self.home.newest_run_id]))
+        return [run for run in (self.get(Run, run_id) for run_id in ids) if run.is_live]
+
+    def add_calls(self, run: Run, calls: list[ToolCall]) -> None:
+        self._last_calls[run.id] = [self.add(call) for call in calls]
+        run.call_count += len(calls)
+        run.undelivered_calls = len(calls)
+
+    def undelivered_calls(self, run: Run) -> list[ToolCall]:
+        """In the order asked."""
+        if not run.undelivered_calls:
+            return []
+        if run.id not in self._last_calls:
+            calls = self.find(ToolCall, run_id=run.id, position__gte=run.call_count - run.undelivered_calls)
+            self._last_calls[run.id] = sorted(calls, key=lambda call: call.position)
+        return self._last_calls[run.id]
+
+    def append(self, transcript: Transcript, role: str, content: str, **fields: Any) -> Message:
+        transcript.last_seq += 1
+        transcript.updated_at = timezone.now()
+        message = Message(transcript_id=transcript.id, seq=transcript.last_seq, role=role, content=content, **fields)
+        fast_rows.insert(message)
+        if transcript is self.home:
+            self._events.append(announcements.message_event(message))
+        return message
+
+    def save(self) -> None:
+        """Write what has changed. Only a query of your own over these tables needs to call it."""
+        # Updates go first, so that an ended run makes way for the next.
+        for row in sorted(self._rows.values(), key=lambda row: row.id not in self._stored):
+            values = _values(row)
+            if (stored := self._stored.get(row.id)) is None:
+                fast_rows.insert(row)
+            # By identity, since Python holds that 1 equals True, and JSON does not.
+            elif names := [name for name, value in values.items() if value is not stored[name]]:
+                fast_rows.update(row, names)
+            self._stored[row.id] = values
+
+    def _track(self, row: R) -> R:
+        if row.id not in self._rows:
+            if isinstance(row, Run):
+                row.home = self.home
+            self._rows[row.id] = row
+            self._stored[row.id] = _values(row)
+            self._first_status[row.id] = _status(row)
+        return cast(R, self._rows[row.id])
+
+    def _finish(self) -> None:
+        changed = [row for row in self._rows.values() if _status(row) != self._first_status.get(row.id, "")]
+        runs = [row for row in changed if isinstance(row, Run)]
+        for run in runs:
+            run.revision += 1
+        self.save()
+        for row in changed:
+            if isinstance(row, ToolCall):
+                self._events.append(announcements.call_event(row))
+                tell_each(announcements.on_call_status, self.get(Run, row.run_id), row)
+            elif isinstance(row, InboxItem):
+                self._announce_item(row)
+        # A run's frame follows all else that the change brought, and the frames of the runs below it.
+        runs.sort(key=lambda run: run.parent_id is None)
+        self._events += map(announcements.run_event, runs)
+        if self._events:
+            news.publish(self.home.id, *self._events)
+        # Last, so that a client which leaves at a listener's news, such as the end of a session, has missed nothing.
+        for run in runs:
+            tell_each(announcements.on_run_status, run)
+
+    def _announce_item(self, item: InboxItem) -> None:
+        event = announcements.item_event(item)
+        self._events.append(event)
+        news.publish(announcements.inbox_topic(item.owner_id), event)
+        if item.for_operators:
+            news.publish(announcements.OPERATORS_TOPIC, event)
+        tell_each(announcements.on_item_status, item)
+
+    def announce(self, event: news.Event) -> None:
+        """Send a frame of your own to the home transcript's sockets."""
+        self._events.append(event)
+
+
+def _values(row: Row) -> dict[str, Any]:
+    return {field.attname: row.__dict__[field.attname] for field in row._meta.concrete_fields}
+
+
+def _status(row: Row) -> str:
+    return row.status_shown if isinstance(row, Run) else getattr(row, "status", "")
+
+
+@contextmanager
+def locked(home_id: str) -> Iterator[Tree]:
+    """It may be entered again for the same tree. Refuse before you change anything, since no savepoint is made."""
+    outer: Tree | None = getattr(_thread, "tree", None)
+    if outer and outer.home.id == home_id:
+        yield outer
+        return
+    with transaction.atomic():
+        if (home := fast_rows.lock(Transcript, home_id)) is None:
+            raise Gone("The conversation has been deleted.")
+        _thread.tree = tree = Tree(home)
+        try:
+            yield tree
+            tree._finish()
+        finally:
+            _thread.tree = outer
+
+
+def current_tree() -> Tree:
+    """For a tool's `Wait.begin` or `EndTurn.apply`, which the loop calls with the tree locked."""
+    return cast(Tree, _thread.tree)

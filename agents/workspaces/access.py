@@ -1,0 +1,41 @@
+"""Viewing a workspace is reading its files. Using it is writing them, running a session in it or deleting it.
+
+Changing it is editing its settings, which an admin may do without viewing it.
+"""
+
+from django.db.models import Q, QuerySet
+
+from agents.runs.models import Transcript
+from agents.workspaces.models import Workspace
+from primer_site.core import access
+from primer_site.core.models import Role, User
+
+
+def _readers(user: User) -> Q:
+    of_admins = Transcript.objects.filter(min_role=Role.ADMIN).values("workspace_id")
+    within_reach = access.ALL if user.has_role(Role.ADMIN) else ~Q(id__in=of_admins)
+    return Q(owner_id=user.pk) | access.from_role(user, Role.OPERATOR, Q(shared_with_operators=True) & within_reach)
+
+
+def _writers(user: User) -> Q:
+    """Its files steer the runs that read them, which act with the owner's rights."""
+    return Q(owner_id=user.pk) | (_readers(user) & Q(owner__role__in=user.roles))
+
+
+def _editors(user: User) -> Q:
+    return _writers(user) | access.from_role(user, Role.ADMIN)
+
+
+def _why_not(workspace: Workspace) -> str:
+    if not workspace.shared_with_operators:
+        return f"This workspace is {workspace.owner.username}'s. You can only change its settings."
+    return f"This workspace is {workspace.owner.username}'s, who has rights that you lack. You can only read it."
+
+
+access.declare(Workspace, why_not=_why_not, view=_readers, use=_writers, change=_editors)
+
+
+def listed_for(user: User) -> QuerySet[Workspace]:
+    """Those that the user may know of."""
+    may_view, may_change = (access.condition(user, action, Workspace) for action in (access.VIEW, access.CHANGE))
+    return Workspace.objects.filter(may_view | may_change).select_related("owner")

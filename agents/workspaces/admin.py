@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from agents.workspaces.models import FileChange, Workspace
+from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+
+
+@admin.register(Workspace)
+class WorkspaceAdmin(DefinitionAdmin):
+    fields = ["id", "owner", "shared_with_operators", "network_allowed"]
+    raw_id_fields = ["owner"]
+    list_display = ["id", "owner", "shared_with_operators", "network_allowed", "created_at"]
+    list_filter = ["network_allowed", "shared_with_operators"]
+    search_fields = ["id", "owner__username"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return super().get_readonly_fields(request, obj) + (["owner"] if obj else [])
+
+
+@admin.register(FileChange)
+class FileChangeAdmin(ReadOnlyAdmin):
+    list_display = ["path", "action", "workspace", "username", "agent_id", "created_at"]
+    list_filter = ["action"]
+    search_fields = ["path", "workspace__id", "username", "run_id", "call_id"]

@@ -1,0 +1,44 @@
+"""Sending a stored file so that no browser takes it for a page or a script of ours."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from posixpath import basename
+from typing import BinaryIO
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from agents.workspaces.files import open_file, size_of
+from agents.workspaces.models import Workspace
+
+BLOCK_BYTES = 2**18
+
+
+class _Blocks:
+    """Django reads a plain file whole into memory before it sends it over ASGI."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.size = size_of(file)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        left = self.size
+        while block := await asyncio.to_thread(self.file.read, min(left, BLOCK_BYTES)):
+            left -= len(block)
+            yield block
+
+    def close(self) -> None:
+        self.file.close()
+
+
+def download(workspace: Workspace, path: str) -> StreamingHttpResponse:
+    blocks = _Blocks(open_file(workspace.folder(), path))
+    name = "".join(character if character.isprintable() else "_" for character in basename(path))
+    headers = {
+        "Content-Type": "application/octet-stream",
+        "Content-Length": str(blocks.size),
+        "Content-Disposition": content_disposition_header(as_attachment=True, filename=name),
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "Cache-Control": "private, no-store",
+    }
+    return StreamingHttpResponse(blocks, headers=headers)

@@ -1,0 +1,119 @@
+"""This process as a worker: its heartbeat, its sweeps and its work in hand."""
+
+import asyncio
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from primer_site.core.models import Worker
+from primer_site.core.runtime import metrics, news
+from primer_site.core.runtime.event_loop import db, submit, with_connection
+
+logger = logging.getLogger(__name__)
+
+BEAT_SECONDS = 1
+DEAD_AFTER = timedelta(seconds=5)
+# A queued row that nobody has taken by now has probably lost its task.
+TASK_LOST_AFTER = timedelta(seconds=2)
+
+id = news.address
+# Run once a second on every worker, on a thread with a database connection.
+sweeps: list[Callable[[], None]] = []
+# Awaited at shutdown: the first to end work in hand, the second to close what that work used.
+on_drain: list[Callable[[], Awaitable[None]]] = []
+on_stop: list[Callable[[], Awaitable[None]]] = []
+
+draining = threading.Event()
+_stopped = threading.Event()
+_in_hand: set[Future[None]] = set()
+_last_beat = _steady_from = 0.0
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(heartbeat_at__gte=Now() - DEAD_AFTER)
+
+
+def may_judge_others() -> bool:
+    """False just after our own heartbeat failed. If the database was away, the others could not beat either."""
+    now = time.monotonic()
+    return now >= _steady_from and now - _last_beat < DEAD_AFTER.total_seconds() / 2
+
+
+def room() -> int:
+    return 0 if draining.is_set() else max(settings.PRIMER_WORKER_CAPACITY - len(_in_hand), 0)
+
+
+def idle() -> bool:
+    return not _in_hand
+
+
+def take_on(work: Coroutine[Any, Any, None]) -> Future[None]:
+    """Start a run or a job on the loop, from any thread."""
+
+    async def unless_draining() -> None:
+        try:
+            if not draining.is_set():
+                await work
+        except Exception:
+            logger.exception("A run or job was left for the sweep")
+        finally:
+            work.close()
+
+    future = submit(unless_draining())
+    _in_hand.add(future)
+    future.add_done_callback(_in_hand.discard)
+    return future
+
+
+def beat() -> None:
+    global _last_beat, _steady_from
+    if not Worker.objects.filter(id=id).update(heartbeat_at=Now(), readings=metrics.readings()):
+        Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
+        Worker.objects.create(id=id, host=socket.gethostname(), pid=os.getpid(), heartbeat_at=Now())
+    now = time.monotonic()
+    if _last_beat and now - _last_beat > DEAD_AFTER.total_seconds() / 2:
+        _steady_from = now + 3 * BEAT_SECONDS
+    _last_beat = now
+
+
+def repeat(chores: list[Callable[[], None]], until: threading.Event) -> None:
+    while not until.wait(BEAT_SECONDS):
+        for chore in chores:
+            try:
+                with_connection(chore)
+            except (DatabaseError, InterfaceError) as error:
+                logger.warning("%s could not use the database: %s", chore.__name__, error)
+            except Exception:
+                logger.exception("%s failed", chore.__name__)
+    connection.close()
+
+
+async def start() -> None:
+    await news.start()
+    await db(beat)
+    # Threads of their own, so that neither a busy loop nor a slow sweep makes this worker look dead.
+    threading.Thread(target=repeat, args=([beat], _stopped), name="heartbeat", daemon=True).start()
+    threading.Thread(target=repeat, args=(sweeps, draining), name="sweep", daemon=True).start()
+
+
+async def stop() -> None:
+    draining.set()
+    await asyncio.gather(*(drain() for drain in on_drain), return_exceptions=True)
+    for future in list(_in_hand):
+        future.cancel()
+    await asyncio.gather(*(close() for close in on_stop), return_exceptions=True)
+    _stopped.set()
+    await db(lambda: Worker.objects.filter(id=id).delete())
+    # Lets the last news leave.
+    await asyncio.sleep(0.05)
