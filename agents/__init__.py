@@ -1,0 +1,1 @@
+"""Agent definitions, their versions and their pages."""

@@ -14,7 +14,7 @@ def by_minimum_role(user: User) -> Q:
 
 
 def any_for_operators(user: User) -> Q:
-    """Operators look after every one, also one that only admins may run."""
+    """Operators may view and edit every agent and graph, also one that only admins may run."""
     return access.from_role(user, Role.OPERATOR)
 
 

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,14 +5,18 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        from agents import search
+        from agents import dependents, search
         from agents.models import Agent
+        from agents.pins.changes import pin_the_unpinned
+        from agents.providers.models import Provider
+        from primer_site.core.definitions.base import users_of
+        from toolsets.mcp.observations import around_new_listing
+        from toolsets.models import McpToolset
         from toolsets.search.entries import sources
         from toolsets.search.models import follow
 
-        sources.append(search.entries)
+        sources.add(search.entries)
         follow(Agent)
-        import_module("agents.dependents").register()
-        import_module("toolsets.mcp.observations").around_new_listing.append(
-            import_module("agents.pins.changes").pin_the_unpinned
-        )
+        users_of.add(dependents.agents_on, key=Provider)
+        users_of.add(dependents.agents_with_tools_of, key=McpToolset)
+        around_new_listing.add(pin_the_unpinned)

@@ -3,7 +3,6 @@
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.status import by_toolset
-from primer_site.core.definitions.base import users_of
 from toolsets.models import McpToolset
 
 
@@ -14,8 +13,3 @@ def agents_on(provider: Provider) -> list[str]:
 def agents_with_tools_of(toolset: McpToolset) -> list[str]:
     rows = Agent.objects.values_list("id", "tools")
     return [f"the agent {agent_id}" for agent_id, tools in rows if toolset.id in by_toolset(tools)]
-
-
-def register() -> None:
-    users_of[Provider].append(agents_on)
-    users_of[McpToolset].append(agents_with_tools_of)

@@ -102,7 +102,7 @@ class Agent(VersionedDefinition, Settings):
     def clean(self) -> None:
         super().clean()
         if not limits.is_list_of_texts(self.tools):
-            return  # The field's own validator has said so.
+            return  # The field's validator has already reported the error.
         self.tools = list(dict.fromkeys(self.tools))
         before = self.stored()
         added = sorted(set(self.tools).difference(before.tools if before else ()))

@@ -1,0 +1,1 @@
+"""Chats: their pages, API, socket, attachments and hand-off."""

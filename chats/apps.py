@@ -6,15 +6,13 @@ class ChatsConfig(AppConfig):
     name = "chats"
 
     def ready(self) -> None:
-        from agents.runs.pages import conversation_urls
-        from agents.runs.upkeep import retention
+        from agents.runs.state.transcript_kinds import TranscriptKind, transcript_kinds
         from chats import attachments, tools
         from chats.models import CHAT, Attachment
         from primer_site.core.accounts import quotas
         from toolsets import registry
 
         registry.register(tools.system)
-        retention.lasting_kinds.add(CHAT)
         post_delete.connect(attachments.remove_file, sender=Attachment)
-        quotas.bytes_stored_by.append(attachments.bytes_attached_by)
-        conversation_urls.url_names[CHAT] = "chats:detail"
+        quotas.bytes_stored_by.add(attachments.bytes_attached_by)
+        transcript_kinds.add(TranscriptKind("chats:detail", is_lasting=True), key=CHAT)

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 
-from agents.runs.prompt.attachments import TEXT, path_of
+from agents.runs.prompt.attachments import TEXT, read_attachment
 from agents.runs.serializers import AttachedSerializer
 from chats import attachments
 from chats.models import Attachment
@@ -44,9 +44,9 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
             "Cache-Control": "private, no-store",
         }
         try:
-            return HttpResponse(path_of(file.id).read_bytes(), headers=headers)
+            return HttpResponse(read_attachment(file.id), headers=headers)
         except FileNotFoundError:
-            raise Http404("The file is no longer in the data folder.") from None
+            raise Http404("The file is no longer stored.") from None
 
     def perform_destroy(self, instance: Attachment) -> None:
         attachments.discard(instance)

@@ -1,11 +1,13 @@
 """A file is uploaded to a chat first, and then named in a message."""
 
-import os
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import BigIntegerField, Sum
 from django.db.models.functions import Greatest
@@ -14,7 +16,7 @@ from django.utils import timezone
 from agents.runs.engine.lifecycle import answering_agent
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import Transcript
-from agents.runs.prompt.attachments import TEXT, Attached, path_of
+from agents.runs.prompt.attachments import TEXT, Attached, read_attachment, stored_name
 from agents.runs.state.tree import locked
 from chats.models import MAX_FILE_NAME_LENGTH, Attachment, Chat
 from chats.uploads import read_upload
@@ -39,7 +41,7 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     quotas.require_room(owner, len(content.data))
     disk_space.require_room(len(content.data))
     try:
-        _write(attachment_id, content.data)
+        default_storage.save(stored_name(attachment_id), ContentFile(content.data))
         with transaction.atomic():
             quotas.require_room(owner.lock(), len(content.data))
             with locked(chat.pk):
@@ -49,7 +51,7 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
                 fields = {"name": name, "media_type": content.media_type, "size": len(content.data)}
                 return chat.attachments.create(id=attachment_id, **fields)
     except Exception:
-        path_of(attachment_id).unlink(missing_ok=True)
+        default_storage.delete(stored_name(attachment_id))
         raise
 
 
@@ -71,7 +73,7 @@ def take(transcript: Transcript, ids: Sequence[str], content: str) -> list[Attac
     if len(ids) > MAX_PER_MESSAGE:
         raise _refusal(f"A message takes at most {MAX_PER_MESSAGE} files.", "max_length")
     found = Attachment.objects.filter(chat=transcript.id).in_bulk(ids)
-    if not all(each in found and path_of(each).exists() for each in ids):
+    if not all(each in found and default_storage.exists(stored_name(each)) for each in ids):
         raise _refusal("A file is not, or no longer, among this chat's uploads. Attach it again.", "does_not_exist")
     files = [_attached(found[each]) for each in dict.fromkeys(ids)]
     if any(file.media_type != TEXT for file in files):
@@ -83,22 +85,12 @@ def take(transcript: Transcript, ids: Sequence[str], content: str) -> list[Attac
 
 
 def remove_file(instance: Attachment, **signal: Any) -> None:
-    path = path_of(instance.id)
-    transaction.on_commit(lambda: path.unlink(missing_ok=True))
+    transaction.on_commit(partial(default_storage.delete, stored_name(instance.id)))
 
 
 def _attached(row: Attachment) -> Attached:
-    text = path_of(row.id).read_text("utf-8") if row.media_type == TEXT else ""
+    text = read_attachment(row.id).decode() if row.media_type == TEXT else ""
     return Attached(row.id, row.name, row.media_type, row.size, text)
-
-
-def _write(attachment_id: str, data: bytes) -> None:
-    path = path_of(attachment_id)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _require_vision(transcript: Transcript) -> None:

@@ -32,7 +32,7 @@ class Chat(models.Model):
 
 
 class Attachment(models.Model):
-    """An uploaded file. Its bytes are in the data folder, at `agents.runs.prompt.attachments.path_of(id)`."""
+    """An uploaded file. Its bytes are in Django's default storage, under `attachments/ID`."""
 
     id = models.CharField(primary_key=True, max_length=40)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="attachments")

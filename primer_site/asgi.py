@@ -7,7 +7,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "primer_site.settings")
 django.setup(set_prefix=False)
 
-from primer_site.core.server.asgi_handler import Handler  # noqa: E402  (needs the apps loaded)
+from primer_site.core.patches.django_asgi import Handler  # noqa: E402  (needs the apps loaded)
 from primer_site.urls import socket_routes  # noqa: E402
 from sessions.mcp import endpoint as mcp  # noqa: E402
 

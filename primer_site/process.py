@@ -45,7 +45,7 @@ async def stop_working() -> None:
     await worker.stop()
 
 
-def settle_in() -> None:
+def freeze_startup_objects() -> None:
     """Start-up's objects live for good, so the collector need never walk them again."""
     gc.collect()
     gc.freeze()
@@ -70,7 +70,7 @@ def work(on_ready: Callable[[], None]) -> None:
     async def live() -> None:
         event_loop.adopt(asyncio.get_running_loop())
         await start_working()
-        settle_in()
+        freeze_startup_objects()
         on_ready()
         await told_to_stop()
         await stop_working()
@@ -85,7 +85,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
     from daphne.server import twisted_loop
 
     from primer_site.asgi import application
-    from primer_site.core.server.request_bodies import Server
+    from primer_site.core.patches.daphne_bodies import Server
 
     works = with_worker or not settings.PRIMER_REDIS_URL
     server = Server(
@@ -103,7 +103,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
             await news.start()
             if works:
                 await start_working()
-            settle_in()
+            freeze_startup_objects()
             on_ready(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.listening_addresses[0][1]}")
             await told_to_stop()
             if works:

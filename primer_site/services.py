@@ -55,7 +55,7 @@ if PRIMER_REDIS_URL:
     }
 else:
     CELERY_BROKER_URL = "memory://localhost"
-    CELERY_BROKER_TRANSPORT = "primer_site.core.patches.memory_broker:Transport"
+    CELERY_BROKER_TRANSPORT = "primer_site.core.patches.kombu_memory:Transport"
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "primer_site.core.patches.channel_layers.MemoryLayer",

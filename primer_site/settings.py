@@ -8,7 +8,7 @@ import django_stubs_ext
 
 from primer_site.core.secrecy import logs
 from primer_site.environment import *  # noqa: F403
-from primer_site.environment import PRIMER_LOG_FORMAT, PRIMER_LOG_LEVEL, PRIMER_PUBLIC_URL
+from primer_site.environment import PRIMER_DATA_DIR, PRIMER_LOG_FORMAT, PRIMER_LOG_LEVEL, PRIMER_PUBLIC_URL
 from primer_site.services import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()
@@ -114,6 +114,13 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
+STORAGES = {
+    "default": {
+        "BACKEND": "primer_site.core.files.storage.DataFolderStorage",
+        "OPTIONS": {"location": PRIMER_DATA_DIR, "file_permissions_mode": 0o600, "directory_permissions_mode": 0o700},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 # Accounts
 

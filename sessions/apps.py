@@ -8,15 +8,14 @@ class SessionsConfig(AppConfig):
     verbose_name = "Agent sessions"
 
     def ready(self) -> None:
-        from agents.runs.pages import conversation_urls
         from agents.runs.state import announcements
+        from agents.runs.state.transcript_kinds import TranscriptKind, transcript_kinds
         from agents.workspaces.models import Workspace
         from primer_site.core.definitions.base import users_of
         from sessions import actions, status
         from sessions.models import SESSION
 
-        announcements.on_run_status.append(status.follow_run)
-        status.on_session_ended.append(status.tell_bridges)
-        conversation_urls.url_names[SESSION] = "sessions:detail"
-        conversation_urls.url_names[conversation_urls.LINKED_FILE] = "sessions:linked_file"
-        users_of[Workspace].append(actions.live_sessions_in)
+        announcements.on_run_status.add(status.follow_run)
+        status.on_session_ended.add(status.tell_bridges)
+        transcript_kinds.add(TranscriptKind("sessions:detail"), key=SESSION)
+        users_of.add(actions.live_sessions_in, key=Workspace)

@@ -39,7 +39,7 @@ class StartForm(ConsoleForm, forms.Form):
         self.offered = [group for group in groups if group[1]]
         asked = (self.data or self.initial).get("target")
         is_offered = any(asked == value for _, choices in self.offered for value, _ in choices)
-        # A browser would pick the first in the place of one that has gone.
+        # If the chosen one has been deleted, a browser would silently select the first.
         nothing = [] if asked is None or is_offered else [("", "Choose an agent or a graph")]
         cast(forms.ChoiceField, self.fields["target"]).choices = [*nothing, *self.offered]
         ids = self.workspaces.values_list("id", flat=True)

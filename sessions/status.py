@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agents.runs.models import Run, RunStatus
 from chats.bridges import notifications
-from primer_site.core.db import fast_rows
+from primer_site.core.registry import Registry
 from primer_site.core.runtime import news
 from primer_site.core.runtime.failure_isolation import tell_each
 from sessions.models import SESSION, Session, SessionStatus
@@ -12,7 +12,7 @@ from sessions.models import SESSION, Session, SessionStatus
 OPERATORS_TOPIC = "sessions.operators"
 
 # Called in the transaction that ends a session. A retry may end one again.
-on_session_ended: list[Callable[[Session, Run], None]] = []
+on_session_ended: Registry[Callable[[Session, Run], None]] = Registry()
 
 
 def sessions_topic(user_id: int) -> str:
@@ -23,9 +23,9 @@ def follow_run(run: Run) -> None:
     home = run.home
     if home.kind != SESSION or home.newest_run_id != run.id:
         return
-    (session,) = fast_rows.find(Session, pk=home.id)
+    session = Session.objects.get(pk=home.id)
     session.run_id, session.status, session.outcome = run.id, _status_of(run), "" if run.is_live else run.status
-    fast_rows.update(session, ["run_id", "status", "outcome"])
+    session.save(update_fields=["run", "status", "outcome"])
     shape = {"id": home.id, "status": str(session.status), "outcome": str(session.outcome) or None, "run": run.id}
     for topic in [home.id, sessions_topic(home.owner_id), *([OPERATORS_TOPIC] if home.shared else [])]:
         news.publish(topic, {"type": "session", "session": shape})

@@ -1,9 +1,10 @@
-"""Every test shares one real server and worker, inside this process, and starts from an empty database."""
+"""Tests that ask for `server` share one real server and worker inside this process, and start on an empty database."""
 
 import os
 import queue
 import shutil
 import threading
+from contextlib import nullcontext
 
 import pytest
 from django.core.cache import cache
@@ -18,8 +19,8 @@ from tests.support.lab import Bank, Lab
 from tests.support.mcp import HttpShop
 from tests.support.model_server import ModelServer
 from tests.support.people import Person, http_client
+from tests.support.registries import offer_toolset
 from tests.support.waiting import eventually
-from toolsets import registry
 
 KEPT_TABLES = {"auth_permission", "core_worker", "django_content_type"}
 
@@ -27,9 +28,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def server(django_db_modify_db_settings, django_db_blocker):
-    """The server's address."""
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests often wait. Redis has a database for each of 16."""
+    return min(os.cpu_count() + 1, 12)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The default run leaves out the browser's tests, and so does not need Playwright to be installed."""
+    if config.option.markexpr.startswith("not (browser") and collection_path.match("test_*.py"):
+        return "playwright" in collection_path.read_text() or None
+    return None
+
+
+@pytest.fixture(scope="session")
+def _server(django_db_modify_db_settings, django_db_blocker):
     django_db_blocker.unblock()
     setup_databases(verbosity=0, interactive=False, serialized_aliases=())
     ready = queue.Queue()
@@ -53,16 +65,28 @@ def emptied():
         event_loop.submit(event_loop.db(empty_database)).result()
     except (IntegrityError, OperationalError):
         return False  # A queued run began meanwhile, and PostgreSQL let it write.
-    # Cancelled in the middle of its claim, a run leaves its lease behind, and the last drain would wait for it.
-    lease.held.clear()
     return True
 
 
-@pytest.fixture(autouse=True)
-def clean_slate(server):
-    yield
+@pytest.fixture
+def server(_server):
+    """The server's address."""
+    yield _server
     eventually(emptied)
     cache.clear()
+    # Taken out, so that only this test fails.
+    assert [lease.held.pop(run_id) for run_id in list(lease.held)] == [], "a run's lease outlived its task"
+
+
+@pytest.fixture(autouse=True)
+def no_database_without_server(request):
+    """Otherwise such a test would pass only when an earlier one had started the server."""
+
+    def refuse(*query):
+        pytest.fail("This test uses the database, so it must ask for the `server` fixture.")
+
+    with nullcontext() if "server" in request.fixturenames else connection.execute_wrapper(refuse):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -92,12 +116,12 @@ def shop(_shop_server, admin):
 @pytest.fixture
 def bank(monkeypatch):
     bank = Bank()
-    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, bank.toolset])
+    offer_toolset(monkeypatch, bank.toolset)
     return bank
 
 
 @pytest.fixture
-def lab(model_server, bank):
+def lab(server, model_server, bank):
     yield Lab(model_server, bank)
     assert [fault for fault in model_server.refused if "context length" not in fault] == []
 

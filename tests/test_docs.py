@@ -4,6 +4,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parent.parent
+PACKAGES = ["primer_site", "toolsets", "agents", "chats", "sessions"]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
 
 
@@ -36,3 +37,18 @@ def test_every_link_in_the_docs_leads_somewhere():
 def test_the_readme_links_to_every_page():
     linked = {link.partition("#")[0] for link in links_in(ROOT / "README.md")}
     assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} <= linked
+
+
+def source_files():
+    return [path for package in PACKAGES for path in (ROOT / package).rglob("*.py") if "migrations" not in path.parts]
+
+
+def test_the_architecture_lists_every_registry_and_only_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    source = "".join(path.read_text() for path in source_files())
+    registries = set(re.findall(r"^(\w+): Registry\[", source, re.MULTILINE))
+
+    assert registries and [name for name in registries if f"`{name}`" not in page] == []
+    named = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page)
+    paths = [f"/{path}" for path in (*source_files(), *(ROOT / "tests").rglob("*"))]
+    assert [name for name in named if not any(f"/{name}" in path for path in paths)] == []

@@ -1,0 +1,1 @@
+"""Tools: the Toolset contract, the catalog of all tools, and their pages."""

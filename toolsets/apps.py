@@ -1,18 +1,22 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.conf import settings
-
-from toolsets import registry
-from toolsets.tools import system
 
 
 class ToolsetsConfig(AppConfig):
     name = "toolsets"
 
     def ready(self) -> None:
-        registry.register(system)
+        from primer_site.core.definitions.base import users_of
+        from primer_site.core.runtime import jobs, worker
+        from toolsets import registry, tasks, tools
+        from toolsets.credentials import oauth_flow
+        from toolsets.mcp import pool
+        from toolsets.models import McpToolset
+        from toolsets.models.policies import policies_on
+
+        registry.register(tools.system)
         registry.register_paths(settings.PRIMER_TOOLSETS)
-        # It needs the models, which cannot be imported before now.
-        import_module("toolsets.tasks")
-        import_module("toolsets.credentials.oauth_flow")
+        users_of.add(policies_on, key=McpToolset)
+        worker.sweeps.add(pool.retire_outdated)
+        worker.on_stop.add(pool.close_all)
+        jobs.register(*tasks.JOBS, *oauth_flow.JOBS)

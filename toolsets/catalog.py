@@ -1,32 +1,55 @@
-"""Every tool that there is: those in code, and the stored listings of MCP servers."""
+"""Every tool that there is, whether its toolset is code or a row."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 from toolsets import registry
-from toolsets.contract import SEPARATOR, Tool
-from toolsets.models import McpTool, McpToolset, PinnedText
+from toolsets.contract import SEPARATOR, CallContext, PerCallerToolset, Tool, Toolset
+from toolsets.mcp.toolset import stored_toolsets
+from toolsets.models import McpToolset, PinnedText
 
 
-def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None) -> dict[str, Tool]:
-    """The tools that exist among these ids, in the order given. Those in `pins` read as they were pinned."""
-    ids = list(ids)
-    tools = {found[1].id: found[1] for found in map(registry.find, ids) if found}
-    in_code = registry.ids()
-    if stored := [tool_id for tool_id in ids if tool_id.partition(SEPARATOR)[0] not in in_code]:
-        tools |= {tool.id: tool for tool in McpTool.objects.filter(pk__in=stored).as_tools()}
+class Listing(dict[str, Tool]):
+    """Tools by id."""
+
+    def __init__(self, tools: Mapping[str, Tool], toolsets: Mapping[str, Toolset]) -> None:
+        super().__init__(tools)
+        # By a tool's id: the toolset that listed it, and makes its calls.
+        self.toolsets = toolsets
+
+
+def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None, caller: CallContext | None = None) -> Listing:
+    """The tools among these ids that exist for the caller, in the order given. Those in `pins` read as pinned."""
+    wanted, tools, toolsets = dict.fromkeys(ids), {}, {}
+    for toolset in _toolsets_of(wanted):
+        for tool in _listed_by(toolset, caller):
+            if tool.id in wanted:
+                tools[tool.id], toolsets[tool.id] = tool, toolset
     if pins:
-        tools |= _as_pinned(
-            [tool for tool in tools.values() if pins.get(tool.id, tool.fingerprint) != tool.fingerprint], pins
-        )
-    return {tool_id: tools[tool_id] for tool_id in ids if tool_id in tools}
+        changed = [tool for tool in tools.values() if pins.get(tool.id, tool.fingerprint) != tool.fingerprint]
+        tools |= _as_pinned(changed, pins)
+    return Listing({tool_id: tools[tool_id] for tool_id in wanted if tool_id in tools}, toolsets)
+
+
+def _toolsets_of(tool_ids: Iterable[str]) -> list[Toolset]:
+    owners = {tool_id: tool_id.partition(SEPARATOR)[0] for tool_id in tool_ids}
+    toolsets = [toolset for toolset_id in set(owners.values()) for toolset in registry.in_code.under(toolset_id)]
+    stored = [tool_id for tool_id, toolset_id in owners.items() if not registry.in_code.under(toolset_id)]
+    return [*toolsets, *stored_toolsets(pk__in=stored)] if stored else toolsets
+
+
+def _listed_by(toolset: Toolset, caller: CallContext | None) -> Sequence[Tool]:
+    if caller and hasattr(toolset, "tools_for"):
+        return cast(PerCallerToolset, toolset).tools_for(caller)
+    return toolset.tools()
 
 
 def pin(ids: Iterable[str]) -> dict[str, str]:
-    """Keep what the MCP tools among these say of themselves now, and give the fingerprint of each."""
-    listed = list(McpTool.objects.filter(pk__in=list(ids), problem=""))
-    texts = (PinnedText(tool.fingerprint, tool.description, tool.schema_json) for tool in listed)
+    """Keep what the tools that have a fingerprint say of themselves now, and give the fingerprint of each."""
+    listed = [tool for tool in find_tools(ids).values() if tool.fingerprint]
+    texts = (PinnedText(tool.fingerprint, tool.description, json.dumps(tool.input_schema)) for tool in listed)
     PinnedText.objects.bulk_create(texts, ignore_conflicts=True)
     return {tool.id: tool.fingerprint for tool in listed}
 
@@ -46,8 +69,9 @@ def _as_pinned(changed: list[Tool], pins: Mapping[str, str]) -> dict[str, Tool]:
 
 def all_tools(*, toolset: str = "", search: str = "") -> list[Tool]:
     """Sorted by toolset and name. Each word of `search` must be in a tool's id or description."""
-    rows = McpTool.objects.exclude(toolset__in=registry.ids())
-    tools = registry.tools() + (rows.filter(toolset=toolset) if toolset else rows).as_tools()
+    stored = stored_toolsets(toolset=toolset) if toolset else stored_toolsets()
+    toolsets: list[Toolset] = [*registry.in_code, *(each for each in stored if not registry.in_code.under(each.id))]
+    tools = (tool for each in toolsets for tool in each.tools())
     found = (tool for tool in tools if toolset in ("", tool.toolset) and matches(search, tool.id, tool.description))
     return sorted(found, key=lambda tool: (tool.toolset, tool.name))
 

@@ -17,7 +17,7 @@ class Tool:
     safe_to_repeat: bool = False
     # One step's calls to this tool's toolset run one after another.
     in_order: bool = False
-    # Of what an MCP server last listed for it, whatever text is pinned above.
+    # Set where the listing is someone else's to change, and so is pinned. It covers what was last listed.
     fingerprint: str = field(default="", compare=False)
     # The description and schema above are a pin's, and the server now lists others.
     has_changed: bool = False
@@ -32,7 +32,7 @@ async def _always() -> None: ...
 
 @dataclass(frozen=True)
 class CallContext:
-    """On whose behalf a tool runs."""
+    """On whose behalf tools are listed or called. `call_id` is empty unless it is about one call."""
 
     call_id: str
     run_id: str
@@ -99,7 +99,14 @@ class Toolset(Protocol):
     def id(self) -> str: ...
 
     def tools(self) -> Sequence[Tool]:
-        """The listing. It may read the database, and never the network."""
+        """Every tool that it has. This may read the database, and never the network."""
 
     async def call(self, name: str, arguments: dict[str, Any], context: CallContext) -> Outcome:
         """Run one call, on a worker. Its arguments have passed the schema and the gate."""
+
+
+class PerCallerToolset(Toolset, Protocol):
+    """A toolset that does not offer every tool to everyone."""
+
+    def tools_for(self, context: CallContext) -> Sequence[Tool]:
+        """Those of `tools()` that this caller gets. It is asked before each model call, and again before each call."""

@@ -5,20 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from primer_site.core.text import storable
-from toolsets import registry
-from toolsets.contract import CallContext, Outcome, Result, Tool, ToolError
-from toolsets.mcp import pool
+from toolsets.contract import CallContext, Outcome, Result, Tool, ToolError, Toolset
 
 logger = logging.getLogger(__name__)
 
 
-async def call_tool(tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
+async def call_tool(toolset: Toolset, tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
     """Whatever goes wrong in a tool becomes an outcome. Only cancellation is raised."""
     try:
-        if found := registry.find(tool.id):
-            outcome = await found[0].call(tool.name, arguments, context)
-        else:
-            outcome = await pool.call(tool, arguments, context)
+        outcome = await toolset.call(tool.name, arguments, context)
     except ToolError as error:
         outcome = Result(str(error), is_error=True)
     except (Exception, SystemExit) as error:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
+from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR, Tool, Toolset
 
 RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web"})
 ID_RULE = "A toolset's id has up to 63 lower-case letters, digits, - and _, holds no __ and does not end in _."
 
-_toolsets: list[Toolset] = []
+in_code: Registry[Toolset] = Registry()
 
 
 def is_valid_id(toolset_id: str) -> bool:
@@ -21,14 +22,14 @@ def is_valid_id(toolset_id: str) -> bool:
 
 def register(toolset: Toolset) -> None:
     """Call from AppConfig.ready(). Several toolsets may share an id, as long as their tools' names differ."""
-    if toolset in _toolsets:
+    if toolset in in_code.under(toolset.id):
         return
     if not is_valid_id(toolset.id):
         raise ImproperlyConfigured(f"{toolset.id!r} cannot be used. {ID_RULE}")
     for tool in toolset.tools():
         if find(tool.id):
             raise ImproperlyConfigured(f"Two toolsets define the tool {tool.id}.")
-    _toolsets.append(toolset)
+    in_code.add(toolset, key=toolset.id)
 
 
 def register_paths(paths: Iterable[str]) -> None:
@@ -48,18 +49,13 @@ def register_paths(paths: Iterable[str]) -> None:
 
 
 def ids() -> set[str]:
-    return {toolset.id for toolset in _toolsets}
+    return {toolset.id for toolset in in_code}
 
 
 def tools() -> list[Tool]:
-    return [tool for toolset in _toolsets for tool in toolset.tools()]
+    return [tool for toolset in in_code for tool in toolset.tools()]
 
 
-def find(tool_id: str) -> tuple[Toolset, Tool] | None:
+def find(tool_id: str) -> Tool | None:
     toolset_id, _, name = tool_id.partition(SEPARATOR)
-    for toolset in _toolsets:
-        if toolset.id == toolset_id:
-            for tool in toolset.tools():
-                if tool.name == name:
-                    return toolset, tool
-    return None
+    return next((tool for each in in_code.under(toolset_id) for tool in each.tools() if tool.name == name), None)

@@ -3,12 +3,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.http import HttpResponseBase
+from django.utils import timezone
 
-from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import finished_job, job, start_job
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.runtime.jobs import JobKind, finished_job, report, start_job
+from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.mcp import pool
+from toolsets.mcp.observations import Observation, record
 from toolsets.models import LIST_TOOLS_JOB, McpToolset
 
 # So that the answer is out within 30 s. A slower listing goes on without the request.
@@ -16,20 +17,28 @@ WAIT_SECONDS = 28
 PROBE_JOB = "probe_toolsets"
 PROBE_SECONDS = 5
 
-worker.sweeps.append(pool.retire_outdated)
-worker.on_stop.append(pool.close_all)
 
-
-@job(LIST_TOOLS_JOB)
 async def list_tools(payload: dict[str, Any]) -> None:
     if toolset := await db(McpToolset.objects.filter(pk=payload["toolset"]).first):
+        await report(f"Waiting for {toolset.id}")
         await pool.refresh(toolset.server, restart=payload["restart"])
 
 
-@job(PROBE_JOB)
+def note_cancelled_listing(payload: dict[str, Any]) -> None:
+    """Otherwise its page would say for ever that the tools are being listed."""
+    if toolset := McpToolset.objects.filter(pk=payload["toolset"], health=None).first():
+        record(Observation(toolset.server, timezone.now(), "Listing its tools was cancelled. Choose Refresh.", []))
+
+
 async def probe_toolsets(toolset_ids: list[str]) -> None:
     toolsets = await db(list, McpToolset.objects.filter(pk__in=toolset_ids))
     await asyncio.gather(*(pool.probe(toolset.server) for toolset in toolsets))
+
+
+JOBS = [
+    JobKind(LIST_TOOLS_JOB, list_tools, "List a toolset's tools", on_cancel=note_cancelled_listing),
+    JobKind(PROBE_JOB, probe_toolsets),
+]
 
 
 def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
@@ -43,10 +52,10 @@ def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBa
         await finished_job(probe.id, PROBE_SECONDS)
         return await db(respond)
 
-    return LateResponse(produce)
+    return DeferredResponse(produce)
 
 
-def once_listed(toolset: McpToolset, respond: Callable[[McpToolset], HttpResponseBase]) -> LateResponse:
+def once_listed(toolset: McpToolset, respond: Callable[[McpToolset], HttpResponseBase]) -> DeferredResponse:
     """Answer when the listing that was just asked for is in, holding no thread meanwhile."""
 
     def respond_with_fresh_row() -> HttpResponseBase:
@@ -56,4 +65,4 @@ def once_listed(toolset: McpToolset, respond: Callable[[McpToolset], HttpRespons
         await finished_job(toolset.listing_job.id, WAIT_SECONDS)
         return await db(respond_with_fresh_row)
 
-    return LateResponse(produce)
+    return DeferredResponse(produce)

@@ -1,0 +1,1 @@
+"""Prices, and limits on tokens and cost."""

@@ -16,14 +16,15 @@ class BudgetsConfig(AppConfig):
         from primer_site.core.definitions.base import locks_to_delete
         from primer_site.core.runtime import news, worker
 
-        hooks.hold_model_call.append(holds.hold_if_spent)
-        hooks.on_reply.append(meters.charge)
-        decisions.before_approval[ItemKind.BUDGET] = holds.review_item
-        decisions.after_decision[ItemKind.BUDGET] = holds.follow_decision
-        news.handlers[existence_cache.CHANGED] = existence_cache.on_changed
-        worker.sweeps += [existence_cache.look_again, holds.review_holds]
+        hooks.hold_model_call.add(holds.hold_if_spent)
+        hooks.on_reply.add(meters.charge)
+        decisions.item_handlers.add(
+            decisions.ItemHandler(holds.review_item, holds.follow_decision), key=ItemKind.BUDGET
+        )
+        news.handlers.add(existence_cache.on_changed, key=existence_cache.CHANGED)
+        worker.sweeps.add(existence_cache.look_again, holds.review_holds)
         for kind in (Budget, Price):
-            locks_to_delete[kind][Stage.BUDGETS] = lambda rows: locking.for_all_trees()
+            locks_to_delete.add(lambda rows: locking.for_all_trees(), key=(kind, Stage.BUDGETS))
             # A new row does not pass through `lock`.
             pre_save.connect(locking.for_all_trees, sender=kind)
         post_save.connect(meters.forget_namesake, sender=Agent)

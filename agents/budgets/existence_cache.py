@@ -8,7 +8,7 @@ from primer_site.core.runtime import news, worker
 
 CHANGED = "budgets_changed"
 
-# A count, so that a reading made before a change cannot be taken for one made after it.
+# A version number, so that a stale reading is never cached over a newer change.
 _changes = 0
 _found_none_at = -1
 

@@ -52,7 +52,7 @@ def follow_decision(tree: Tree, item: InboxItem) -> None:
 
 
 def review_item(tree: Tree, item: InboxItem) -> None:
-    """It is about to be approved, which must do only what its card showed."""
+    """Recheck a budget item before its approval, which must grant only what the card showed."""
     locking.for_all_trees()
     _review(tree, Hold.objects.get(item=item))
 
@@ -156,7 +156,7 @@ def _review(tree: Tree, hold: Hold) -> None:
 
 
 def _release(tree: Tree, item: InboxItem) -> None:
-    """A run that waits for something else finds that it still does."""
+    """Waking is harmless: a run that waits for something else goes back to waiting."""
     Hold.objects.filter(item=item).delete()
     for run in tree.find(Run, root_id=item.run_id, status=RunStatus.WAITING, version__isnull=False):
         wake(run)

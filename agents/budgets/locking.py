@@ -11,7 +11,7 @@ NAME = b"budgets"
 
 
 def for_one_tree(**signal: Any) -> None:
-    """Many trees may hold it at once."""
+    """The shared side of the lock, which many conversations may hold at once."""
     locks.take(NAME, shared=True)
 
 

@@ -1,4 +1,4 @@
-"""The meters that a run draws on, and keeping them up to date."""
+"""Meters: the running totals of each budget that a run counts against."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date

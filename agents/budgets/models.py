@@ -31,7 +31,7 @@ class Period(models.TextChoices):
 
 
 class MeteringDefinition(Definition):
-    """A change of one reaches the meters and holds of every tree."""
+    """Changing one affects the meters and holds of every conversation, so it takes the budget lock."""
 
     class Meta(Definition.Meta):
         abstract = True
@@ -213,7 +213,7 @@ class Hold(models.Model):
 
 
 class PastUsage(models.Model):
-    """A line of the ledger whose run was deleted. Deleting a chat must not give its budget back."""
+    """Usage whose run was deleted. It is kept so that deleting a chat does not give its budget back."""
 
     day = models.DateField(db_index=True)
     user = models.CharField(max_length=150)

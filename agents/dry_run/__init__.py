@@ -1,0 +1,1 @@
+"""Trying an unsaved policy on recent calls."""

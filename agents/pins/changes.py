@@ -25,7 +25,7 @@ MARKS = {"added": "+", "removed": "-", "same": " ", "gap": "@@"}
 @dataclass(frozen=True)
 class ToolChange:
     tool: str
-    # Those that pinned the same text.
+    # The agents that pinned this same text.
     agents: list[str]
     # As the server lists it now.
     listed: Tool

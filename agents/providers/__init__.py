@@ -1,0 +1,1 @@
+"""Model providers: their rows, and one typed stream from any model."""

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,13 +6,17 @@ class ProvidersConfig(AppConfig):
     label = "providers"
 
     def ready(self) -> None:
-        from agents.providers import embeddings
+        from agents.providers import embeddings, tasks
         from agents.providers.models import Provider
+        from agents.providers.transport import concurrency_slots, http
         from primer_site.core.definitions.base import users_of
+        from primer_site.core.runtime import jobs, worker
         from toolsets.search.embedders import offers
         from toolsets.search.models import follow
 
-        offers.append(embeddings.embedders_of)
+        offers.add(embeddings.embedders_of)
         follow(Provider)
-        users_of[Provider].append(embeddings.search_on)
-        import_module("agents.providers.tasks")
+        users_of.add(embeddings.search_on, key=Provider)
+        worker.sweeps.add(concurrency_slots.free_abandoned_slots)
+        worker.on_stop.add(http.close_session)
+        jobs.register(*tasks.JOBS)

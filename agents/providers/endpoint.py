@@ -29,5 +29,5 @@ class Endpoint:
 
     @property
     def source(self) -> str:
-        """Whose reasoning may be sent here. A signature is good only where it was made."""
+        """Identifies this model. Stored reasoning is sent back only to the model that signed it."""
         return f"{self.provider_id}/{self.kind.name}/{self.model}"

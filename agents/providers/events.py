@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 from typing import Any, Literal
 
 from toolsets.contract import Tool
@@ -33,7 +32,8 @@ class Reasoning:
 class Image:
     name: str
     media_type: str
-    path: Path
+    # Its name in Django's default storage.
+    stored_as: str
 
 
 @dataclass(frozen=True)

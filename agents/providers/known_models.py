@@ -1,4 +1,4 @@
-"""The windows and eyesight of well-known models, from the table that LiteLLM ships. LiteLLM is not imported."""
+"""Context windows and vision support of well-known models, from LiteLLM's table. LiteLLM is not imported."""
 
 from functools import cache
 from importlib.metadata import distribution

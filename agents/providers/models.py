@@ -148,7 +148,7 @@ class Download(orm.Model):
 
     @property
     def under_way(self) -> bool:
-        """False too when the worker that was at it has gone."""
+        """Also false when the worker that was downloading has died."""
         return not (self.finished or self.error) and timezone.now() - self.updated_at < DOWNLOAD_ABANDONED_AFTER
 
     @property

@@ -7,53 +7,44 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
-from agents.providers.adapters.chat_completions import client
-from agents.providers.adapters.chat_completions.assembler import Assembler, Chunk
-from agents.providers.adapters.chat_completions.request import Request, build_request
+from agents.providers.adapters.choice import adapter_for
 from agents.providers.adapters.common.images import MAX_IMAGES_PER_REQUEST, images_in, with_newest_images
-from agents.providers.adapters.litellm import client as hosted
-from agents.providers.adapters.local import engine
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import Event, KeptWaiting, ModelError, Progress, Prompt, Retrying, TextDelta
-from agents.providers.kinds import LOCAL
+from agents.providers.events import Answer, Event, KeptWaiting, ModelError, Progress, Prompt, Retrying, TextDelta
 from agents.providers.known_models import sees_images
 from agents.providers.transport.advice import with_full_stop
 from agents.providers.transport.concurrency_slots import Claim
-from agents.providers.transport.failures import ABOUT_IMAGES, Broken, Transient, presentable
+from agents.providers.transport.failures import ABOUT_IMAGES, Transient, presentable
 
 FIRST_PAUSE_SECONDS = 0.5
 # Where the server asks for a longer one, the caller waits, and holds nothing meanwhile.
 LONGEST_ASKED_PAUSE_SECONDS = 5
-# Loading a model, reading a long prompt and thinking in silence all come before the first output.
-FIRST_OUTPUT_PATIENCE = 5
-# After the finish reason, only the usage is still to come.
-USAGE_SECONDS = 3
 
 
 async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> AsyncGenerator[Event, None]:
     """Events up to an Answer, or a ModelError. Closing or cancelling it closes the request to the provider."""
     if images := images_in(prompt):
-        can_see = await asyncio.to_thread(sees_images, endpoint.kind.name, endpoint.model, endpoint.vision)
-        prompt = with_newest_images(prompt, MAX_IMAGES_PER_REQUEST if can_see else 0)
+        prompt = await asyncio.to_thread(_with_visible_images, endpoint, prompt)
     sent = images_in(prompt)
     unseen = tuple(image.name for image in images if image not in sent)
-    request = await asyncio.to_thread(build_request, endpoint, prompt) if sent else build_request(endpoint, prompt)
     claim = Claim(endpoint) if endpoint.max_concurrency else None
     broken_text = ""
     try:
+        _require_key(endpoint)
         if claim and not await claim.take_if_free():
             yield Progress(f"Waiting for provider {endpoint.provider_id}, which is at its limit of requests")
             await claim.take()
         for attempt in itertools.count(1):
-            assembler = Assembler(request, endpoint.source)
+            written = []
             try:
-                async with aclosing(_attempt(endpoint, request, assembler)) as events:
+                async with aclosing(adapter_for(endpoint)(endpoint, prompt)) as events:
                     async for event in events:
-                        yield event
-                yield replace(assembler.answer(), unseen_images=unseen)
+                        if isinstance(event, TextDelta):
+                            written.append(event.text)
+                        yield replace(event, unseen_images=unseen) if isinstance(event, Answer) else event
                 return
             except ModelError as failure:
-                broken_text = "".join(assembler.parts) or broken_text
+                broken_text = "".join(written) or broken_text
                 pause = _pause_after(failure, attempt, retry, has_images=bool(sent))
                 detail = f"{with_full_stop(presentable(failure, endpoint))} Trying again in {pause:.0f} s."
             yield Retrying(detail)
@@ -87,39 +78,11 @@ def _for_caller(error: ModelError, endpoint: Endpoint, broken_text: str) -> Mode
     return error
 
 
-async def _attempt(endpoint: Endpoint, request: Request, assembler: Assembler) -> AsyncGenerator[Event, None]:
-    patience = endpoint.stall_seconds * FIRST_OUTPUT_PATIENCE
-    thinking = False
-    async with aclosing(_chunks(endpoint, request)) as batches:
-        while True:
-            try:
-                async with asyncio.timeout(patience):
-                    batch = await anext(batches, None)
-            except (TimeoutError, Broken) as error:
-                if assembler.finish:
-                    break
-                if isinstance(error, Broken):
-                    raise
-                raise Broken(f"The model sent nothing for {patience:g} s.", "stalled") from None
-            if batch is None:
-                break
-            if isinstance(batch, Progress):
-                yield batch
-                continue
-            if text := assembler.feed(batch):
-                yield TextDelta(text)
-            elif assembler.thinking.parts and not thinking:
-                thinking = True
-                yield Progress("Thinking")
-            if assembler.size:
-                patience = USAGE_SECONDS if assembler.finish else endpoint.stall_seconds
-    if text := assembler.flush():
-        yield TextDelta(text)
+def _with_visible_images(endpoint: Endpoint, prompt: Prompt) -> Prompt:
+    can_see = sees_images(endpoint.kind.name, endpoint.model, endpoint.vision)
+    return with_newest_images(prompt, MAX_IMAGES_PER_REQUEST if can_see else 0)
 
 
-def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
-    if endpoint.kind.name == LOCAL:
-        return engine.chunks(endpoint, request)
+def _require_key(endpoint: Endpoint) -> None:
     if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
         raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key, and the provider has none.")
-    return (client if endpoint.speaks_chat_format else hosted).chunks(endpoint, request)

@@ -14,21 +14,15 @@ from agents.providers.events import Answer, ModelError, Prompt, PromptMessage
 from agents.providers.kinds import KINDS, LOCAL
 from agents.providers.streaming import stream
 from agents.providers.transport.advice import with_advice
-from agents.providers.transport.concurrency_slots import free_abandoned_slots
 from agents.providers.transport.failures import presentable
-from agents.providers.transport.http import close_session
 from primer_site.core.models import Job, User
-from primer_site.core.runtime import worker
-from primer_site.core.runtime.jobs import JobError, job, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, report, start_job
 
 TEST, FETCH, PREPARE = "providers.test", "providers.fetch_models", "providers.prepare"
 TEST_SECONDS = 60
 FETCH_SECONDS = 20
 # Sixteen is the least that OpenAI's newer models take.
 GREETING = Prompt("", (PromptMessage("user", "Say hello."),), max_output_tokens=16)
-
-worker.sweeps.append(free_abandoned_slots)
-worker.on_stop.append(close_session)
 
 
 def start(kind: str, endpoint: Endpoint, user: User) -> Job:
@@ -39,7 +33,6 @@ def payload_of(endpoint: Endpoint) -> dict[str, Any]:
     return asdict(endpoint) | {"kind": endpoint.kind.name}
 
 
-@job(TEST)
 async def try_connection(payload: dict[str, Any]) -> dict[str, Any]:
     """Only a real answer proves the address, the key and the model's name together."""
     if not payload["model"]:
@@ -47,21 +40,31 @@ async def try_connection(payload: dict[str, Any]) -> dict[str, Any]:
     if payload["kind"] == LOCAL:
         await prepare(payload)
     async with _reaching(payload, TEST_SECONDS) as endpoint:
+        await report(f"Waiting for {endpoint.model}")
         began = time.monotonic()
         answers = [event async for event in stream(endpoint, GREETING, retry=False) if isinstance(event, Answer)]
         return {"model": endpoint.model, "text": answers[0].text[:200], "seconds": time.monotonic() - began}
 
 
-@job(FETCH)
 async def fetch_models(payload: dict[str, Any]) -> dict[str, Any]:
     async with _reaching(payload, FETCH_SECONDS) as endpoint:
         return {"models": [asdict(model) for model in await list_models(endpoint)]}
 
 
-@job(PREPARE)
 async def prepare(payload: dict[str, Any]) -> None:
     async with _reaching(payload, None) as endpoint:
-        await asyncio.shield(load(endpoint).runner)
+        loading = load(endpoint)
+        while not loading.runner.done():
+            await report(loading.state, loading.row.done_bytes, loading.row.total_bytes, can_cancel=False)
+            await asyncio.wait([loading.runner], timeout=1)
+        loading.runner.result()
+
+
+JOBS = [
+    JobKind(TEST, try_connection, "Test a provider"),
+    JobKind(FETCH, fetch_models, "Fetch a provider's models"),
+    JobKind(PREPARE, prepare, "Load a local model"),
+]
 
 
 @asynccontextmanager

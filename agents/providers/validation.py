@@ -1,4 +1,4 @@
-"""The rules for a provider's fields. Each returns the value as it is stored."""
+"""Validators for a provider's fields. Each returns the value as it is stored."""
 
 import re
 from pathlib import PurePath

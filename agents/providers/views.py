@@ -17,7 +17,7 @@ from primer_site.core.models import Job, Role
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import finished_job
 from primer_site.core.runtime.worker import live_workers
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 
 POLL_SECONDS = 1
 
@@ -120,7 +120,7 @@ class ProbeResult(views.RoleRequired):
         async def answer() -> HttpResponse:
             return HttpResponse(await db(_probe_page, await finished_job(job_id, POLL_SECONDS)))
 
-        return LateResponse(answer)
+        return DeferredResponse(answer)
 
 
 def _probe_page(job: Job) -> str:

@@ -68,7 +68,7 @@ async def _verdict(replay: Replay, seconds: float) -> Verdict:
 
 @asynccontextmanager
 async def _counted_as_alive() -> AsyncIterator[None]:
-    """A server on the same database would otherwise take the runs over. There is no sweep, so we take none of its."""
+    """The heartbeat keeps a server on the same database from taking our runs. With no sweep, we take none of its."""
     done = threading.Event()
     await db(worker.beat)
     threading.Thread(target=worker.repeat, args=([worker.beat], done), daemon=True).start()

@@ -31,7 +31,7 @@ class Check(Definition):
     must_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
     must_not_call = JSONText(default=list, blank=True, validators=[formats.validate_texts])
     conditions = JSONText(default=list, blank=True, validators=[formats.validate_conditions])
-    # Results from before this are of another test. A new description leaves it as it is.
+    # When the check's content last changed. Earlier results no longer count. Editing the description keeps it.
     test_changed_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta(Definition.Meta):
@@ -58,7 +58,7 @@ class Check(Definition):
             try:
                 formats.validate_texts(getattr(self, name))
             except ValidationError:
-                return  # The field's own validator has said so.
+                return  # The field's validator has already reported the error.
             # A misspelt tool is never called, so the check could never fail.
             added = [tool for tool in getattr(self, name) if not before or tool not in getattr(before, name)]
             if unlisted := validation.unlisted_tools(added):

@@ -1,0 +1,1 @@
+"""Running agents. Start at `loop.py`."""

@@ -36,7 +36,7 @@ from primer_site.core.api.defaults import query_value
 from primer_site.core.api.errors import error_response
 from primer_site.core.models import Role, User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 
 
 def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
@@ -112,7 +112,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
                 return JsonResponse(await db(run_json, later))
             return error_response(404, "not_found", "The run has been deleted.")
 
-        return LateResponse(produce)
+        return DeferredResponse(produce)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

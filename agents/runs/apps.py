@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.db.models.signals import post_save
 
@@ -12,9 +10,10 @@ class RunsConfig(AppConfig):
         from agents.providers.models import Provider
         from agents.runs import dependents, tools
         from agents.runs.engine import lease, turn
-        from agents.runs.inbox import after_restore as restored
+        from agents.runs.inbox.after_restore import hold_unfinished_runs
         from agents.runs.live import drafts
         from agents.runs.pages.cards import inbox_count
+        from agents.runs.prompt import system
         from agents.runs.state import moves
         from agents.runs.upkeep import recovery, retention
         from agents.tracing.switch import trace_if_asked
@@ -27,27 +26,28 @@ class RunsConfig(AppConfig):
         from primer_site.core.runtime import news, worker
         from toolsets import registry
 
-        import_module("agents.runs.tasks")
         registry.register(tools.system)
-        moves.kinds[moves.TURN] = moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist)
-        moves.kinds[moves.COMPACTION] = moves.RunKind(turn.compaction_move)
-        news.handlers.update(
-            nudge=lease.on_nudge, revoke=lease.on_revoke, follow=drafts.on_follow, relay=drafts.on_relay
-        )
-        worker.sweeps += [
+        system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
+        moves.kinds.add(moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist), key=moves.TURN)
+        moves.kinds.add(moves.RunKind(turn.compaction_move), key=moves.COMPACTION)
+        news.handlers.add(lease.on_nudge, key="nudge")
+        news.handlers.add(lease.on_revoke, key="revoke")
+        news.handlers.add(drafts.on_follow, key="follow")
+        news.handlers.add(drafts.on_relay, key="relay")
+        worker.sweeps.add(
             recovery.recover_from_dead_workers,
             recovery.match_leases_to_rows,
             recovery.take_runs_without_task,
             recovery.meet_deadlines,
             retention.prune,
-        ]
-        after_restore.append(restored.hold_unfinished_runs)
-        worker.on_drain.append(recovery.drain)
-        users_of[Agent].append(dependents.runs_of_agent)
-        locks_to_delete[Agent][Stage.CONVERSATIONS] = dependents.lock_transcripts_of
-        users_of[Provider].append(dependents.runs_on_provider)
+        )
+        after_restore.add(hold_unfinished_runs)
+        worker.on_drain.add(recovery.drain)
+        users_of.add(dependents.runs_of_agent, key=Agent)
+        locks_to_delete.add(dependents.lock_transcripts_of, key=(Agent, Stage.CONVERSATIONS))
+        users_of.add(dependents.runs_on_provider, key=Provider)
         post_save.connect(dependents.stop_runs_if_deactivated, sender=User)
-        standing_access.kinds.append(
+        standing_access.kinds.add(
             standing_access.Kind("unfinished run", dependents.live_runs_of, dependents.stop_runs, lapses=False)
         )
         navigation.counters["runs:inbox"] = inbox_count

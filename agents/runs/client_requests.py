@@ -17,7 +17,7 @@ from agents.runs.live.long_polling import parked_or_ended, unparked
 from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
 from agents.runs.state.tree import Tree, locked
 from primer_site.core import access
-from primer_site.core.db import fast_rows, locks
+from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -64,7 +64,7 @@ def start_once(user: User, sending: Sending, start: Callable[[], Run]) -> Run:
             earlier.save(update_fields=["retries"])
             return earlier.run
     run = start()
-    fast_rows.insert(ClientRequest(run_id=run.id, user_id=user.pk, **asdict(sending)))
+    ClientRequest.objects.create(run_id=run.id, user_id=user.pk, **asdict(sending))
     return run
 
 
@@ -85,18 +85,28 @@ def _earlier(user: User, sending: Sending) -> ClientRequest | None:
 
 @transaction.atomic
 def start_request(
-    user: User, agent: Agent, conversation: Sequence[Said], system: str = "", wishes: dict[str, Any] | None = None
+    user: User,
+    agent: Agent,
+    conversation: Sequence[Said],
+    system: str = "",
+    client_settings: dict[str, Any] | None = None,
 ) -> Run:
-    """`system` follows the agent's own prompt. `wishes` are the transcript's `client_settings`."""
+    """`system` follows the agent's own prompt."""
     access.require(user, access.USE, agent)
-    fields = {"kind": REQUEST, "owner": user, "agent": agent, "system_suffix": system, "client_settings": wishes or {}}
+    fields = {
+        "kind": REQUEST,
+        "owner": user,
+        "agent": agent,
+        "system_suffix": system,
+        "client_settings": client_settings or {},
+    }
     with locked(Transcript.objects.create(id=new_id(REQUEST, 20), **fields).id) as tree:
         append_conversation(tree, conversation, user.username)
         return start_turn(tree, tree.home, agent)
 
 
 def append_conversation(tree: Tree, conversation: Sequence[Said], author: str = "") -> None:
-    """One that was held elsewhere. All from the user's last words on is what the next turn answers."""
+    """Store a conversation that a client sent. The next turn answers from its last user message on."""
     home, answered_seq = tree.home, 0
     for said in conversation:
         if said.role == MessageRole.USER:

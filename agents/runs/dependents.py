@@ -18,7 +18,7 @@ def runs_of_agent(agent: Agent) -> list[str]:
 
 
 def lock_transcripts_of(agents: list[Agent]) -> None:
-    """No message can then start a run with them, and the runs of those that came first can be seen."""
+    """Lock these agents' conversations, so that no new run starts while they are deleted."""
     locking = Transcript.objects.select_for_update().order_by("id").values_list("id")
     # A subagent's or a node's transcript is only ever locked after its home.
     list(locking.filter(id__in=Run.objects.filter(transcript__agent__in=agents).values("home")))

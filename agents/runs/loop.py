@@ -2,7 +2,7 @@
 
 Each write stores what just happened and returns the next move, in one transaction:
 
-1. `turn.next_move` assembles the prompt from the system prompt and the history.
+1. `requests.build_request` assembles the prompt from the system prompt and the history.
 2. `ask_model` streams the model until it stops.
 3. `gating.advance_calls` takes each requested call through the allowlist and the gate.
 4. `make_calls` dispatches those that passed, and `results.deliver` feeds their results back.
@@ -91,14 +91,14 @@ async def make_calls(lease: Lease, dispatch: Dispatch) -> dict[str, Outcome]:
     """Start the calls side by side, and return the outcomes that are there once anything has happened."""
     for order in dispatch.orders:
         task = lease.calls[order.context.call_id] = asyncio.create_task(make_call(lease, order))
-        task.add_done_callback(lambda _: lease.stirred.set())
+        task.add_done_callback(lambda _: lease.has_news.set())
     with suppress(TimeoutError):
         async with asyncio.timeout(LOOK_AGAIN_SECONDS if dispatch.others_parked else None):
-            await lease.stirred.wait()
-    lease.stirred.clear()
+            await lease.has_news.wait()
+    lease.has_news.clear()
     return {call_id: lease.calls.pop(call_id).result() for call_id, task in list(lease.calls.items()) if task.done()}
 
 
 async def make_call(lease: Lease, order: Order) -> Outcome:
     await lease.confirm()
-    return await call_tool(order.tool, order.arguments, replace(order.context, confirm=lease.confirm))
+    return await call_tool(order.toolset, order.tool, order.arguments, replace(order.context, confirm=lease.confirm))

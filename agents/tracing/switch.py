@@ -16,10 +16,10 @@ def trace_if_asked() -> None:
     from agents.tracing.spans import Tracing
 
     tracing = Tracing(Exporter(exporter), with_content=_is_true("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"))
-    hooks.on_reply.append(tracing.model_answered)
-    hooks.on_model_error.append(tracing.model_failed)
-    announcements.on_call_status.append(tracing.call_changed)
-    announcements.on_run_status.append(tracing.run_changed)
+    hooks.on_reply.add(tracing.model_answered)
+    hooks.on_model_error.add(tracing.model_failed)
+    announcements.on_call_status.add(tracing.call_changed)
+    announcements.on_run_status.add(tracing.run_changed)
 
 
 def chosen_exporter() -> str:

@@ -1,0 +1,1 @@
+"""Folders that agents work in, their file tools and the sandbox for commands."""

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 from toolsets import registry
@@ -11,7 +9,8 @@ class WorkspacesConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.workspaces.quotas import bytes_in_workspaces_of
+        from agents.workspaces.tools import toolset
         from primer_site.core.accounts.quotas import bytes_stored_by
 
-        bytes_stored_by.append(bytes_in_workspaces_of)
-        registry.register(import_module("agents.workspaces.tools").toolset)
+        bytes_stored_by.add(bytes_in_workspaces_of)
+        registry.register(toolset)

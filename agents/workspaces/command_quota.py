@@ -55,7 +55,7 @@ class Allowance:
     folder: Path
     before: Contents
     room: int
-    # In words.
+    # The limit that applies, as text for an error.
     limit: str
     began_at: datetime
 
@@ -101,7 +101,7 @@ class Allowance:
         return note, 0 if size is None else max(most - size, 0)
 
     def _remove_newest(self, excess: int, written_by_others: set[str]) -> int:
-        """Never what was there before, under this name or another."""
+        """Delete only files that the command created, never one that existed before, even if it was renamed."""
         made, inodes = [], set()
         for place, status, cost in quotas.costs_in(self.folder):
             inodes.add(status.st_ino)

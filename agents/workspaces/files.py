@@ -34,7 +34,7 @@ def entry_at(place: Place) -> Entry:
     kind = _KINDS.get(stat.S_IFMT(status.st_mode), "special")
     # A command can set any time, and datetime cannot hold them all.
     modified_at = datetime.fromtimestamp(min(max(status.st_mtime, 0), 2**33), UTC)
-    path = storable(place.path)  # Nor need a name be UTF-8.
+    path = storable(place.path)  # A file name may not be valid UTF-8 either.
     return Entry(basename(path), path, kind, status.st_size if kind == "file" else 0, modified_at)
 
 

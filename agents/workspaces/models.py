@@ -21,7 +21,7 @@ def new_storage_key() -> str:
 
 
 class Workspace(Definition):
-    """A folder that outlives its sessions. Whatever uses one says so in `definitions.users_of[Workspace]`."""
+    """A folder that outlives its sessions. Whatever uses one says so in the registry `users_of`."""
 
     id_prefix = "workspace"
 

@@ -1,4 +1,4 @@
-"""How much a workspace holds, and whether it may hold more. Its row keeps the figure, which a walk corrects."""
+"""Workspace sizes and quotas. The row caches the size, and walking the folder corrects it."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The rule of an edit. It works on bytes, so the rest of the file stays exactly as it was."""
+"""Replacing text in a file. It works on bytes, so the rest of the file stays exactly as it was."""
 
 from agents.workspaces.paths import FileError
 from primer_site.core.errors import TooLarge

@@ -1,0 +1,1 @@
+"""Bridges: replies and notices by Slack, email and webhook."""

@@ -16,9 +16,9 @@ class BridgesConfig(AppConfig):
         from primer_site.core.definitions.base import users_of
         from primer_site.core.runtime import worker
 
-        announcements.on_run_status.append(replies.post_answer)
-        announcements.on_item_status += [replies.show_item, notifications.tell_of_item]
-        worker.sweeps += [deliveries.sweep, lapse_notices.sweep]
-        standing_access.kinds.append(standing_access.Kind("Slack link", linking.links_of, linking.unlink_all))
-        after_restore.append(deliveries.hold_unsent)
-        users_of[Agent].append(bridges_of)
+        announcements.on_run_status.add(replies.post_answer)
+        announcements.on_item_status.add(replies.show_item, notifications.tell_of_item)
+        worker.sweeps.add(deliveries.sweep, lapse_notices.sweep)
+        standing_access.kinds.add(standing_access.Kind("Slack link", linking.links_of, linking.unlink_all))
+        after_restore.add(deliveries.hold_unsent)
+        users_of.add(bridges_of, key=Agent)

@@ -17,7 +17,7 @@ from chats.completions.reading import CompletionSerializer, sending_of
 from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 
 
 def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResponse]:
@@ -37,7 +37,7 @@ class OpenAIView(APIView):
         message = f"{param}: {first['detail']}" if param else first["detail"]
         response.data = shapes.error(response.status_code, code, message, param)
         if response.status_code == 409:
-            # OpenAI's clients take a conflict for a passing one.
+            # Not 409, which OpenAI's clients retry.
             response["X-Should-Retry"] = "false"
         return response
 
@@ -73,7 +73,7 @@ class Completions(OpenAIView):
         agent = _agent_among(Agent.objects, asked.validated_data["model"])
         origin = request.build_absolute_uri("/").removesuffix("/")
         user = user_of(request)
-        start = partial(start_request, user, agent, asked.conversation, asked.system_text, asked.wishes)
+        start = partial(start_request, user, agent, asked.conversation, asked.system_text, asked.client_settings)
         run = start_once(user, sending_of(request), start)
         if asked.validated_data.get("stream"):
             headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -88,7 +88,7 @@ class Completions(OpenAIView):
             status, body = shapes.failure(later, origin)
             return JsonResponse(body, status=status, headers=headers)
 
-        response = LateResponse(produce)
+        response = DeferredResponse(produce)
         response["X-Primer-Run"] = run.id
         # A repeat would only get the same failed run.
         response["X-Should-Retry"] = "false"

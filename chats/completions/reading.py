@@ -138,12 +138,16 @@ class CompletionSerializer(serializers.Serializer):
         return conversation_in([each for each in self.validated_data["messages"] if each["role"] not in SYSTEM_ROLES])
 
     @property
-    def wishes(self) -> dict[str, Any]:
+    def client_settings(self) -> dict[str, Any]:
         asked = self.validated_data
         caps = [cap for cap in (asked.get("max_tokens"), asked.get("max_completion_tokens")) if cap and cap > 0]
         cap = min([*caps, MAX_OUTPUT_TOKENS]) if caps else None
-        wishes = {"temperature": asked.get("temperature"), "max_output_tokens": cap, "stop": asked.get("stop") or None}
-        return {name: value for name, value in wishes.items() if value is not None}
+        client_settings = {
+            "temperature": asked.get("temperature"),
+            "max_output_tokens": cap,
+            "stop": asked.get("stop") or None,
+        }
+        return {name: value for name, value in client_settings.items() if value is not None}
 
     @property
     def system_text(self) -> str:

@@ -29,7 +29,7 @@ def plain_errors() -> Iterator[None]:
 @plain_errors()
 def set_up_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "primer_site.settings")
-    # Imports make no garbage, and looking for it would take a fifth of a command's time.
+    # Garbage collection is paused during imports, where it would take a fifth of a command's time.
     gc.disable()
     try:
         django.setup()

@@ -1,0 +1,1 @@
+"""The console's own pages: home, first-run setup, usage, workers and jobs."""

@@ -44,7 +44,7 @@ def open_items(user: User) -> QuerySet[InboxItem]:
 
 
 def failed_runs(user: User) -> QuerySet[Run]:
-    """Only where the failure is still the last word: a conversation that went on needs nobody."""
+    """Only conversations whose newest run failed. One that has gone on since needs no attention."""
     failed = (
         access.restrict(Run, user).select_related("home").filter(status=RunStatus.FAILED, id=F("home__newest_run_id"))
     )

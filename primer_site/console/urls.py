@@ -1,5 +1,6 @@
 from django.urls import path
 
+from primer_site.console.jobs import CancelJob, JobList
 from primer_site.console.maths import Formulas
 from primer_site.console.metrics import metrics
 from primer_site.console.setup import Setup
@@ -11,6 +12,8 @@ urlpatterns = [
     path("", Home.as_view(), name="home"),
     path("metrics", metrics, name="metrics"),
     path("workers/", Workers.as_view(), name="workers"),
+    path("jobs/", JobList.as_view(), name="jobs"),
+    path("jobs/<slug:pk>/cancel/", CancelJob.as_view(), name="cancel_job"),
     path("maths/", Formulas.as_view(), name="maths"),
     path("setup/<slug:key>/", Setup.as_view(), name="setup"),
     path("usage/", UsagePage.as_view(), name="usage"),

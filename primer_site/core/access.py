@@ -14,6 +14,7 @@ from django.db.models import Model, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from primer_site.core.models import Role, User
+from primer_site.core.registry import Registry
 
 M = TypeVar("M", bound=Model)
 Rule = Callable[[User], Q]
@@ -38,18 +39,18 @@ class Rules:
     why_not: Callable[[Any], str]
 
 
-_rules: dict[type[Model], Rules] = {}
+rules: Registry[Rules] = Registry()
 
 
 def declare(
     model: type[M], why_not: Callable[[M], str] = lambda row: "You may not do this.", **by_action: Rule
 ) -> None:
-    _rules[model] = Rules({Action(action): rule for action, rule in by_action.items()}, why_not)
+    rules.add(Rules({Action(action): rule for action, rule in by_action.items()}, why_not), key=model)
 
 
 def has_rules(model: type[Model]) -> bool:
     """A model without any is open to a role as a whole, which its views state."""
-    return model in _rules
+    return model in rules.entries
 
 
 def from_role(user: User, role: Role, rows: Q = ALL) -> Q:
@@ -59,7 +60,7 @@ def from_role(user: User, role: Role, rows: Q = ALL) -> Q:
 
 def condition(user: User, action: Action, model: type[Model], via: str = "") -> Q:
     """The rows that the user may act on. `via` leads from the model being filtered to `model`, as in "run__home"."""
-    rule = _rules[model].by_action.get(action)
+    rule = rules[model].by_action.get(action)
     rows = rule(user) if rule and user.is_active else NONE
     return _prefixed(rows, f"{via}__") if via else rows
 
@@ -75,7 +76,7 @@ def may(user: User, action: Action, thing: Model) -> bool:
 
 def require(user: User, action: Action, thing: Model) -> None:
     if not may(user, action, thing):
-        raise PermissionDenied(_rules[type(thing)].why_not(thing))
+        raise PermissionDenied(rules[type(thing)].why_not(thing))
 
 
 def find(rows: QuerySet[M] | type[M], user: User, action: Action = VIEW, **lookups: Any) -> M:

@@ -163,7 +163,7 @@ def _new_parser() -> MarkdownIt:
 
 
 _parser = _new_parser()
-# The link finder keeps state between calls. And so tabs that ask for one answer together have it rendered once.
+# The link finder is not thread-safe. The lock also lets tabs that ask for one answer share its rendering.
 _one_at_a_time = threading.Lock()
 
 

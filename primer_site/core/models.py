@@ -32,7 +32,7 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
     # The issuer and the subject, for a user who comes by single sign-on.
     sso_subject = models.TextField(null=True, blank=True, unique=True, editable=False)
-    # Set by an upgrade, to count from in place of the last sign-in.
+    # Set by the upgrade from 0.1.0. The time to lapse is counted from it in place of the last sign-in.
     sso_counted_from = models.DateTimeField(null=True, editable=False)
     # The provider gave no role at the last attempt.
     sso_refused = models.BooleanField(default=False, db_default=False, editable=False)
@@ -84,7 +84,7 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
         return User.objects.select_for_update(no_key=True).get(pk=self.pk)
 
     def require_same_password(self) -> None:
-        """In a transaction that makes standing access. A request that began before a reset must not outlast it."""
+        """Call it before creating a token or the like, so that a request from before a password reset fails."""
         if self.lock().password != self.password:
             raise Forbidden("The password has just been changed. Sign in again.")
 
@@ -154,6 +154,7 @@ class Job(models.Model):
         RUNNING = "running"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
+        CANCELLED = "cancelled"
 
     id = models.CharField(primary_key=True, max_length=40)
     kind = models.CharField(max_length=60)
@@ -162,6 +163,12 @@ class Job(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=0)
     worker = models.CharField(max_length=40, blank=True)
+    # What it is doing, and how far it has come. A total of 0 means that the end is not known.
+    progress = models.CharField(max_length=300, blank=True)
+    done = models.PositiveBigIntegerField(default=0)
+    total = models.PositiveBigIntegerField(default=0)
+    # False while it does something that cannot be stopped halfway.
+    can_cancel = models.BooleanField(default=True)
     result = models.JSONField(null=True, blank=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
@@ -174,4 +181,4 @@ class Job(models.Model):
 
     @property
     def finished(self) -> bool:
-        return self.status in (self.Status.SUCCEEDED, self.Status.FAILED)
+        return self.status not in (self.Status.QUEUED, self.Status.RUNNING)

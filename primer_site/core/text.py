@@ -15,7 +15,7 @@ def storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         if not UNSTORABLE.search(value):
             return value
-        # The round trip joins halves that belong together.
+        # Encoding to UTF-16 and back joins surrogate pairs that arrived as two characters.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")
     if depth > MAX_NESTING:
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")

@@ -1,0 +1,1 @@
+"""Harnesses: bundles of definitions that are installed from git or a folder."""

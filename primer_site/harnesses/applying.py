@@ -59,12 +59,12 @@ class Applier:
         leaving = [row for row in reversed(self.harness.definitions()) if row.mention not in staying]
         leaving = [] if self.takes_over else leaving
         lock_for_deleting(leaving)
-        # What nothing can use goes first, since a renamed policy would clash with its old self.
-        self._remove([row for row in leaving if not users_of[type(row)]])
+        # Rows that nothing can depend on are removed first, since a renamed policy would clash with its old row.
+        self._remove([row for row in leaving if not users_of.under(type(row))])
         for kind in KINDS:
             items = [item for item in self.bundle.items if item.kind is kind]
             refuse_if_any([problem for item in items for problem in self._save(item, staying)])
-        self._remove([row for row in leaving if users_of[type(row)]])
+        self._remove([row for row in leaving if users_of.under(type(row))])
 
     def _remove(self, rows: list[Definition]) -> None:
         mentions = {row.mention for row in rows}

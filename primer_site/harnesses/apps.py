@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,7 @@ class HarnessesConfig(AppConfig):
     name = "primer_site.harnesses"
 
     def ready(self) -> None:
-        # Registers its job.
-        import_module("primer_site.harnesses.installing")
+        from primer_site.core.runtime import jobs
+        from primer_site.harnesses import installing
+
+        jobs.register(jobs.JobKind(installing.JOB, installing.carry_out_job, "Read or install a harness"))

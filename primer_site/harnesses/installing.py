@@ -15,9 +15,9 @@ from pydantic import TypeAdapter
 from agents.providers.models import Provider
 from primer_site.core.models import Job, User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import finished_job, job, start_job
+from primer_site.core.runtime.jobs import finished_job, report, start_job
 from primer_site.core.secrecy.masking import MASK
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
@@ -33,7 +33,7 @@ JOB = "harness"
 
 
 class Goal(StrEnum):
-    # Is it sound, whatever is or is not installed here?
+    # Only check that the harness is valid, ignoring what is installed here.
     CHECK = "check"
     PREVIEW = "preview"
     APPLY = "apply"
@@ -50,7 +50,7 @@ class Order:
     is_sync: bool = False
     parameters: dict[str, str] = field(default_factory=dict, repr=False)
     user_id: int | None = None
-    # A preview's. If the harness or its parameters are no longer the same, nothing is applied.
+    # The digest from a preview. If the harness or its parameters have changed since, nothing is applied.
     digest: str = ""
 
     def actor(self) -> User | None:
@@ -85,26 +85,30 @@ class Plan:
 async def carry_out(order: Order) -> Plan:
     plan = Plan()
     try:
+        await report("Reading its files", 0, 4)
         snapshot = await asyncio.to_thread(sources.fetch, order.source, order.ref, order.path)
         bundle = await asyncio.to_thread(read_bundle, snapshot.files)
         work = _Work(order, snapshot, bundle, plan)
+        await report("Working out the changes", 1, 4)
         servers = await db(work.rehearse)
         if order.goal == Goal.APPLY and order.digest in ("", plan.digest):
             refuse_if_any(_unanswered(answer) for answer in plan.parameters if not answer.is_set)
             # Only now, with consent, does any of its commands run.
-            await db(work.apply, await _listings(servers))
+            await report("Listing the tools of its servers", 2, 4)
+            listings = await _listings(servers)
+            await report("Saving the changes", 3, 4, can_cancel=False)
+            await db(work.apply, listings)
             plan.applied = True
     except HarnessError as error:
         plan.problems = error.problems
     return plan
 
 
-@job(JOB)
-async def _carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
+async def carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
     return asdict(await carry_out(Order(**payload)))
 
 
-def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> LateResponse:
+def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> DeferredResponse:
     """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
     started = start_job(JOB, asdict(order), order.actor())
 
@@ -115,7 +119,7 @@ def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) 
         late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
         return await db(respond, Plan(problems=[Problem(done.error or late)]))
 
-    return LateResponse(produce)
+    return DeferredResponse(produce)
 
 
 async def _listings(servers: list[Server]) -> dict[str, Observation]:

@@ -1,4 +1,4 @@
-"""Where a harness's secrets go in its toolsets, and keeping them from going anywhere new unasked."""
+"""Which of a harness's toolsets get its secrets, and noticing when one would go to a new address."""
 
 from collections.abc import Iterable, Iterator, Mapping
 

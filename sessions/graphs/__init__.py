@@ -1,0 +1,1 @@
+"""Graphs of agents, tools and approvals, and walking them."""

@@ -17,13 +17,14 @@ class GraphsConfig(AppConfig):
         from toolsets.search.entries import sources
         from toolsets.search.models import follow
 
-        kinds[starting.GRAPH] = kinds[starting.MAP] = RunKind(walker.next_move, walker.child_ended, walker.retried)
-        kinds[starting.TOOL] = RunKind(moves.tool_move, turn.child_ended, allowlist=moves.tool_allowlist)
-        kinds[starting.APPROVAL] = RunKind(moves.approval_move)
+        for kind in (starting.GRAPH, starting.MAP):
+            kinds.add(RunKind(walker.next_move, walker.child_ended, walker.retried), key=kind)
+        kinds.add(RunKind(moves.tool_move, turn.child_ended, allowlist=moves.tool_allowlist), key=starting.TOOL)
+        kinds.add(RunKind(moves.approval_move), key=starting.APPROVAL)
         registry.register(tools.workspace_ext)
-        worker.sweeps.append(walker.fail_walks_at_rest)
-        users_of[Agent].append(dependents.of_agent)
-        users_of[McpToolset].append(dependents.of_toolset)
-        users_of[Graph].append(dependents.of_graph)
-        sources.append(search.entries)
+        worker.sweeps.add(walker.fail_walks_at_rest)
+        users_of.add(dependents.of_agent, key=Agent)
+        users_of.add(dependents.of_toolset, key=McpToolset)
+        users_of.add(dependents.of_graph, key=Graph)
+        sources.add(search.entries)
         follow(Graph)

@@ -146,7 +146,7 @@ class Walk(models.Model):
     # See `rejections.Rejections`.
     rejections = JSONText(default=dict)
     steps = models.PositiveIntegerField(default=0)
-    # The node runs begun or laid out, those of them begun, and those begun that have no output yet.
+    # Counts of node runs: all that exist, those that have begun, and those begun that have no output yet.
     node_count = models.PositiveIntegerField(default=0)
     begun_count = models.PositiveIntegerField(default=0)
     open_count = models.PositiveIntegerField(default=0)

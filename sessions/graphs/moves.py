@@ -9,7 +9,6 @@ from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run,
 from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import Allowlist, Move
 from agents.runs.state.tree import Tree
-from primer_site.core.db import fast_rows
 from sessions.graphs.models import NodeRun
 
 
@@ -34,7 +33,7 @@ def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
 def approval_move(tree: Tree, run: Run, in_hand: Collection[str]) -> None:
     items = tree.find(InboxItem, run_id=run.id)
     if not items:
-        (node_run,) = fast_rows.find(NodeRun, run_id=run.id)
+        node_run = NodeRun.objects.get(run_id=run.id)
         open_item(tree, run, ItemKind.APPROVAL, question=node_run.input)
     elif not items[0].is_open:
         complete(tree, run, items[0].status == ItemStatus.APPROVED)

@@ -23,9 +23,7 @@ from agents.runs.models import (
 from agents.runs.state.tree import Tree
 from primer_site.core import access
 from primer_site.core.api.defaults import parse_json
-from primer_site.core.db import fast_rows
 from primer_site.core.ids import new_id
-from primer_site.core.models import User
 from primer_site.core.runtime import time_limits
 from sessions.graphs import limits
 from sessions.graphs.models import Graph, NodeRun, Walk
@@ -48,7 +46,7 @@ def start_graph(
     hide_from_lower_roles(tree, transcript, graph.min_role)
     run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
     version = graph.version_at(tree.home.pinned_at)
-    fast_rows.insert(Walk(run_id=run.id, version=version, input=given, due=[version.start]))
+    Walk.objects.create(run_id=run.id, version=version, input=given, due=[version.start])
     return run
 
 
@@ -69,7 +67,7 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
             run = _start_subgraph(tree, parent, node, given, label)
         case MapNode():
             run = start_run(tree, MAP, side_transcript(tree, "node"), parent, label=label)
-            fast_rows.insert(Walk(run_id=run.id, map_node=node.model_dump(), node_count=len(given)))
+            Walk.objects.create(run_id=run.id, map_node=node.model_dump(), node_count=len(given))
             items = (NodeRun(walk_id=run.id, position=position, input=item) for position, item in enumerate(given))
             NodeRun.objects.bulk_create(items, batch_size=500)
     root.node_runs += 1
@@ -132,21 +130,16 @@ def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: R
     node_run.status, node_run.output = NodeRun.Status.COMPLETED, output
 
 
-def _user_of(run: Run) -> User:
-    (user,) = fast_rows.find(User, pk=run.user_id)
-    return user
-
-
-def _usable_agent(parent: Run, agent_id: str) -> Agent:
-    if (agent := fast_rows.get(Agent, agent_id)) is None:
+def _usable_agent(tree: Tree, agent_id: str) -> Agent:
+    if (agent := Agent.objects.filter(pk=agent_id).first()) is None:
         raise NodeError(f"The agent {agent_id} has been deleted.")
-    if not access.may(_user_of(parent), access.USE, agent):
+    if not access.may(tree.owner, access.USE, agent):
         raise NodeError(f"The agent {agent_id} needs the {agent.min_role} role.")
     return agent
 
 
 def _start_agent(tree: Tree, parent: Run, node: AgentNode, text: str, label: str) -> Run:
-    agent = _usable_agent(parent, node.agent)
+    agent = _usable_agent(tree, node.agent)
     if not text.strip() or len(text) > MAX_MESSAGE_LENGTH:
         raise NodeError(f"Its input has {len(text.strip()):,} characters, and must have 1 to {MAX_MESSAGE_LENGTH:,}.")
     transcript = side_transcript(tree, "node", agent)
@@ -168,14 +161,14 @@ def _read_answer(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
 
 
 def _ask_again(tree: Tree, parent: Run, node: AgentNode, node_run: NodeRun, problem: str) -> None:
-    agent = _usable_agent(parent, node.agent)
+    agent = _usable_agent(tree, node.agent)
     transcript = tree.transcript_of(tree.get(Run, str(node_run.run_id)))
     tree.append(transcript, MessageRole.USER, f"{problem} Answer again, with JSON alone.")
     node_run.run_id = start_turn(tree, transcript, agent, parent, label=str(node_run), start_seq=0).id
 
 
 def _start_subgraph(tree: Tree, parent: Run, node: GraphNode, given: Any, label: str) -> Run:
-    graph = access.restrict(Graph, _user_of(parent), access.USE).filter(id=node.graph).first()
+    graph = access.restrict(Graph, tree.owner, access.USE).filter(id=node.graph).first()
     if graph is None:
         raise NodeError(f"There is no graph {node.graph} that this user's role may run.")
     if parent.depth >= settings.PRIMER_MAX_INVOCATION_DEPTH:

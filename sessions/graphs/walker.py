@@ -8,7 +8,6 @@ from typing import TypeVar
 from agents.runs.engine.lifecycle import complete, fail
 from agents.runs.models import InboxItem, Run, RunStatus
 from agents.runs.state.tree import Tree, locked
-from primer_site.core.db import fast_rows
 from primer_site.core.formats import cel
 from primer_site.core.formats.cel import CelError
 from primer_site.core.formats.interpolation import as_text
@@ -67,7 +66,7 @@ def _version(version_id: int) -> GraphVersion:
 class Walker:
     def __init__(self, tree: Tree, run: Run) -> None:
         self.tree, self.run = tree, run
-        (self.walk,) = fast_rows.find(Walk, run_id=run.id)
+        self.walk = Walk.objects.get(run_id=run.id)
         self.scope = Scope(self.walk.input, self.walk.outputs)
         self.rejections = Rejections(self.walk.rejections)
 
@@ -100,14 +99,14 @@ class Walker:
         error = None
         if walk.error_code and not self.is_busy():
             error, walk.error_code, walk.error_detail = (walk.error_code, walk.error_detail), "", ""
-        fast_rows.update(walk, PROGRESS)
+        walk.save(update_fields=PROGRESS)
         if error:
             fail(self.tree, self.run, *error)
         elif is_done:
             complete(self.tree, self.run, output)
 
     def take_child(self, child: Run) -> None:
-        (node_run,) = fast_rows.find(NodeRun, run_id=child.id)
+        node_run = NodeRun.objects.get(run_id=child.id)
         node = self.node_of(node_run)
         with self.noting_failure(node_run):
             if isinstance(node, ApprovalNode) and child.output is False:
@@ -124,10 +123,10 @@ class Walker:
 
     def resume(self) -> None:
         self.walk.steps, self.walk.error_code, self.walk.error_detail = 0, "", ""
-        for node_run in fast_rows.find(NodeRun, walk_id=self.run.id, status__in=OPEN):
+        for node_run in NodeRun.objects.filter(walk_id=self.run.id, status__in=OPEN):
             with self.noting_failure(node_run):
                 resume_node(self.tree, self.run, self.node_of(node_run), node_run)
-        fast_rows.update(self.walk, PROGRESS)
+        self.walk.save(update_fields=PROGRESS)
 
     @contextmanager
     def noting_failure(self, node_run: NodeRun | None = None) -> Iterator[None]:
@@ -141,11 +140,11 @@ class Walker:
                 self.walk.error_code = error.code if isinstance(error, NodeError) else "bad_expression"
                 self.walk.error_detail = f"At {node_run}: {error}" if node_run else str(error)
         if node_run:
-            fast_rows.update(node_run, NODE_PROGRESS)
+            node_run.save(update_fields=NODE_PROGRESS)
 
     def something_above_is_failing(self) -> bool:
         above = self.run.lineage[:-1]
-        return bool(above and fast_rows.find(Walk, run_id__in=above, error_code__gt=""))
+        return bool(above) and Walk.objects.filter(run_id__in=above, error_code__gt="").exists()
 
     def is_busy(self) -> bool:
         """Cutting off a call that is under way would leave its outcome unknown."""
@@ -170,7 +169,7 @@ class Walker:
         walk = self.walk
         room = (walk.map_node["max_parallel"] or limits.DEFAULT_PARALLEL) - walk.open_count
         next_up = {"position__gte": walk.begun_count, "position__lt": walk.begun_count + room}
-        for node_run in sorted(fast_rows.find(NodeRun, walk_id=walk.run_id, **next_up), key=lambda each: each.position):
+        for node_run in sorted(NodeRun.objects.filter(walk_id=walk.run_id, **next_up), key=lambda each: each.position):
             if not walk.error_code:
                 self.begin(node_run)
 
@@ -219,7 +218,7 @@ class Walker:
     def release_joins(self) -> None:
         walk, plan = self.walk, self.plan
         running = (
-            [each.node for each in fast_rows.find(NodeRun, walk_id=walk.run_id, status__in=OPEN)]
+            [each.node for each in NodeRun.objects.filter(walk_id=walk.run_id, status__in=OPEN)]
             if walk.open_count
             else []
         )

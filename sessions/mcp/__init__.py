@@ -1,0 +1,1 @@
+"""`/mcp`, which offers agents and graphs to MCP clients."""

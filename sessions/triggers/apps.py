@@ -16,9 +16,9 @@ class TriggersConfig(AppConfig):
         from sessions.triggers.models import triggers_of
         from sessions.triggers.switching_off import switch_off_triggers, triggers_running_as
 
-        worker.sweeps.append(firing.fire_due)
-        after_restore.append(firing.skip_times_since_backup)
-        status.on_session_ended.append(firing.note_outcome)
-        standing_access.kinds.append(standing_access.Kind("trigger", triggers_running_as, switch_off_triggers))
-        users_of[Agent].append(triggers_of)
-        users_of[Graph].append(triggers_of)
+        worker.sweeps.add(firing.fire_due)
+        after_restore.add(firing.skip_times_since_backup)
+        status.on_session_ended.add(firing.note_outcome)
+        standing_access.kinds.add(standing_access.Kind("trigger", triggers_running_as, switch_off_triggers))
+        users_of.add(triggers_of, key=Agent)
+        users_of.add(triggers_of, key=Graph)

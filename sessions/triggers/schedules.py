@@ -49,7 +49,7 @@ def validate_cron(cron: str) -> None:
 
 
 def times_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
-    """Rising, and in UTC. A time that the clocks skip comes as they land, and one that they repeat comes once."""
+    """Firing times in UTC. A time skipped by daylight saving fires at the change, and a repeated one fires once."""
     minute, hour, *dates = _fields(cron)
     if hour != "*":
         # cronsim follows the wall clock only where neither of these starts with a star.

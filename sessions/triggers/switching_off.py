@@ -1,4 +1,4 @@
-"""When an account is taken back, the triggers that run as its user stop until someone has looked at them."""
+"""After a password reset, a user's triggers are switched off until someone has reviewed them."""
 
 from typing import Any
 

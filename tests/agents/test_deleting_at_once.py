@@ -1,40 +1,71 @@
 """An agent or a provider is deleted just as it is used."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from itertools import count
+from threading import Event
+from unittest.mock import patch
 
 import pytest
+from django.db import connection
 
 from agents.models import Agent
 from agents.providers.models import Provider
 from chats import actions
 from chats.models import Chat
+from primer_site.core.db.sqlite3.base import _writers
 from primer_site.core.errors import Conflict
+from primer_site.core.patches.django_asgi import Handler
 from tests.support.lab import settled
 from tests.support.model_server import call, play
+from tests.support.waiting import eventually
 
-# How long after the other requests the deletion is sent.
-DELAYS = [ms / 1000 for ms in range(-40, 25, 5)]
-
-
-def meet(delay, delete, *others):
-    """The response to each. Only PostgreSQL lets their transactions overlap."""
-
-    def after(seconds, request):
-        time.sleep(max(seconds, 0))
-        return request()
-
-    with ThreadPoolExecutor(1 + len(others)) as pool:
-        return list(pool.map(after, [delay, *[-delay] * len(others)], [delete, *others]))
+# The query at which one request is held while the others run: the deletion's, or, if negative, the first other's.
+STEPS = [-12, -9, -7, -5, -3, 3, 6, 9, 13, 17, 22, 28]
+WAITING_FOR_LOCKS = (
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+)
 
 
-@pytest.mark.parametrize("delay", DELAYS)
-def test_either_the_agent_goes_or_the_message_is_answered(lab, admin, member, caplog, delay):
+def blocked():
+    if connection.vendor == "sqlite":
+        return len(_writers.waiting)
+    with connection.cursor() as cursor:
+        cursor.execute(WAITING_FOR_LOCKS)
+        return cursor.fetchone()[0]
+
+
+def meet(step, delete, *others):
+    """The response to each. The held one goes on once the rest have ended, or one of them waits for a lock."""
+    is_held, may_go_on, queries, requests, respond = Event(), Event(), count(1), count(), Handler.respond
+
+    def hold(execute, *query):
+        if next(queries) == abs(step):
+            is_held.set()
+            may_go_on.wait(15)
+        return execute(*query)
+
+    def respond_slowly_to_the_first(handler, request):
+        with nullcontext() if next(requests) else connection.execute_wrapper(hold):
+            return respond(handler, request)
+
+    first = delete if step > 0 else others[0]
+    with patch.object(Handler, "respond", respond_slowly_to_the_first), ThreadPoolExecutor(1 + len(others)) as pool:
+        held = pool.submit(first)
+        eventually(lambda: is_held.is_set() or held.done())
+        sent = [held if each is first else pool.submit(each) for each in (delete, *others)]
+        eventually(lambda: blocked() or all(each.done() for each in sent if each is not held))
+        may_go_on.set()
+        return [each.result() for each in sent]
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_either_the_agent_goes_or_the_message_is_answered(lab, admin, member, caplog, step):
     chat = lab.chat(member)
     admin.create("budgets/", id="own", scope="tree", agent="helper", max_tokens=10**9)
 
     deleted, sent, started, edited = meet(
-        delay,
+        step,
         lambda: admin.api.delete("agents/helper/"),
         lambda: member.api.post(f"{chat.path}messages/", json={"content": "hello"}),
         lambda: member.api.post("chats/", json={"agent": "helper"}),
@@ -49,25 +80,25 @@ def test_either_the_agent_goes_or_the_message_is_answered(lab, admin, member, ca
     assert "deadlock" not in caplog.text
 
 
-@pytest.mark.parametrize("delay", DELAYS[4:])
-def test_a_subagent_and_the_chat_that_invoked_it_both_go(lab, admin, member, delay):
+@pytest.mark.parametrize("step", STEPS[4:])
+def test_a_subagent_and_the_chat_that_invoked_it_both_go(lab, admin, member, step):
     lab.agent("child")
     admin.create("budgets/", id="own", scope="tree", agent="child", max_tokens=10**9)
     chat = lab.chat(member, tools=["system__invoke_agent"])
     run = chat.say(play(call("system__invoke_agent", agent_id="child", prompt=play("done")), {"echo": True}))
     assert run["output"] == "done"
 
-    deleted = meet(delay, lambda: admin.api.delete("agents/child/"), lambda: member.api.delete(chat.path))
+    deleted = meet(step, lambda: admin.api.delete("agents/child/"), lambda: member.api.delete(chat.path))
 
     assert [response.status_code for response in deleted] == [204, 204]
 
 
-@pytest.mark.parametrize("delay", DELAYS[2::2])
-def test_either_the_provider_goes_or_the_agent_is_made(lab, admin, delay):
+@pytest.mark.parametrize("step", STEPS[2::2])
+def test_either_the_provider_goes_or_the_agent_is_made(lab, admin, step):
     admin.create("prices/", id="fake", provider="lab", model="fake", input=1, output=1)
 
     deleted, made, edited = meet(
-        delay,
+        step,
         lambda: admin.api.delete("providers/lab/"),
         lambda: admin.api.post("agents/", json={"id": "late", "provider": "lab", "model": "fake"}),
         lambda: admin.api.patch("prices/fake/", json={"input": 2}),

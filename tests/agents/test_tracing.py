@@ -14,14 +14,10 @@ from tests.support.lab import decide, ok, open_items, settled
 from tests.support.listeners import Listener
 from tests.support.model_server import Reply, call
 from tests.support.network import Authority, Gateway
+from tests.support.registries import restore_afterwards
 from tests.support.waiting import eventually
 
-HOOKS = [
-    (hooks, "on_reply"),
-    (hooks, "on_model_error"),
-    (announcements, "on_call_status"),
-    (announcements, "on_run_status"),
-]
+HOOKS = [hooks.on_reply, hooks.on_model_error, announcements.on_call_status, announcements.on_run_status]
 
 
 class Collector(BaseHTTPRequestHandler):
@@ -40,11 +36,10 @@ def traced(monkeypatch):
     collector = HTTPServer(("127.0.0.1", 0), Collector)
     collector.bodies = []
     threading.Thread(target=collector.serve_forever, args=(0.01,), daemon=True).start()
-    for module, name in HOOKS:
-        monkeypatch.setattr(module, name, list(getattr(module, name)))
+    restore_afterwards(monkeypatch, *HOOKS)
 
     def spans():
-        announcements.on_call_status[-1].__self__.exporter.provider.force_flush()
+        announcements.on_call_status[None].__self__.exporter.provider.force_flush()
         requests = map(ExportTraceServiceRequest.FromString, collector.bodies)
         return [span for each in requests for span in each.resource_spans[0].scope_spans[0].spans]
 
@@ -56,7 +51,7 @@ def traced(monkeypatch):
         return spans
 
     yield switch_on
-    announcements.on_call_status[-1].__self__.exporter.provider.shutdown()
+    announcements.on_call_status[None].__self__.exporter.provider.shutdown()
     collector.shutdown()
     collector.server_close()
 

@@ -123,7 +123,7 @@ def test_a_double_click_on_a_slow_line_sends_one_request(lab, admin, page, gap_m
         conditions = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
         button.hover()
         line.send("Network.emulateNetworkConditions", conditions | {"latency": 80})
-        # Two single clicks, which only the request in flight tells apart from two wishes.
+        # Two single clicks, which only the request in flight tells apart from two client_settings.
         with page.expect_navigation():
             button.evaluate("(button, gap) => { button.click(); setTimeout(() => button.click(), gap); }", gap_ms)
         line.send("Network.emulateNetworkConditions", conditions | {"latency": 0})

@@ -5,13 +5,18 @@ import os
 from datetime import timedelta
 
 import pytest
+from django.conf import settings
 from django.utils import timezone
 from PIL import Image
 
-from agents.runs.prompt.attachments import path_of
 from chats.models import Attachment
 from tests.support.lab import ok, settled
 from tests.support.model_server import Reply, call, play
+
+
+def path_of(attachment_id):
+    """Where 0.1.0 kept it too."""
+    return settings.PRIMER_DATA_DIR / "attachments" / attachment_id
 
 
 def picture(image_format="PNG", size=(40, 20), mode="RGB", **options):

@@ -9,7 +9,7 @@ import pytest
 from agents.runs import limits
 from agents.runs.models import Run
 from chats.completions.streaming import STARTED_AGAIN
-from primer_site.core.server.asgi_handler import VIEW_THREADS
+from primer_site.core.patches.django_asgi import VIEW_THREADS
 from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually

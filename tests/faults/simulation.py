@@ -19,8 +19,8 @@ from agents.runs.state import wakeups
 from primer_site.core.ids import new_id
 from primer_site.core.runtime import event_loop, news, time_limits, worker
 from tests.support.model_server import fault_in
+from tests.support.registries import offer_toolset
 from tests.support.waiting import eventually
-from toolsets import registry
 from toolsets.contract import CallContext
 from toolsets.functions import FunctionToolset
 
@@ -64,12 +64,11 @@ class Simulation:
         self.loop = asyncio.new_event_loop()
         self.tasks, self.workers, self.payments, self.bad_prompts = [], [], [], []
         self.tool_is_ticked, self.tags = True, count()
-        # The sweep's thread holds this very list.
-        self.sweeps, worker.sweeps[:] = worker.sweeps[:], []
+        patch.setattr(worker.sweeps, "entries", {})
         # An earlier test's task may still reach the real worker, whose loop would wait on itself in the `db` below.
         patch.setattr(tasks, "drive", lambda run_id: asyncio.sleep(0))
         eventually(worker.idle)
-        patch.setattr(registry, "_toolsets", [*registry._toolsets, self.till()])
+        offer_toolset(patch, self.till())
         patch.setattr(wakeups, "enqueue", lambda task, run_id: self.tasks.append(run_id))
         patch.setattr(news, "post", lambda topic, event: None)
         patch.setattr(lease, "db", db_without_yielding)
@@ -85,7 +84,6 @@ class Simulation:
         for each in self.workers[:]:
             self.kill(each)
         self.loop.close()
-        worker.sweeps[:] = self.sweeps
 
     def deliver(self, run_id):
         self.workers.append(new := Worker(run_id))

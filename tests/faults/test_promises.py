@@ -241,6 +241,7 @@ def test_the_check_fails_without_the_fence(check_promises, monkeypatch):
         check_promises(100)
 
 
+@pytest.mark.slow
 def test_the_check_fails_without_the_started_write(check_promises, monkeypatch):
     """Only the worker's memory knows of a call in flight, which is enough until there is a crash."""
     advance_calls, store_outcomes = turn.advance_calls, loop.store_outcomes

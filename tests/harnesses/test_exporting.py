@@ -85,7 +85,7 @@ def test_the_shell_asks_then_installs_then_syncs(pack, admin):
     assert Trigger.objects.get().secret == "hush"
 
 
-def test_the_example_with_a_toolset_is_sound_with_no_provider_set_up():
+def test_the_example_with_a_toolset_is_sound_with_no_provider_set_up(server):
     result = shell("check", EXAMPLES / "notes")
 
     assert result.exit_code == 0, result.output

@@ -70,6 +70,7 @@ def test_a_live_install_moves_whole_and_repeats_nothing_unasked(lab, admin, shop
         moved.api.close()
 
 
+@pytest.mark.slow
 def test_a_restore_needs_the_key_a_whole_file_and_an_empty_install(lab, admin, primer, backup, tmp_path):
     admin.api.patch("providers/lab/", json={"api_key": "sk-in-the-backup"})
     back_up(backup)
@@ -84,7 +85,7 @@ def test_a_restore_needs_the_key_a_whole_file_and_an_empty_install(lab, admin, p
     assert "would overwrite it" in primer("restore", backup, **key).stderr
 
 
-def test_a_restore_writes_nothing_through_a_link(primer, backup, tmp_path):
+def test_a_restore_writes_nothing_through_a_link(server, primer, backup, tmp_path):
     back_up(backup)
     (outside := tmp_path / "outside").mkdir()
     with tarfile.open(backup) as whole, tarfile.open(bad := tmp_path / "bad.tar.gz", "w:gz") as archive:
@@ -98,7 +99,7 @@ def test_a_restore_writes_nothing_through_a_link(primer, backup, tmp_path):
     assert list(outside.iterdir()) == []
 
 
-def test_a_restore_is_refused_while_primer_runs(backup):
+def test_a_restore_is_refused_while_primer_runs(server, backup):
     back_up(backup)
     with pytest.raises(BackupError, match="Stop it first"):
         restore(backup)

@@ -1,8 +1,11 @@
 import subprocess
 
+import pytest
+
 from tests.support.stack import PRIMER, Stack
 
 
+@pytest.mark.slow
 def test_a_second_embedded_server_refuses_and_names_the_first():
     with Stack(workers=0) as stack:
         second = subprocess.run(

@@ -110,6 +110,7 @@ def add_agent(company, kind, url, model, **fields):
 @pytest.mark.parametrize(
     ("kind", "wire"), [("openai_compatible", OpenAIServer), ("openai", OpenAIServer), ("anthropic", AnthropicServer)]
 )
+@pytest.mark.slow
 def test_a_model_and_the_trace_of_its_run(company, host, kind, wire):
     company.cleanup.callback((server := wire()).stop)
     agent = add_agent(company, kind, url := company.behind_gateway(server.url, host), server.model)
@@ -120,6 +121,7 @@ def test_a_model_and_the_trace_of_its_run(company, host, kind, wire):
     assert company.way_to(company.addresses["collector"]) == PROXIED
 
 
+@pytest.mark.slow
 def test_hugging_face_and_then_a_providers_embeddings(company):
     server, texts = company.model, []
     server.embedder = lambda more: texts.extend(more) or [[1.0, 0.0] for _ in more]
@@ -136,6 +138,7 @@ def test_hugging_face_and_then_a_providers_embeddings(company):
 
 @either_way
 @pytest.mark.parametrize("kind", ["mcp_http", "mcp_sse"])
+@pytest.mark.slow
 def test_an_mcp_server_and_its_oauth(company, host, kind):
     gateway = company.gateway()
     with Vault(kind, public_origin=gateway.address(host)) as vault:
@@ -148,6 +151,7 @@ def test_an_mcp_server_and_its_oauth(company, host, kind):
     assert company.way_to(vault.url) == host
 
 
+@pytest.mark.slow
 def test_a_stdio_server_gets_the_settings_and_the_model_no_password(company, tmp_path):
     OddServer(tmp_path).register(company.admin, env={"HTTP_PROXY": "http://127.0.0.1:9"})
     seen = json.loads(company.call("odd__environment")["result"])
@@ -164,6 +168,7 @@ def test_a_stdio_server_gets_the_settings_and_the_model_no_password(company, tmp
 
 
 @pytest.mark.parametrize("language", ["python", pytest.param("node", marks=pytest.mark.npm)])
+@pytest.mark.slow
 def test_a_stdio_servers_own_requests_work(company, language):
     with Listener() as site:
         url = company.behind_gateway(site.url, PROXIED)
@@ -178,6 +183,7 @@ def test_a_stdio_servers_own_requests_work(company, language):
 
 
 @either_way
+@pytest.mark.slow
 def test_git(company, host, tmp_path):
     folder = Folder(tmp_path).write(
         {"harness.yaml": "id: pack", "policies/p.yaml": "toolset: web\ntool: fetch\notherwise: ask"}
@@ -192,6 +198,7 @@ def test_git(company, host, tmp_path):
     assert (ok(plan)["revision"], company.way_to(url)) == (commit, host)
 
 
+@pytest.mark.slow
 def test_single_sign_on(company):
     company.identity.claims = {"sub": "sam", "groups": ["primer-members"]}
     company.browser.cookies.clear()
@@ -202,6 +209,7 @@ def test_single_sign_on(company):
 
 @either_way
 @pytest.mark.parametrize("kind", ["webhook", "slack"])
+@pytest.mark.slow
 def test_a_bridge(company, host, kind):
     agent = add_agent(company, "openai_compatible", "http://127.0.0.1:9/v1", "fake")["id"]
     fields = {"agent": agent, "token": "xoxb-token", "channel": "C1"} if kind == "slack" else {}
@@ -212,12 +220,14 @@ def test_a_bridge(company, host, kind):
     assert (delivery["status"], company.way_to(url)) == ("delivered", host), delivery["error"]
 
 
+@pytest.mark.slow
 def test_mail_trusts_the_authority(company):
     with Mailbox("smtps", company.authority.server_context()) as mailbox:
         addresses = {"sender": "primer@example.com", "recipients": ["team@example.com"]}
         assert company.delivery(kind="email", url=mailbox.url, **addresses)["status"] == "delivered"
 
 
+@pytest.mark.slow
 def test_a_refusal_by_the_proxy_is_named_without_its_password(company):
     with Listener() as receiver:
         url = company.behind_gateway(receiver.url, PROXIED)
@@ -228,6 +238,7 @@ def test_a_refusal_by_the_proxy_is_named_without_its_password(company):
     assert Proxy.PASSWORD not in company.stack.logs()
 
 
+@pytest.mark.slow
 def test_a_certificate_from_another_authority_is_refused(company, tmp_path):
     with Listener() as receiver, Gateway(Authority(tmp_path).server_context(), receiver.url) as gateway:
         errors = [company.delivery(kind="webhook", url=gateway.address(DIRECT), secret="sunflower")["error"]]
@@ -235,6 +246,7 @@ def test_a_certificate_from_another_authority_is_refused(company, tmp_path):
     assert all("certificate verify failed" in error for error in errors) and not receiver.requests
 
 
+@pytest.mark.slow
 def test_web_fetch_takes_no_proxy_and_still_refuses_a_private_address(company):
     with Listener() as site:
         url = company.behind_gateway(site.url, PROXIED)

@@ -46,6 +46,7 @@ def write_as_the_release_did(data, odd):
 
 
 @pytest.mark.parametrize("starts_with_a_wrong_key", [False, True])
+@pytest.mark.slow
 def test_an_upgrade_hides_the_keys_and_the_server_still_gets_them(tmp_path, starts_with_a_wrong_key):
     shutil.unpack_archive(RELEASE / "data.tar.gz", tmp_path)
     write_as_the_release_did(tmp_path / "data", odd := OddServer(tmp_path))

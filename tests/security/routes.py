@@ -19,6 +19,7 @@ RULES = {
     "own-or-operator": (401, IN, 404, IN, IN, IN),
     "own-or-admin": (401, IN, 404, 404, 404, IN),
     "operators-own": (401, 403, 403, IN, 404, 404),
+    "admins-own": (401, 403, 403, 404, 404, IN),
     "shared": (401, 404, 404, IN, IN, IN),
     # Of an admin's trigger, which operators see.
     "admins-shared": (401, 404, 404, 403, 403, IN),

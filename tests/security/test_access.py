@@ -154,6 +154,7 @@ def test_each_route_lets_in_only_whom_its_rule_names(full, walk):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_django_admin_has_every_model_and_is_for_admins(full, walk):
     ours = [model for model in apps.get_models() if not model.__module__.startswith(("django.", "axes.", "knox."))]
     assert [model for model in ours if not (django_admin.site.is_registered(model) and model.objects.exists())] == []

@@ -79,6 +79,7 @@ def another_value(column, value):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_no_form_undoes_what_a_colleague_saved_while_it_was_open(full):
     found = list(forms_that_post(full))
     assert [address for _, address, form in found if not form.select("[name=submission]")] == []

@@ -102,6 +102,7 @@ def in_order(operation):
 
 
 @pytest.mark.timeout(400 * EXAMPLES)
+@pytest.mark.slow
 def test_no_request_gets_a_500_or_an_answer_that_the_schema_lacks(full, monkeypatch, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", format="openapi-json", file=tmp_path / "schema.json")
     document = json.loads((tmp_path / "schema.json").read_text())
@@ -112,8 +113,8 @@ def test_no_request_gets_a_500_or_an_answer_that_the_schema_lacks(full, monkeypa
     schema = schemathesis.openapi.from_dict(document)
     operations = sorted((result.ok() for result in schema.get_all_operations()), key=in_order)
     # Neither a made-up graph nor the model can then fetch an address or run a command.
-    harmless = [toolset for toolset in registry._toolsets if toolset.id in ("system", "bank")]
-    monkeypatch.setattr(registry, "_toolsets", harmless)
+    harmless = {toolset_id: registry.in_code.under(toolset_id) for toolset_id in ("system", "bank")}
+    monkeypatch.setattr(registry.in_code, "entries", harmless)
     full.lab.model.responder = lambda body: Reply("ok")
 
     with Mailbox() as mailbox, requests.Session() as session:

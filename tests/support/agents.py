@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bs4 import BeautifulSoup
 
 from agents.providers.models import Provider
-from toolsets import registry
+from tests.support.registries import offer_toolset
 from toolsets.contract import Tool
 
 TIME, ASK = "system__current_time", "system__ask_user"
@@ -41,7 +41,7 @@ class Listing:
 
 def offer(monkeypatch, toolset_id, **descriptions):
     listing = Listing(toolset_id, descriptions)
-    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, listing])
+    offer_toolset(monkeypatch, listing)
     return listing
 
 

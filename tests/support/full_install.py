@@ -182,6 +182,7 @@ class FullInstall:
         ok(self.admin.api.post("toolsets/odd/refresh/"))
         self.admin.browser.post("/providers/lab/test/")
         self.ids["job"] = Job.objects.latest("created_at").pk
+        self.ids["listing_job"] = Job.objects.filter(kind="list_tools").latest("created_at").pk
         request = {"model": "helper", "messages": [{"role": "user", "content": OWN_MARKUP}]}
         ok(
             self.member.api.post(

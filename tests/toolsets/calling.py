@@ -6,8 +6,12 @@ from toolsets.dispatch import call_tool
 
 def start_call(tool_id, arguments, **context):
     """Dispatch a call as the loop does once it has passed the gate."""
-    tool = catalog.find_tools([tool_id])[tool_id]
-    return submit(call_tool(tool, arguments, CallContext("call", "run", "transcript", "helper", "ada", **context)))
+    return submit(dispatch(tool_id, arguments, CallContext("call", "run", "transcript", "helper", "ada", **context)))
+
+
+def dispatch(tool_id, arguments, context):
+    tools = catalog.find_tools([tool_id], caller=context)
+    return call_tool(tools.toolsets[tool_id], tools[tool_id], arguments, context)
 
 
 def call(tool_id, /, **arguments):

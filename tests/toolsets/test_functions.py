@@ -7,6 +7,7 @@ import pytest
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 
+from tests.support.registries import restore_afterwards
 from tests.toolsets.calling import call
 from toolsets import registry
 from toolsets.contract import CallContext, Result, ToolError
@@ -20,7 +21,7 @@ misnamed = FunctionToolset("my__tools")
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_toolsets", list(registry._toolsets))
+    restore_afterwards(monkeypatch, registry.in_code)
 
 
 @pytest.fixture

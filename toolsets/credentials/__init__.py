@@ -1,0 +1,1 @@
+"""Signing in to the servers behind toolsets."""

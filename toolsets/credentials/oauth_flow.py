@@ -13,9 +13,9 @@ from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, finished_job, job, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
 from primer_site.core.views import public_url
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.models import McpToolset
 from toolsets.tasks import WAIT_SECONDS
 
@@ -25,26 +25,26 @@ START, FINISH, REVOKE = "oauth_start", "oauth_finish", "oauth_revoke"
 Respond = Callable[[Any, str], HttpResponseBase]
 
 
-def connect(toolset: McpToolset, request: Any, respond: Respond) -> LateResponse:
+def connect(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
     """The result is the address at which the admin signs in."""
     if not toolset.url:
         raise Conflict("Only a server with a URL can use OAuth.", "not_remote")
     return _once_done(START, toolset, request, respond)
 
 
-def finish(toolset: McpToolset, request: Any, respond: Respond) -> LateResponse:
+def finish(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
     """`request` is the browser's return from the authorization server."""
     return _once_done(FINISH, toolset, request, respond)
 
 
-def disconnect(toolset: McpToolset, request: Any, respond: Respond) -> LateResponse:
+def disconnect(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
     if not toolset.connected_by:
         raise Conflict(f"The toolset {toolset.id} is not connected.", "not_connected")
     toolset.set_connected(False, user_of(request))
     return _once_done(REVOKE, toolset, request, respond)
 
 
-def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -> LateResponse:
+def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
     # The SDK fills it in, so that each authorization server has a return address of its own.
     callback = reverse("toolsets:oauth_callback", args=[toolset.id, "ISSUER"]).replace("ISSUER", "{issuer_hash}")
     payload = {
@@ -61,7 +61,7 @@ def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -
         problem = done.error if done.finished else f"It took over {WAIT_SECONDS} s. Is a worker running?"
         return await db(respond, done.result, problem)
 
-    return LateResponse(produce)
+    return DeferredResponse(produce)
 
 
 @asynccontextmanager
@@ -75,14 +75,12 @@ async def _client(payload: dict[str, str]) -> AsyncIterator[Any]:
         raise JobError(toolset.server.scrub(f"{error}.") if toolset else "The toolset has been deleted.") from None
 
 
-@job(START)
 async def _start(payload: dict[str, str]) -> str:
     async with _client(payload) as client:
         auth = client.auth_for(payload["toolset"], payload["url"], payload["redirect_uri"])
         return (await auth.start_authorization(session_id=payload["admin"])).url
 
 
-@job(FINISH)
 async def _finish(payload: dict[str, str]) -> None:
     async with _client(payload) as client:
         app = client.app_for(payload["toolset"], payload["redirect_uri"])
@@ -100,7 +98,9 @@ def _mark_connected(toolset_id: str, url: str, admin: str) -> None:
         toolset.set_connected(True, User.objects.get(pk=admin))
 
 
-@job(REVOKE)
 async def _revoke(payload: dict[str, str]) -> None:
     async with _client(payload) as client:
         await client.auth_for(payload["toolset"], payload["url"]).delete_tokens()
+
+
+JOBS = [JobKind(START, _start), JobKind(FINISH, _finish), JobKind(REVOKE, _revoke)]

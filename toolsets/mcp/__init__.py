@@ -1,0 +1,1 @@
+"""MCP servers as toolsets: connections, transports, listings and results."""

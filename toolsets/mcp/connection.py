@@ -66,7 +66,7 @@ class Connection:
 
     @property
     def needs_listing(self) -> bool:
-        """Age alone counts only while it is idle, since some servers answer nothing during a call."""
+        """An old listing is refreshed only when idle, since some servers answer nothing during a call."""
         if self._listed_at is None:
             return True
         return not self.is_busy and time.monotonic() - self._listed_at > LISTING_TRUSTED_SECONDS

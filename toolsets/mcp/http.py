@@ -10,9 +10,9 @@ import httpx2
 from mcp import types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
-from mcp.shared._per_request_error import PerRequestError
 
 from primer_site.core.outbound.settings import tls_context
+from primer_site.core.patches.mcp_errors import ReachesTheCaller
 from toolsets.credentials.oauth_client import auth_for
 from toolsets.mcp import answers
 from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
@@ -29,9 +29,7 @@ SSE_HINTS = HINTS | {404: "Check the URL, which often ends in /sse."}
 SSE_HINTS |= dict.fromkeys([400, 405, 406], "If the URL serves streamable HTTP, choose that kind.")
 
 
-class RequestFailed(PerRequestError):
-    """Takes a failure through the SDK to the request's caller. The SDK would blur it, or leave the caller waiting."""
-
+class RequestFailed(ReachesTheCaller):
     def __init__(self, failure: ServerError, status: int | None = None) -> None:
         super().__init__(str(failure))
         self.failure, self.status = failure, status

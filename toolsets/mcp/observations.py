@@ -7,6 +7,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from primer_site.core.registry import Registry
 from primer_site.core.text import storable
 from toolsets.contract import SEPARATOR
 from toolsets.mcp.server import ListedTool, Server
@@ -15,7 +16,7 @@ from toolsets.models import Health, McpTool, McpToolset
 MAX_PROBLEM_LENGTH = 1_000
 
 # Called with a toolset's id, just before its stored listing is replaced and again just after.
-around_new_listing: list[Callable[[str], None]] = []
+around_new_listing: Registry[Callable[[str], None]] = Registry()
 
 
 @dataclass(frozen=True)

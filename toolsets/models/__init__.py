@@ -1,3 +1,5 @@
+"""The rows of toolsets and policies."""
+
 from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
 from toolsets.models.servers import (
     KIND_FIELDS,

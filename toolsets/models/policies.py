@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from primer_site.core.definitions.base import Definition, users_of
+from primer_site.core.definitions.base import Definition
 from toolsets import registry
 from toolsets.contract import SEPARATOR
 from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
@@ -95,13 +95,10 @@ class Policy(Definition):
         """None unless the tool is listed."""
         tool_id = f"{self.toolset}{SEPARATOR}{name}"
         if found := registry.find(tool_id):
-            return found[1].input_schema
+            return found.input_schema
         listed = McpTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
         return None if listed is None else json.loads(listed)
 
 
-def _policies_on(toolset: McpToolset) -> list[str]:
+def policies_on(toolset: McpToolset) -> list[str]:
     return [f"the policy {policy}" for policy in Policy.objects.filter(toolset=toolset.id)]
-
-
-users_of[McpToolset].append(_policies_on)

@@ -1,0 +1,1 @@
+"""Checking arguments against a tool's JSON Schema, within a time limit."""

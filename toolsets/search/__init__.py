@@ -1,0 +1,1 @@
+"""Finding agents, graphs and tools by what they can do."""

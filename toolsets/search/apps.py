@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 from toolsets import registry
@@ -11,11 +9,14 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from primer_site.core import navigation
+        from primer_site.core.runtime import jobs
         from toolsets.mcp.observations import around_new_listing
         from toolsets.models import McpToolset
+        from toolsets.search import tasks, tools
         from toolsets.search.models import SearchSettings, follow, note_change
 
-        registry.register(import_module("toolsets.search.tools").system)
+        registry.register(tools.system)
+        jobs.register(jobs.JobKind(tasks.SEARCH, tasks.search))
         follow(McpToolset, SearchSettings)
-        around_new_listing.append(note_change)
+        around_new_listing.add(note_change)
         navigation.scripts.append("search/shortcut.js")

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from primer_site.core.registry import Registry
+
 
 class EmbeddingError(Exception):
     """Its text says what an admin should fix."""
@@ -20,7 +22,7 @@ class Embedder(Protocol):
 
 
 # Providers lie above this app. Given a model's name, each function gives its embedder on each provider, by id.
-offers: list[Callable[[str], dict[str, Embedder]]] = []
+offers: Registry[Callable[[str], dict[str, Embedder]]] = Registry()
 
 
 def offered(model: str = "") -> dict[str, Embedder]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db import models
 
 from primer_site.core.models import Role
+from primer_site.core.registry import Registry
 from toolsets import catalog
 
 MAX_TEXT_LENGTH = 2_000
@@ -28,7 +29,7 @@ class Entry:
 
 
 # Higher apps add theirs in AppConfig.ready(), and `models.follow` the models that they read.
-sources: list[Callable[[], Iterable[Entry]]] = []
+sources: Registry[Callable[[], Iterable[Entry]]] = Registry()
 
 
 def all_entries() -> list[Entry]:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponseBase
@@ -12,8 +11,8 @@ from django.http import HttpResponseBase
 from primer_site.core.models import Job, Role, User
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import finished_job, job, start_job
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.runtime.jobs import finished_job, start_job
+from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.search.queries import Found, Hit, Query
 
 if TYPE_CHECKING:
@@ -26,7 +25,9 @@ WAIT_SECONDS = 10
 
 @cache
 def _load_finder() -> "Finder":
-    return import_module("toolsets.search.finder").finder
+    from toolsets.search.finder import finder
+
+    return finder
 
 
 async def the_finder() -> "Finder":
@@ -34,13 +35,12 @@ async def the_finder() -> "Finder":
     return _load_finder() if _load_finder.cache_info().currsize else await asyncio.to_thread(_load_finder)
 
 
-@job(SEARCH)
 async def search(payload: dict[str, Any]) -> dict[str, Any]:
     finder = await the_finder()
     return asdict(await finder.find(Query(**payload), PATIENCE_SECONDS))
 
 
-def once_found(query: Query, user: User, respond: Callable[[Found], HttpResponseBase]) -> LateResponse:
+def once_found(query: Query, user: User, respond: Callable[[Found], HttpResponseBase]) -> DeferredResponse:
     asked = start_job(SEARCH, asdict(query), user) if worker.live_workers().exists() else None
 
     async def produce() -> HttpResponseBase:
@@ -52,4 +52,4 @@ def once_found(query: Query, user: User, respond: Callable[[Found], HttpResponse
             found = await (await the_finder()).find_without_worker(query)
         return await db(respond, found)
 
-    return LateResponse(produce)
+    return DeferredResponse(produce)

@@ -12,7 +12,7 @@ from toolsets.search.tasks import the_finder
 
 HITS = 8
 LONGEST_DESCRIPTION = 400
-# An agent acts on its first answer, where a person would search again.
+# Longer than a person waits for the model to load, since an agent will not search again.
 PATIENCE_SECONDS = 15
 
 system = FunctionToolset("system")

@@ -1,0 +1,1 @@
+"""The `web` toolset, which reads public pages."""

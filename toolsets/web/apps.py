@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 from toolsets import registry
@@ -10,4 +8,6 @@ class WebConfig(AppConfig):
     label = "web"
 
     def ready(self) -> None:
-        registry.register(import_module("toolsets.web.tools").toolset)
+        from toolsets.web.tools import toolset
+
+        registry.register(toolset)

@@ -1,0 +1,1 @@
+"""One folder for each way to reach a model. `protocol.py` says what an adapter is."""

@@ -1,0 +1,1 @@
+"""HTTP to providers: the session, concurrency limits, and what a failure means."""

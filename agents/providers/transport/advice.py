@@ -11,7 +11,7 @@ TRY_LATER = "Try again in a while."
 @dataclass(frozen=True)
 class Advice:
     plain: str
-    # For those who cannot fix it.
+    # The advice for a user whose role cannot fix the cause.
     otherwise: str
     fix: str = ""
     fixed_by: Role = Role.ADMIN
@@ -66,5 +66,5 @@ def with_advice(code: str, detail: str, role: str = Role.ADMIN) -> str:
 
 
 def with_full_stop(detail: str) -> str:
-    """A server's words often have none, and ours follow them."""
+    """Ends a provider's message with a full stop, so that our advice can follow it."""
     return f"{detail}." if detail[-1:].isalnum() else detail

@@ -19,7 +19,7 @@ LOOK_AGAIN_SECONDS = 0.1
 
 @dataclass
 class Line:
-    """This process's requests for one provider, whose users take turns. Only the first asks the database."""
+    """This process's queue for one provider, fair between users. Only its head polls the database."""
 
     front: asyncio.Lock = field(default_factory=asyncio.Lock)
     of_user: defaultdict[int | None, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -86,7 +86,7 @@ class Claim:
 
 
 def free_abandoned_slots() -> None:
-    """Those of dead workers, and our own whose release found the database away."""
+    """Free the slots of dead workers, and those that we could not release during a database outage."""
     if not _lines:
         return
     slots = list(Slot.objects.values_list("id", "worker"))

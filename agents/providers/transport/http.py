@@ -1,7 +1,6 @@
 """The process's one kept HTTP session."""
 
 import asyncio
-import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -50,13 +49,6 @@ async def read(response: aiohttp.ClientResponse) -> bytes:
 async def close_session() -> None:
     if session := _sessions.pop(asyncio.get_running_loop(), None):
         await session.close()
-
-
-def connect_litellm() -> None:
-    """Have LiteLLM make its sessions as we do. Its own have other rules for proxies, and refuse a long header."""
-    handlers = importlib.import_module("litellm.llms.custom_httpx.http_handler")
-    transport = importlib.import_module("litellm.llms.custom_httpx.aiohttp_transport").LiteLLMAiohttpTransport
-    handlers.AsyncHTTPHandler.create_aiohttp_transport = staticmethod(lambda **_: transport(client=client_session))
 
 
 def _session() -> aiohttp.ClientSession:

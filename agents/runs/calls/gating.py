@@ -7,15 +7,15 @@ from typing import Any
 
 from django.utils import timezone
 
+from agents.runs.calls.context import context_of
 from agents.runs.calls.results import settle, settle_as_unknown
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import Allowlist, Dispatch, Order
 from agents.runs.state.tree import Tree
-from primer_site.core.db import fast_rows
 from primer_site.core.models import Role, User
 from toolsets import catalog
-from toolsets.contract import CallContext, Tool
+from toolsets.contract import Tool
 from toolsets.gate import checks
 from toolsets.gate.checks import Action, Caller, Finding, Verdict
 
@@ -36,12 +36,12 @@ class Obstacle:
 def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collection[str]) -> Dispatch | None:
     """Take each undelivered call as far as it can go. None means that none is in flight."""
     calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
-    tools = catalog.find_tools({call.tool for call in calls}, allowlist.pins)
+    tools = catalog.find_tools({call.tool for call in calls}, allowlist.pins, context_of(tree, run))
     for call in calls:
         if call.status == CallStatus.STARTED and call.id not in in_hand:
             _recover(tree, call, tools.get(call.tool))
     pending = [call for call in calls if call.status == CallStatus.PENDING]
-    user = fast_rows.get(User, run.user_id) if pending else None
+    user = tree.owner if pending else None
     if user:
         _gate(tree, run, user, [call for call in pending if _is_offered(call, user, allowlist, tools)], tools)
     orders, busy_toolsets = [], set()
@@ -49,8 +49,7 @@ def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collectio
         tool = tools.get(call.tool)
         if user and tool and call.status == CallStatus.PENDING and tool.toolset not in busy_toolsets:
             call.status, call.started_at = CallStatus.STARTED, timezone.now()
-            ids = call.id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
-            orders.append(Order(tool, call.arguments, CallContext(*ids)))
+            orders.append(Order(tools.toolsets[tool.id], tool, call.arguments, context_of(tree, run, call.id)))
         if tool and tool.in_order and not call.is_settled:
             busy_toolsets.add(tool.toolset)
     if orders or in_hand:
@@ -78,7 +77,7 @@ def examine(
     tree: Tree, run: Run, people: Sequence[User], calls: Sequence[tuple[Tool, dict[str, Any]]]
 ) -> list[Finding]:
     """`people` are the run's user, and anyone who edits the call. Whoever fired or steered the run is added."""
-    people = [*people, *fast_rows.find(User, id__in=tree.home.requesters)]
+    people = [*people, *(User.objects.filter(id__in=tree.home.requesters) if tree.home.requesters else ())]
     findings = checks.examine(calls, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
     return [_with_risk_of_repeating(tree, run, tool, found) for (tool, _), found in zip(calls, findings, strict=True)]
 
@@ -106,7 +105,7 @@ def covers(item: InboxItem, role: str, verdict: Verdict) -> bool:
 
 
 def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: Collection[str]) -> bool:
-    """Otherwise the call is settled."""
+    """Whether the run may use the call's tool. If not, the call is settled with the reason."""
     if obstacle := obstacle_to_tool(call.tool, user, allowlist, tools):
         settle(call, obstacle.status, obstacle.text)
     return obstacle is None

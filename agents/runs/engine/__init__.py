@@ -1,0 +1,1 @@
+"""A run's life: starting, holding its lease, choosing each next move, and ending."""

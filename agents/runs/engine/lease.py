@@ -35,14 +35,14 @@ class Lease:
         self.home_id = ""
         self.is_root = False
         self.attempt = 0
-        self.claimed = False
+        self.claimed = self.closed = False
         self.checked_at = 0.0
         self.task = asyncio.current_task()
         self.calls: dict[str, asyncio.Task[Outcome]] = {}
-        self.stirred = asyncio.Event()
+        self.has_news = asyncio.Event()
         self.summary_failed = False
         self.share = ExitStack()
-        # For one step, whose calls so share one time limit.
+        # Cached schema and rule results for the current step, whose calls share one time limit.
         self.computed = time_limits.Results()
 
     async def claim(self) -> Move | None:
@@ -60,14 +60,14 @@ class Lease:
         return await self._computing_outside(patient_db, partial(self._write, change, args, frozenset(self.calls)))
 
     async def note(self, change: Callable[..., Any], *args: Any) -> Any:
-        """A write in the middle of a move."""
+        """Write while a move is still under way, without choosing the next move."""
         try:
             return await patient_db(self._note, change, args)
         except Gone:
             raise Lost from None
 
     async def confirm(self) -> None:
-        """A worker that froze after storing a call as started must not make it on waking."""
+        """Check that the run is still ours before a side effect, in case this worker was frozen and replaced."""
         while time.monotonic() - self.checked_at > TRUSTED_SECONDS:
             try:
                 await self.note(lambda tree, run: None)
@@ -92,11 +92,15 @@ class Lease:
             self.task.cancel()
 
     def close(self) -> None:
+        self.closed = True
         self.share.close()
         for call in self.calls.values():
             call.cancel()
+        self._let_go()
+
+    def _let_go(self) -> None:
         if held.get(self.run_id) is self:
-            del held[self.run_id]
+            held.pop(self.run_id, None)
 
     def _claim(self) -> Move | None:
         self.checked_at = time.monotonic()
@@ -109,6 +113,10 @@ class Lease:
             if (earlier := held.get(run.id, self)) is not self:
                 the_loop().call_soon_threadsafe(earlier.revoke)
             held[run.id] = self
+            if self.closed:
+                # Its task was cancelled while this waited for a database thread or the lock.
+                self._let_go()
+                raise Lost
             return _next_move(tree, run, frozenset())
 
     def _fenced(self, tree: Tree) -> Run:
@@ -158,7 +166,7 @@ def _next_move(tree: Tree, run: Run, in_hand: frozenset[str]) -> Move | None:
 
 def on_nudge(event: news.Event) -> None:
     if lease := held.get(event["run"]):
-        lease.stirred.set()
+        lease.has_news.set()
 
 
 def on_revoke(event: news.Event) -> None:

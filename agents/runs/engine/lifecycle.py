@@ -27,7 +27,7 @@ STOPPED = "Stopped."
 
 
 def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None = None, **fields: Any) -> Run:
-    """Queue a run. It takes on every message that the transcript holds."""
+    """Queue a run. It is responsible for every message that the transcript holds so far."""
     run_id = new_id("run", 20)
     inherited = {"parent_id": parent.id, "depth": parent.depth, "chain": parent.chain} if parent else {}
     run = Run(
@@ -92,7 +92,7 @@ def fail(tree: Tree, run: Run, code: str, detail: str) -> None:
 
 
 def cancel(tree: Tree, run: Run, notice: str = "") -> None:
-    """Nothing starts by itself afterwards. A message that was still unread goes with the next turn."""
+    """No new turn starts afterwards. A message that was still unread is answered with the user's next one."""
     if not run.parent_id and run.kind != COMPACTION:
         tree.home.read_seq = tree.home.last_seq
     _end(tree, run, RunStatus.CANCELLED)

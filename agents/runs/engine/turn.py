@@ -10,7 +10,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Agent, AgentVersion
-from agents.providers.endpoint import Endpoint
 from agents.providers.events import Call, Finish, KeptWaiting, ModelError
 from agents.providers.models import Provider
 from agents.providers.transport.advice import with_advice
@@ -18,16 +17,15 @@ from agents.providers.transport.failures import is_refusal
 from agents.runs.calls.gating import advance_calls
 from agents.runs.calls.results import deliver, settle
 from agents.runs.engine.lifecycle import complete, fail
+from agents.runs.engine.requests import build_request, output_tokens_left
 from agents.runs.limits import MAX_CALLS_PER_STEP, MAX_PROVIDER_WAIT_SECONDS
-from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall, Transcript
-from agents.runs.prompt import history
+from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall
 from agents.runs.state import hooks, metrics
 from agents.runs.state.moves import Allowlist, Ask, Compact, Move, Reply
 from agents.runs.state.tree import Tree
 from agents.runs.state.wakeups import wake
 from primer_site.core.db import fast_rows
 from primer_site.core.runtime.failure_isolation import tell_each
-from toolsets import catalog
 
 LIMITS = {
     "max_tool_rounds": "The turn stopped at the agent's limit of tool rounds.",
@@ -66,7 +64,7 @@ def allowlist(tree: Tree, run: Run) -> Allowlist:
 def ask_or_stop(tree: Tree, run: Run, allowed: Allowlist) -> Ask | None:
     """The move once every call so far has its result."""
     version = version_of(run)
-    if not run.stop_reason and _tokens_left(run, version, tree.transcript_of(run)) == 0:
+    if not run.stop_reason and output_tokens_left(run, version, tree.transcript_of(run)) == 0:
         run.stop_reason = "max_output_tokens"
     if run.stop_reason:
         _stop(tree, run, _last_words(run))
@@ -105,18 +103,6 @@ def _allowlist(tree: Tree, agent: Agent, version: AgentVersion) -> Allowlist:
     return Allowlist(tools, agent.pins)
 
 
-def _tokens_left(run: Run, version: AgentVersion, transcript: Transcript) -> int | None:
-    caps = filter(None, [version.max_output_tokens, transcript.client_settings.get("max_output_tokens")])
-    return min((max(cap - run.turn_output_tokens, 0) for cap in caps), default=None)
-
-
-def _temperature(version: AgentVersion, transcript: Transcript, endpoint: Endpoint) -> float | None:
-    asked = transcript.client_settings.get("temperature")
-    if version.temperature is not None or asked is None:
-        return version.temperature
-    return min(asked, endpoint.kind.max_temperature)
-
-
 def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: Allowlist) -> Ask | None:
     if run.wake_at:
         return None
@@ -131,22 +117,7 @@ def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: Allowlist) -> Ask
         return None
     transcript = tree.transcript_of(run)
     transcript.read_seq = transcript.last_seq
-    tools = catalog.find_tools(allowed.tools, allowed.pins)
-    return Ask(
-        endpoint=endpoint,
-        system="\n\n".join(part for part in (version.system_text, transcript.system_suffix) if part),
-        history=history.current(transcript).without(history.omissions_for(transcript, version.provider, version.model)),
-        tools=tuple(tools.values()),
-        tools_left_out=tuple(tool for tool in version.tools if tool not in tools),
-        temperature=_temperature(version, transcript, endpoint),
-        max_output_tokens=_tokens_left(run, version, transcript),
-        stop=tuple(transcript.client_settings.get("stop", ())),
-        was_refused=transcript.was_refused,
-        compaction_prompt=version.compaction_prompt,
-        steps_before=run.step_count,
-        saw_seq=transcript.last_seq,
-        start_seq=run.start_seq,
-    )
+    return build_request(tree, run, version, endpoint, allowed)
 
 
 def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
@@ -179,7 +150,7 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
 
 
 def _tell_of_unseen_images(tree: Tree, run: Run, names: tuple[str, ...]) -> None:
-    """Once for each, though every later request leaves it out too."""
+    """Add one notice for each image that the model could not see, and never repeat it."""
     for notice in (f"The model cannot see the image {name}, which is left out." for name in names):
         if not Message.objects.filter(transcript=run.transcript_id, role=MessageRole.NOTICE, content=notice).exists():
             tree.append(tree.transcript_of(run), MessageRole.NOTICE, notice, run_id=run.id)

@@ -1,0 +1,1 @@
+"""Deciding approvals and answering questions."""

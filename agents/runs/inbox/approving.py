@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.runs.calls import gating
+from agents.runs.calls.context import context_of
 from agents.runs.calls.results import settle
 from agents.runs.models import CallStatus, InboxItem, Run, ToolCall
 from agents.runs.state.inbox_items import withdraw_item
@@ -19,7 +20,7 @@ from toolsets.gate.checks import Action, Finding
 
 
 class Withdrawn(Conflict):
-    """The decision came too late, and the item was closed without it. That much must be committed."""
+    """The item was closed before the decision applied. It is returned, not raised, until that is committed."""
 
     code = "withdrawn"
 
@@ -28,7 +29,7 @@ def approve_call(tree: Tree, item: InboxItem, person: User, arguments: dict[str,
     """Let the call go on, with `arguments` if they are given. Otherwise the item is withdrawn, and this says why."""
     run, call = tree.get(Run, item.run_id), tree.get(ToolCall, str(item.call_id))
     allowlist = kinds[run.kind].allowlist(tree, run)
-    tools = catalog.find_tools([call.tool], allowlist.pins)
+    tools = catalog.find_tools([call.tool], allowlist.pins, context_of(tree, run, call.id))
     if obstacle := gating.obstacle_to_tool(call.tool, run.user, allowlist, tools):
         return _deny(tree, item, person, obstacle)
     is_edit = arguments is not None and _differ(arguments, call.arguments)

@@ -1,6 +1,7 @@
 """What people do with inbox items."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -17,13 +18,22 @@ from agents.runs.state.wakeups import wake
 from primer_site.core import access, audit
 from primer_site.core.errors import Conflict, Gone, TooLarge
 from primer_site.core.models import User
+from primer_site.core.registry import Registry
 from primer_site.core.runtime.time_limits import computing_outside
 
 TIMED_OUT = "Nobody decided before the timeout."
 
-# By kind of item that has no call. The first may withdraw one that no longer holds, and the second follows a decision.
-before_approval: dict[str, Callable[[Tree, InboxItem], None]] = {}
-after_decision: dict[str, Callable[[Tree, InboxItem], None]] = {}
+
+@dataclass(frozen=True)
+class ItemHandler:
+    """For a kind of item that has no call."""
+
+    # It may withdraw an item that no longer holds.
+    before_approval: Callable[[Tree, InboxItem], None]
+    after_decision: Callable[[Tree, InboxItem], None]
+
+
+item_handlers: Registry[ItemHandler] = Registry()
 
 
 def decide(
@@ -49,8 +59,8 @@ def _decide(
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
         if approve and item.call_id and (withdrawn := approve_call(tree, item, person, arguments)):
             return withdrawn
-        if approve and (review := before_approval.get(item.kind)):
-            review(tree, item)
+        if approve and (handler := item_handlers.get(item.kind)):
+            handler.before_approval(tree, item)
             if not item.is_open:
                 return Withdrawn(item.reason)
             item.edited_arguments = arguments or None
@@ -114,8 +124,8 @@ def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reas
             settle(tree.get(ToolCall, item.call_id), CallStatus.DENIED, result)
     elif follows_restore:
         after_restore.follow_decision(tree, item)
-    elif follow := after_decision.get(item.kind):
-        follow(tree, item)
+    elif handler := item_handlers.get(item.kind):
+        handler.after_decision(tree, item)
     wake(tree.get(Run, item.run_id))
     changes = {
         "run": [None, item.run_id],

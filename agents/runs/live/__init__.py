@@ -1,0 +1,1 @@
+"""Streaming a run to sockets and to requests that wait for it."""

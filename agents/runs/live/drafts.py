@@ -20,7 +20,7 @@ _grown: set["Draft"] = set()
 class Draft:
     def __init__(self, lease: Lease, saw_seq: int) -> None:
         self.run_id, self.topic, self.is_shown = lease.run_id, lease.home_id, lease.is_root
-        # Orders the drafts of a transcript: by what they answer, the run's attempt, and the model's.
+        # Sorts drafts from old to new: by the message answered, the run's attempt, then the model's attempt.
         self.key = [saw_seq, lease.attempt, 0]
         self.text = ""
         self.progress = ""

@@ -1,4 +1,4 @@
-"""The frames of one socket: news put in order, with the database filling any gap."""
+"""The frames of one socket. It orders incoming events, and reads the database to fill any gap."""
 
 import asyncio
 import time
@@ -21,13 +21,13 @@ Frame = dict[str, Any]
 
 MOST_QUEUED_EVENTS = 2000
 PAGE = 200
-# Of text that waits for a slow client, in the queue and in a page. The database has the rest.
+# The most text that is buffered for a slow client. Anything more is read again from the database.
 MOST_HELD_CHARACTERS = 1_000_000
 RUNS_REMEMBERED = 20
 # With no news for this long, read the database: often while a worker should be busy, else seldom.
 BUSY_POLL_SECONDS = 2
 IDLE_POLL_SECONDS = 30
-# A crowd polls less often, or its polls would hold up the runs that it waits for.
+# The more sockets there are, the less often each polls, so that polling cannot starve the runs.
 MOST_BUSY_POLLS_A_SECOND = 25
 ASK_AGAIN_SECONDS = 0.25
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)

@@ -1,0 +1,1 @@
+"""Asking the model, and getting past a full context window or a refusal."""

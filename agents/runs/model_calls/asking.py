@@ -1,4 +1,4 @@
-"""One request to the model, shown as it is written or made out of sight."""
+"""One request to the model, either streamed to sockets or hidden from them."""
 
 from contextlib import aclosing
 

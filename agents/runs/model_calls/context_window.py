@@ -9,7 +9,7 @@ from agents.runs.prompt.history import Cut, Entry, History
 from agents.runs.state.moves import Ask
 from primer_site.core.text import estimate_tokens
 
-# Of the space for history: how full it may get, and how much of it stays whole at a compaction.
+# As shares of the space for history: when to compact, and how much recent history to keep whole.
 FULL = 0.9
 KEPT = 0.35
 # Less than this share of the space is not worth a model call, unless the prompt would not fit.

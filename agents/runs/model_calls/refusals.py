@@ -20,7 +20,7 @@ from agents.runs.prompt.history import REFUSED, History, Omission
 from agents.runs.state.moves import Ask, Reply
 from agents.runs.state.tree import Tree
 
-# A refused request is free, so the likeliest parts are each tried with the real one. A search pays for short answers.
+# Refused requests cost nothing, so the likeliest parts are tried first with the full request.
 MOST_GUESSES = 3
 MOST_PROBES = 24
 PROBE_TOKENS = 16
@@ -91,7 +91,7 @@ def _suspects(ask: Ask, refusal: Reply | ModelError) -> list[Omission]:
 
 
 def _never_accepted(history: History, suspects: list[Omission]) -> list[Omission]:
-    """Those that no answer follows, and so were in no request that the provider took."""
+    """The messages that have no answer yet, and so were never in a request that the provider accepted."""
     unanswered: set[int] = set()
     for entry in history.entries:
         unanswered = set() if entry.message.role == "assistant" else unanswered | {entry.seq}
@@ -105,7 +105,7 @@ class _Search:
     probes: int = 0
 
     async def among(self, suspects: list[Omission]) -> list[Omission]:
-        """The fewest that must go. Empty if the request is refused even without them all."""
+        """The fewest parts to leave out for the request to pass. Empty if it is refused even without them all."""
         return await self._narrow(suspects, []) if await self._accepts_without(suspects) else []
 
     async def _narrow(self, suspects: list[Omission], gone: list[Omission]) -> list[Omission]:

@@ -35,7 +35,7 @@ async def summarise(ask: Ask, part: Iterable[Entry], space: int) -> AsyncIterato
             reply = await _call(ask, system, _request(summary, piece), length)
             if reply.answer.finish == Finish.LENGTH:
                 yield reply
-                # A model that thinks first needs more room, and one that rambles needs a figure.
+                # A reasoning model needs more output tokens, and the prompt states a length for models that ramble.
                 brief = f"{_request(summary, piece)} Use at most {length // 3} words."
                 reply = await _call(ask, system, brief, min(2 * length, max(space // 2, length)))
         except PromptTooLong:

@@ -1,3 +1,5 @@
+"""The rows of transcripts, runs, calls and inbox items."""
+
 from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
 from agents.runs.models.requests import ClientRequest
 from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall

@@ -47,7 +47,7 @@ class Run(models.Model):
     path = models.TextField()
     # Invocations between the root and this run. A graph's nodes add none.
     depth = models.PositiveIntegerField(default=0)
-    # The agents from the root down, as each of whom a call is gated.
+    # The ids of the agents from the root down. A call is gated as each of them.
     chain = JSONText(default=list)
     # On a root, the agents and graphs invoked in its tree so far, and the nodes started.
     invocations = models.PositiveIntegerField(default=0)
@@ -80,7 +80,7 @@ class Run(models.Model):
     undelivered_calls = models.PositiveIntegerField(default=0)
     # What counts toward the agent's max_output_tokens.
     turn_output_tokens = models.PositiveBigIntegerField(default=0)
-    # These take in every run below.
+    # These totals include every run below.
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
     usage_estimated = models.BooleanField(default=False)

@@ -28,7 +28,7 @@ class Transcript(models.Model):
     compaction_id = models.CharField(max_length=40, blank=True)
 
     last_seq = models.PositiveIntegerField(default=0)
-    # The last message that wants an answer, and the last that a run has taken on.
+    # The seq of the last message that needs an answer, and of the last that a run is responsible for.
     asked_seq = models.PositiveIntegerField(default=0)
     read_seq = models.PositiveIntegerField(default=0)
     summary_seq = models.PositiveIntegerField(default=0)
@@ -38,7 +38,7 @@ class Transcript(models.Model):
     # Hand-offs since a person last wrote.
     handoffs = models.PositiveIntegerField(default=0)
 
-    # These hold for every run whose home this is.
+    # The fields below apply to every run in this transcript's tree.
     pinned_at = models.DateTimeField(null=True, blank=True, help_text="Definitions are read as of this moment.")
     workspace_id = models.CharField(max_length=63, blank=True)
     paused = models.BooleanField(default=False)

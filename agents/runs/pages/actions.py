@@ -1,4 +1,4 @@
-"""Buttons that do one thing."""
+"""Views for one-click actions on a run, such as Stop and Retry."""
 
 from typing import Any
 

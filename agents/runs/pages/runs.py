@@ -11,6 +11,7 @@ from agents.runs.models import Message, Run, RunStatus, Step
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.timeline import branch_of
 from agents.runs.prompt import history
+from agents.runs.prompt.system import system_prompt
 from primer_site.core import access
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
@@ -60,7 +61,7 @@ class StepDetail(RoleRequired):
             left_out = 0 if "all" in request.GET else max(len(sent) - MESSAGES_SHOWN, 0)
             context |= {
                 "version": version,
-                "system": "\n\n".join(filter(None, [version.system_text, step.run.transcript.system_suffix])),
+                "system": system_prompt(version, step.run.transcript),
                 "tools": [tool for tool in version.tools if tool not in step.tools_left_out],
                 "sent": sent[left_out:],
                 "left_out": left_out,

@@ -1,0 +1,1 @@
+"""What a model is sent: the system prompt, the history and attachments."""

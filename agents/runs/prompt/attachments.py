@@ -1,9 +1,8 @@
 """The files of a user message, as its row lists them and as a model gets them."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from django.conf import settings
+from django.core.files.storage import default_storage
 
 from agents.providers.events import Image, PromptMessage
 from agents.runs.models import Message
@@ -11,8 +10,14 @@ from agents.runs.models import Message
 TEXT = "text/plain"
 
 
-def path_of(attachment_id: str) -> Path:
-    return settings.PRIMER_DATA_DIR / "attachments" / attachment_id
+def stored_name(attachment_id: str) -> str:
+    """Its name in Django's default storage."""
+    return f"attachments/{attachment_id}"
+
+
+def read_attachment(attachment_id: str) -> bytes:
+    with default_storage.open(stored_name(attachment_id)) as file:
+        return file.read()
 
 
 @dataclass(frozen=True)
@@ -34,5 +39,5 @@ class Attached:
 def with_attachments(message: Message) -> PromptMessage:
     files = [Attached(**fields) for fields in message.attachments]
     content = "\n\n".join([*(file.for_model for file in files), message.content]).rstrip("\n")
-    images = tuple(Image(file.name, file.media_type, path_of(file.id)) for file in files if file.media_type != TEXT)
+    images = tuple(Image(file.name, file.media_type, stored_name(file.id)) for file in files if file.media_type != TEXT)
     return PromptMessage("user", content, images=images)

@@ -17,7 +17,7 @@ REFUSED = "(This is left out, since the provider refused it.)"
 
 
 class Cut(NamedTuple):
-    """What a summary stands in for. User messages have an edge of their own, so that a turn's request can stay."""
+    """The messages that a summary replaces. User messages have their own limit, so a turn's request can stay."""
 
     # 0 when the messages were left out with no summary.
     summary_seq: int
@@ -100,12 +100,11 @@ def as_sent(step: Step) -> History:
 
 def _up_to(step: Step) -> History:
     transcript_id = step.run.transcript_id
+    messages = Message.objects.filter(transcript_id=transcript_id)
     if not step.cut:
-        return History(_entries(fast_rows.find(Message, transcript_id=transcript_id, seq__lte=step.saw_seq)))
+        return History(_entries(messages.filter(seq__lte=step.saw_seq)))
     cut = Cut(*step.cut)
-    summary = "".join(
-        each.content for each in fast_rows.find(Message, transcript_id=transcript_id, seq=cut.summary_seq)
-    )
+    summary = "".join(each.content for each in messages.filter(seq=cut.summary_seq))
     return History(_entries(_uncovered(transcript_id, cut, seq__lte=step.saw_seq)), cut, summary)
 
 

@@ -1,4 +1,4 @@
-"""The news that changes to runs make. It goes to the topic named by the home transcript's id."""
+"""The events that changes to runs publish. Their topic is the id of the home transcript."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,14 +6,15 @@ from typing import Any
 from agents.runs.limits import MAX_RESULT_IN_FRAME
 from agents.runs.models import InboxItem, Message, Run, ToolCall
 from agents.runs.serializers import call_json, item_json, message_json, run_json
+from primer_site.core.registry import Registry
 from primer_site.core.runtime.news import Event
 
 OPERATORS_TOPIC = "inbox.operators"
 
 # Higher apps add to these. Each is called in the transaction that made the change, and must not change runs.
-on_run_status: list[Callable[[Run], None]] = []
-on_call_status: list[Callable[[Run, ToolCall], None]] = []
-on_item_status: list[Callable[[InboxItem], None]] = []
+on_run_status: Registry[Callable[[Run], None]] = Registry()
+on_call_status: Registry[Callable[[Run, ToolCall], None]] = Registry()
+on_item_status: Registry[Callable[[InboxItem], None]] = Registry()
 
 
 def inbox_topic(user_id: int) -> str:

@@ -8,10 +8,11 @@ from agents.providers.events import ModelError
 from agents.runs.models import Run, Step
 from agents.runs.state.moves import Ask, Reply
 from agents.runs.state.tree import Tree
+from primer_site.core.registry import Registry
 
 # True keeps the run from making the call. It then waits until something wakes it.
-hold_model_call: list[Callable[[Tree, Run, Endpoint], bool]] = []
+hold_model_call: Registry[Callable[[Tree, Run, Endpoint], bool]] = Registry()
 # Just before the call's step is stored.
-on_reply: list[Callable[[Tree, Run, Reply, Step], None]] = []
+on_reply: Registry[Callable[[Tree, Run, Reply, Step], None]] = Registry()
 # Just before the run fails or waits for want of an answer. Given when the asking began.
-on_model_error: list[Callable[[Run, Ask, ModelError, datetime], None]] = []
+on_model_error: Registry[Callable[[Run, Ask, ModelError, datetime], None]] = Registry()

@@ -1,4 +1,4 @@
-"""What a worker can be told to do next, and the kinds of run that tell it."""
+"""Moves, which say what a worker does next for a run, and the kinds of run that choose them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,8 @@ from agents.providers.events import Answer, Prompt
 from agents.runs.models import Run
 from agents.runs.prompt.history import History
 from agents.runs.state.tree import Tree
-from toolsets.contract import CallContext, Tool
+from primer_site.core.registry import Registry
+from toolsets.contract import CallContext, Tool, Toolset
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ class Reply:
 
 @dataclass(frozen=True)
 class Order:
-    """A call that is stored as started."""
+    """A call to make now. It is already stored as started."""
 
+    toolset: Toolset
     tool: Tool
     arguments: dict[str, Any]
     context: CallContext
@@ -100,4 +102,4 @@ class RunKind:
 
 
 TURN, COMPACTION, REPLAY = "turn", "compaction", "replay"
-kinds: dict[str, RunKind] = {}
+kinds: Registry[RunKind] = Registry()

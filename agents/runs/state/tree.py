@@ -7,15 +7,19 @@ interleave. Set attributes on the rows that the tree hands out: it saves and ann
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from agents.runs.models import InboxItem, Message, Run, ToolCall, Transcript
 from agents.runs.state import announcements
 from primer_site.core.db import fast_rows
 from primer_site.core.errors import Gone
+from primer_site.core.fields import JSONText
+from primer_site.core.models import User
 from primer_site.core.runtime import news
 from primer_site.core.runtime.failure_isolation import tell_each
 
@@ -29,11 +33,16 @@ class Tree:
     def __init__(self, home: Transcript) -> None:
         self.home = home
         self._rows: dict[str, Row] = {}
-        self._stored: dict[str, dict[str, Any]] = {}
+        self._stored: dict[str, dict[str, object]] = {}
         self._first_status: dict[str, str] = {}
         self._last_calls: dict[str, list[ToolCall]] = {}
         self._events: list[news.Event] = []
         self._track(home)
+
+    @cached_property
+    def owner(self) -> User:
+        """The user as whom every run of the tree acts."""
+        return cast(User, fast_rows.get(User, self.home.owner_id))
 
     def get(self, model: type[R], row_id: str) -> R:
         if row_id in self._rows:
@@ -45,7 +54,7 @@ class Tree:
     def find(self, model: type[R], **lookups: Any) -> list[R]:
         """Oldest first."""
         self.save()
-        return sorted((self._track(row) for row in fast_rows.find(model, **lookups)), key=lambda row: row.created_at)
+        return [self._track(row) for row in model.objects.filter(**lookups).order_by("created_at")]
 
     def add(self, row: R) -> R:
         self._rows[row.id] = row
@@ -75,8 +84,8 @@ class Tree:
         if not run.undelivered_calls:
             return []
         if run.id not in self._last_calls:
-            calls = self.find(ToolCall, run_id=run.id, position__gte=run.call_count - run.undelivered_calls)
-            self._last_calls[run.id] = sorted(calls, key=lambda call: call.position)
+            calls = fast_rows.find(ToolCall, run_id=run.id, position__gte=run.call_count - run.undelivered_calls)
+            self._last_calls[run.id] = sorted(map(self._track, calls), key=lambda call: call.position)
         return self._last_calls[run.id]
 
     def append(self, transcript: Transcript, role: str, content: str, **fields: Any) -> Message:
@@ -92,11 +101,10 @@ class Tree:
         """Write what has changed. Only a query of your own over these tables needs to call it."""
         # Updates go first, so that an ended run makes way for the next.
         for row in sorted(self._rows.values(), key=lambda row: row.id not in self._stored):
-            values = _values(row)
+            values = _snapshot(row)
             if (stored := self._stored.get(row.id)) is None:
                 fast_rows.insert(row)
-            # By identity, since Python holds that 1 equals True, and JSON does not.
-            elif names := [name for name, value in values.items() if value is not stored[name]]:
+            elif names := [name for name, value in values.items() if value != stored[name]]:
                 fast_rows.update(row, names)
             self._stored[row.id] = values
 
@@ -105,7 +113,7 @@ class Tree:
             if isinstance(row, Run):
                 row.home = self.home
             self._rows[row.id] = row
-            self._stored[row.id] = _values(row)
+            self._stored[row.id] = _snapshot(row)
             self._first_status[row.id] = _status(row)
         return cast(R, self._rows[row.id])
 
@@ -126,7 +134,7 @@ class Tree:
         self._events += map(announcements.run_event, runs)
         if self._events:
             news.publish(self.home.id, *self._events)
-        # Last, so that a client which leaves at a listener's news, such as the end of a session, has missed nothing.
+        # Listeners go last. A client may disconnect on their events, and must have had all the others by then.
         for run in runs:
             tell_each(announcements.on_run_status, run)
 
@@ -143,8 +151,15 @@ class Tree:
         self._events.append(event)
 
 
-def _values(row: Row) -> dict[str, Any]:
-    return {field.attname: row.__dict__[field.attname] for field in row._meta.concrete_fields}
+def _snapshot(row: Row) -> dict[str, object]:
+    """JSON is kept as text, which shows a change made in place, and tells 1 from true."""
+    values = row.__dict__
+    return {name: repr(values[name]) if is_json else values[name] for name, is_json in _columns(type(row))}
+
+
+@cache
+def _columns(model: Any) -> list[tuple[str, bool]]:
+    return [(field.attname, isinstance(field, JSONText)) for field in model._meta.concrete_fields]
 
 
 def _status(row: Row) -> str:

@@ -1,4 +1,4 @@
-"""Getting a worker's attention. The sweep makes up for any of it that is lost."""
+"""Queueing, waking and stopping runs on workers. If a signal is lost, the sweep makes up for it."""
 
 from celery import signature
 from django.utils import timezone

@@ -13,9 +13,10 @@ from django.utils.safestring import SafeString
 from agents.providers.transport.advice import ADVICE
 from agents.runs import limits
 from agents.runs.models import InboxItem, Run, Transcript
-from agents.runs.pages import conversation_urls, timeline
+from agents.runs.pages import timeline
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
+from agents.runs.state.transcript_kinds import transcript_kinds
 from primer_site.core import access
 from primer_site.core.models import User
 
@@ -76,18 +77,15 @@ def bar(top: Run, start: datetime, end: datetime | None, item: InboxItem | None 
 
 @register.filter
 def conversation_url(home: Transcript) -> str:
-    return (
-        reverse(conversation_urls.url_names[home.kind], args=[home.id])
-        if home.kind in conversation_urls.url_names
-        else ""
-    )
+    kind = transcript_kinds.get(home.kind)
+    return reverse(kind.url_name, args=[home.id]) if kind else ""
 
 
 @register.filter
 def files_url(shown: Transcript) -> str:
     """Where its links to files lead. A subagent or a node has no workspace of its own, but may work in one."""
     has_none = shown.kind == "chat" and not shown.workspace_id
-    return "" if has_none else reverse(conversation_urls.url_names[conversation_urls.LINKED_FILE], args=[shown.id])
+    return "" if has_none else reverse("sessions:linked_file", args=[shown.id])
 
 
 @register.filter

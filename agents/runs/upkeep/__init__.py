@@ -1,0 +1,1 @@
+"""Periodic work: recovering lost runs, meeting deadlines and pruning."""

@@ -32,7 +32,7 @@ _taken_by_sweep: dict[str, Future[None]] = {}
 
 
 def take_runs_without_task() -> None:
-    """The broker may have lost their tasks or be away, or a worker had no room for more of their user's runs."""
+    """Take queued runs whose Celery task was lost, or was turned away by a full worker."""
     for run_id in [run_id for run_id, future in _taken_by_sweep.items() if future.done()]:
         del _taken_by_sweep[run_id]
     overdue = Run.objects.filter(status=RunStatus.QUEUED, queued_at__lt=timezone.now() - worker.TASK_LOST_AFTER)
@@ -49,7 +49,7 @@ def recover_from_dead_workers() -> None:
 
 
 def match_leases_to_rows() -> None:
-    """News of a cancel may be lost, and a commit may succeed without this worker hearing of it."""
+    """Compare our leases with the database, since a cancel or a commit may have gone unheard."""
     leases = dict(held)
     claimed = [lease for lease in leases.values() if lease.claimed]
     ours = dict(Run.objects.filter(status=RunStatus.RUNNING, worker=worker.id).values_list("id", "attempt"))

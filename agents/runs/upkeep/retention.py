@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.models import Run, RunStatus, Transcript
+from agents.runs.state.transcript_kinds import transcript_kinds
 from agents.runs.state.tree import locked
 from primer_site.core.runtime.failure_isolation import sweep_rows
 
@@ -17,8 +18,6 @@ ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 BATCH = 25
 REST_SECONDS = 600
 
-# The kinds of transcript that people come back to. They keep their messages and their newest run.
-lasting_kinds: set[str] = set()
 _rests_until = 0.0
 
 
@@ -50,4 +49,5 @@ def _expired() -> QuerySet[Run]:
     edge = timezone.now() - timedelta(days=settings.PRIMER_RETENTION_DAYS)
     # A run is queued before it ends, and only `queued_at` is indexed.
     old = Run.objects.filter(status__in=ENDED, queued_at__lt=edge, ended_at__lt=edge, parent=None)
+    lasting_kinds = [name for name in transcript_kinds.entries if transcript_kinds[name].is_lasting]
     return old.exclude(Q(id=F("home__newest_run_id"), home__kind__in=lasting_kinds))

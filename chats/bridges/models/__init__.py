@@ -1,3 +1,5 @@
+"""The rows of bridges and their deliveries."""
+
 from chats.bridges.models.bridges import FIELDS_OF, REQUIRED_BY, SMTP_PORTS, Bridge, Event, Kind, bridges_of
 from chats.bridges.models.deliveries import Delivery, DeliveryStatus
 from chats.bridges.models.slack import LinkCode, SlackEvent, SlackLink, SlackThread

@@ -53,7 +53,7 @@ def events_of(kind: str) -> list[str]:
 
 class BridgeQuerySet(models.QuerySet["Bridge"]):
     def listening(self) -> Self:
-        """Without their secrets, so that a run never waits for one to be decrypted, or fails on it."""
+        """Secrets are not loaded, so that a run never waits on decrypting one, or fails at it."""
         return self.filter(enabled=True).select_related("owner").defer(*Bridge.secret_fields)
 
 

@@ -82,7 +82,7 @@ def _settle(bridge: Bridge, click: Click) -> str:
         try:
             decisions.decide(item, person, approve=click.action == cards.APPROVE)
         except Withdrawn as withdrawn:
-            return withdrawn.detail  # Raised further, it would undo the withdrawal.
+            return withdrawn.detail  # Caught here, since raising it would roll back the item's withdrawal.
     else:
         raise Conflict("That button does not belong to this item.")
     return linking.lapse_warning(bridge, person)

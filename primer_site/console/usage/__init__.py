@@ -1,0 +1,1 @@
+"""The Usage page, its API and its export."""

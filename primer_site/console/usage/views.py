@@ -39,10 +39,10 @@ class UsagePage(Reporting, views.ListView):
         return [views.Filter(name, name.title(), [(key, key) for key in self.report.values_of(name)]) for name in names]
 
     def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:
-        return rows  # The report has done it.
+        return rows  # The report has already applied the search.
 
     def search(self, rows: list[Group], text: str) -> list[Group]:
-        return rows  # And this, so that the totals, the charts and the export follow it.
+        return rows  # The report has applied the filters, so the totals, the charts and the export follow them.
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(report=self.report, problem=self.problem, dimensions=DIMENSIONS, **kwargs)

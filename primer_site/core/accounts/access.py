@@ -1,7 +1,7 @@
 from django.db.models import Q
 
 from primer_site.core import access
-from primer_site.core.models import ApiToken, Role, User
+from primer_site.core.models import ApiToken, Job, Role, User
 
 
 def own_or_any_for_admins(user: User) -> Q:
@@ -9,3 +9,4 @@ def own_or_any_for_admins(user: User) -> Q:
 
 
 access.declare(ApiToken, view=own_or_any_for_admins, change=own_or_any_for_admins)
+access.declare(Job, view=own_or_any_for_admins, change=own_or_any_for_admins)

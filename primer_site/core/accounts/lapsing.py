@@ -21,7 +21,7 @@ from primer_site.core.models import User, lapse_notice_period
 
 
 def users_near_lapse() -> QuerySet[User]:
-    """Those with something to lose who lapse within the notice period, or did within the last one."""
+    """Users with tokens, triggers or links who lapse within the notice period, or just have."""
     if not settings.PRIMER_OIDC_LAPSE_DAYS:
         return User.objects.none()
     lasts, now = timedelta(days=settings.PRIMER_OIDC_LAPSE_DAYS), timezone.now()

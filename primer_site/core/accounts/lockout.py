@@ -1,4 +1,4 @@
-"""Whom wrong passwords lock out: the address that they came from, and never a browser that signed in before."""
+"""Login lockout. It counts failures by client address, and never locks out a browser that signed in before."""
 
 import secrets
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def client_address(request: HttpRequest) -> str | None:
     if address and any(address in network for network in settings.PRIMER_TRUSTED_PROXIES):
         address = _parse_address(request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()) or address
     if isinstance(address, IPv6Address) and not address.is_loopback:
-        # One subscriber has a whole /64.
+        # An IPv6 client controls a whole /64, so that is counted as one address.
         address = ip_network((int(address), 64), strict=False).network_address
     return str(address) if address else None
 

@@ -21,7 +21,7 @@ from primer_site.core.runtime import news
 from primer_site.core.runtime.event_loop import db, spawn
 
 TOPIC = "logins"
-# News can be lost, and a command's news never reaches an embedded server.
+# How often to poll the database. Events can be lost, and a command's never reach an embedded server.
 POLL_SECONDS = 1
 # Longer than any transaction, so that a change is seen however late it commits.
 LOOK_BACK = timedelta(minutes=1)
@@ -38,7 +38,7 @@ class Login:
     session_key: str | None = None
 
     def user_now(self) -> User | None:
-        """None once it no longer holds."""
+        """The user, or None once the token or session is no longer valid."""
         if self.token_id is None:
             return user_of_session(self.session_key)
         user = fast_rows.get(User, self.user_id) if fast_rows.get(ApiToken, self.token_id) else None

@@ -8,12 +8,13 @@ from django.conf import settings
 from primer_site.core.errors import TooLarge
 from primer_site.core.files.disk_space import MB
 from primer_site.core.models import User
+from primer_site.core.registry import Registry
 
 # A file or folder counts as at least this, so that very many empty ones reach the quota too.
 BLOCK_BYTES = 4096
 
 # Each app that stores files adds a function that gives a user's bytes.
-bytes_stored_by: list[Callable[[User], int]] = []
+bytes_stored_by: Registry[Callable[[User], int]] = Registry()
 
 
 class OverQuota(TooLarge):

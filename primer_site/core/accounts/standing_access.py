@@ -1,4 +1,4 @@
-"""What acts as a user while they are not signed in: tokens, and whatever higher apps register."""
+"""Things that act as a user who is not signed in: API tokens, and what higher apps register, such as triggers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from django.utils.text import get_text_list
 
 from primer_site.core.accounts.tokens import revoke_token
 from primer_site.core.models import ApiToken, User
+from primer_site.core.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ def _revoke_tokens(user: User, actor: User | None) -> None:
         revoke_token(token, actor)
 
 
-# Higher apps add theirs in AppConfig.ready().
-kinds = [Kind("API token", _tokens_of, _revoke_tokens)]
+TOKENS = Kind("API token", _tokens_of, _revoke_tokens)
+kinds: Registry[Kind] = Registry()
 
 
 def end_all(user: User, actor: User | None) -> None:

@@ -18,6 +18,7 @@ from primer_site.core import audit
 from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, secret_key, tables
 from primer_site.core.db.migrating import migrate
 from primer_site.core.models import User, Worker
+from primer_site.core.registry import Registry
 from primer_site.core.runtime import worker
 from primer_site.core.secrets import keyring
 
@@ -28,7 +29,7 @@ else:
     from backports import tarfile
 
 # The install that was backed up may have gone on. Each of these keeps some unfinished work from happening twice.
-after_restore: list[Callable[[], None]] = []
+after_restore: Registry[Callable[[], None]] = Registry()
 
 
 def restore(path: Path, forget_secrets: bool = False) -> None:

@@ -1,0 +1,1 @@
+"""Locks, migrating, and what differs between SQLite and PostgreSQL."""

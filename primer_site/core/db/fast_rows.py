@@ -1,7 +1,8 @@
-"""The reads and writes of the loop's write points, as SQL that is written once for each shape.
+"""The queries between a message and its first token, and within a tool round, as SQL that is written once.
 
 The ORM takes several times as long to compile such a query as the database takes to run it. Values still pass through
 their fields, so a row is the same whichever way it came. No signal is sent, and no `save()` is called.
+Everything else uses the ORM.
 """
 
 from collections.abc import Iterable, Sequence
@@ -43,13 +44,11 @@ _table = cache(Table)
 
 
 def find(model: type[M], /, **lookups: Any) -> list[M]:
-    """In no particular order. A lookup that is no plain comparison of a column goes to the ORM."""
+    """In no particular order. Each lookup is a plain comparison of one column."""
     database, table = connections[DEFAULT_DB_ALIAS], _table(model)
     conditions, values = [], []
     for lookup, value in lookups.items():
         name, _, operator = lookup.partition("__")
-        if name not in table.fields or operator not in OPERATORS or value is None:
-            return list(model._base_manager.filter(**lookups).order_by())
         wanted = list(value) if operator == "in" else [value]
         if not wanted:
             return []

@@ -31,7 +31,7 @@ def take(name: bytes, shared: bool = False) -> None:
 
 
 def take_for_user(name: bytes, user_id: int) -> None:
-    """It comes before all others. The name has at most three bytes."""
+    """A lock for one user, taken before all other locks. The name has at most three bytes."""
     take(name + user_id.to_bytes(4))
 
 

@@ -13,13 +13,14 @@ from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id, validate_id
 from primer_site.core.models import User
+from primer_site.core.registry import Registry
 
 MOST_USERS_NAMED = 10
 
-# For each kind of definition, functions that name what uses one: `users_of[Provider].append(agents_on)`.
-users_of: defaultdict[type["Definition"], list[Callable[[Any], Iterable[str]]]] = defaultdict(list)
-# For each kind of definition, the function that takes the locks of a stage which deleting some of them needs.
-locks_to_delete: defaultdict[type["Definition"], dict[locks.Stage, Callable[[Any], None]]] = defaultdict(dict)
+# By model: functions that name what uses one of its rows.
+users_of: Registry[Callable[[Any], Iterable[str]]] = Registry()
+# By model and stage: the function that takes the locks which deleting some of its rows needs.
+locks_to_delete: Registry[Callable[[Any], None]] = Registry()
 
 
 def lock_for_deleting(definitions: Iterable["Definition"]) -> None:
@@ -31,7 +32,7 @@ def lock_for_deleting(definitions: Iterable["Definition"]) -> None:
             by_kind[type(each)].append(each)
     for stage in locks.Stage:
         for kind, rows in by_kind.items():
-            if take := locks_to_delete[kind].get(stage):
+            if take := locks_to_delete.get((kind, stage)):
                 take(rows)
 
 
@@ -45,7 +46,7 @@ class Definition(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
-    # A harness sets it on each row that it saves or deletes: the `mention` of all that it does the same to.
+    # Set by a harness: the `mention` of every row that it saves or deletes in the same operation.
     changed_with: Collection[str] = ()
 
     class Meta:
@@ -57,7 +58,7 @@ class Definition(models.Model):
 
     @property
     def mention(self) -> str:
-        """As `used_by` names it."""
+        """The row in words, such as "the agent helper". `used_by` returns the same form."""
         return f"the {self._meta.verbose_name} {self.id}"
 
     @classmethod
@@ -115,7 +116,7 @@ class Definition(models.Model):
     @transaction.atomic
     def remove(self, actor: User | None) -> None:
         """Delete and audit, also what goes with it. Raises Conflict while something uses it."""
-        if locks_to_delete[type(self)]:
+        if any(locks_to_delete.get((type(self), stage)) for stage in locks.Stage):
             # Checked twice, so that a refusal need not wait for the runs that cause it, or hold them up.
             self._require_removable(actor)
         lock_for_deleting([self])
@@ -131,7 +132,7 @@ class Definition(models.Model):
         self.delete()
 
     def deleted_with(self) -> list["Definition"]:
-        """Those that cannot be without it, such as an agent's budgets and checks."""
+        """The definitions that are deleted along with it, such as an agent's budgets and checks."""
         links: list[Any] = [field for field in self._meta.get_fields(include_hidden=True) if field.one_to_many]
         return [
             row
@@ -148,9 +149,9 @@ class Definition(models.Model):
             raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")
 
     def used_by(self) -> list[str]:
-        """What would go with it counts too if a harness manages either, since a harness deletes only what it lists."""
+        """What blocks deleting it. Dependent rows count too if a harness manages either side."""
         foreign = [each.mention for each in self.deleted_with() if each.managed_by or self.managed_by]
-        return [*(name for find in users_of[type(self)] for name in find(self)), *foreign]
+        return [*(name for find in users_of.under(type(self)) for name in find(self)), *foreign]
 
 
 class VersionedDefinition(Definition):

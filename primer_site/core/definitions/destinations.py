@@ -31,7 +31,7 @@ def give_again(secret: str) -> ValidationError:
 
 
 class MaskedDestination(Destination):
-    """Its address may hold keys. They are stored apart, so that whatever shows or searches the address meets masks."""
+    """Its address may hold keys. They are stored encrypted, and the address column holds masks in their place."""
 
     # What each mask stands for, in order. It is null in a row that was upgraded while the secret key was missing.
     address_keys = EncryptedField("keys in the address", null=True, blank=True, default=list)
@@ -67,7 +67,7 @@ class MaskedDestination(Destination):
         return self.real_address["url"]
 
     def has_moved_from(self, stored: Self) -> bool:
-        """A new key in the same place is no move."""
+        """Whether the address has changed. Replacing only a key in it does not count."""
         if self.real_address == stored.real_address:
             return False
         masked, _ = mask_keys(self.address_parts, self.known_secrets)

@@ -1,0 +1,1 @@
+"""File storage, and what happens when the disk is full."""

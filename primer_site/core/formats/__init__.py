@@ -1,0 +1,1 @@
+"""The small languages that people write in: CEL, templates and YAML."""

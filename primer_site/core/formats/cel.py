@@ -109,7 +109,7 @@ def holds(expression: str, variables: Mapping[str, Any]) -> bool:
 
 
 def compute(evaluations: Callable[[], T], key: Callable[[], Hashable]) -> T:
-    """`bounded.compute` for expressions that a write transaction needs. Running out of time is a CelError."""
+    """`time_limits.compute` for expressions that a write transaction needs. Running out of time is a CelError."""
     try:
         return time_limits.compute(evaluations, key)
     except time_limits.OutOfTime:

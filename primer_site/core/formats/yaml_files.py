@@ -88,7 +88,7 @@ def _syntax_error(error: Any, text: str) -> YamlError:
 
 
 def _hint(lines: list[str], index: int) -> str:
-    """What pasting often brings along, and the parser does not name."""
+    """Explains characters that pasting often adds, such as tabs, for which the parser's error is unclear."""
     if re.match(r" *\t", lines[index]):
         return "Indent with spaces, not tabs."
     if lines[index].startswith("```"):

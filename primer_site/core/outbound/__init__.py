@@ -1,0 +1,1 @@
+"""Proxies and certificate authorities for the connections that primer makes."""

@@ -1,4 +1,4 @@
-"""Channels' two layers, each with a way to send to many groups at once."""
+"""Channels' two layers, each with a way to send to many groups at once. channels-redis has no batch send."""
 
 from collections.abc import Iterable
 from functools import cached_property

@@ -1,0 +1,1 @@
+"""What runs in a process: the event loop, database threads, the worker, jobs and news."""

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 RESTED_SECONDS = 0.5
 DATABASE_PATIENCE_SECONDS = 600
 IDLE_IN_TRANSACTION = "25P03"
-# A transaction that stalls once or twice may have met a frozen process. One that stalls every time is our own doing.
+# How often a timed-out transaction is retried. More stalls than this point to our own code.
 MOST_STALLS = 3
 # PostgreSQL's class of "too large" or "too complex", and SQLite's general error. Trying again cannot help.
 OWN_FAULTS = ("54", "SQLITE_ERROR")
@@ -109,13 +109,13 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 
 
 async def db_for(user_id: int | None, function: Callable[[], T]) -> T:
-    """Users take turns at the threads, so that one user's backlog does not hold up the others."""
+    """Limit each user's share of the database threads, so that one user's backlog cannot starve the others."""
     work = partial(contextvars.copy_context().run, with_connection, function)
     return await asyncio.wrap_future(_executor.submit(user_id, work))
 
 
 async def patient_db(function: Callable[..., T], *args: Any) -> T:
-    """For work that is safe to repeat, and worth waiting for the database to come back."""
+    """Like `db`, but retried through a database outage. The work must be safe to repeat."""
     deadline, stalls = time.monotonic() + DATABASE_PATIENCE_SECONDS, 0
     while True:
         try:

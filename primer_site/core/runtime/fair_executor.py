@@ -22,7 +22,7 @@ class FairExecutor:
         self.pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
         self.guard = threading.Lock()
         self.backlogs: dict[Hashable, Backlog] = {}
-        # What an owner who was always waiting would have used. A newcomer starts from it, so idling earns no credit.
+        # The least time used by any waiting owner. A newcomer starts from it, so idling earns no credit.
         self.fair_share = 0.0
 
     def submit(self, owner: Hashable, job: Callable[[], T]) -> Future[T]:

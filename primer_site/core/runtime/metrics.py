@@ -1,4 +1,4 @@
-"""A worker's Prometheus meters. It stores their readings with its heartbeat, so any web process can serve them."""
+"""A worker's Prometheus metrics. It stores them with its heartbeat, so any web process can serve them."""
 
 from collections.abc import Iterable, Iterator
 

@@ -18,6 +18,7 @@ from channels.layers import get_channel_layer
 from django.db import transaction
 
 from primer_site.core.ids import new_id
+from primer_site.core.registry import Registry
 from primer_site.core.runtime.event_loop import spawn, the_loop
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ MISSED: Event = {"type": "missed"}
 
 # The topic that reaches this process alone, and what it does with each type of event sent there.
 address = new_id("process", 16)
-handlers: dict[str, Listener] = {}
+handlers: Registry[Listener] = Registry()
 
 
 class Hub:
@@ -62,7 +63,7 @@ class Hub:
             logger.warning("The channel layer cannot be reached: %s", error)
 
     async def tick(self) -> None:
-        """Count aloud to ourselves. A number that never comes back shows that news was lost."""
+        """Send numbered ticks to this process through the layer. A missing number means that events were lost."""
         number = 0
         while True:
             await asyncio.sleep(TICK_SECONDS)

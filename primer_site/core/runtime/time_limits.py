@@ -74,7 +74,7 @@ def seconds_left(needed: float = 0) -> float:
 class Task(Generic[T]):
     # It reads no row and changes nothing.
     work: Callable[[], T]
-    # Gives what tells these inputs from any others. It is called only once some work has proved slow.
+    # Returns the cache key of these inputs. It is called only once some work has proved slow.
     key: Callable[[], Hashable]
 
     def outcome(self, seconds: float) -> tuple[T | Exception, float]:
@@ -91,7 +91,7 @@ class _PutOff(BaseException):
 
 
 class Results:
-    """What was computed for one piece of work, such as a step, over all tries at its transactions."""
+    """The results cached for one piece of work, such as a step, across retries of its transaction."""
 
     def __init__(self) -> None:
         self.outcomes: dict[Hashable, Any] = {}

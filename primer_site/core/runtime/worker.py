@@ -1,4 +1,4 @@
-"""This process as a worker: its heartbeat, its sweeps and its work in hand."""
+"""This process as a worker: its heartbeat, its periodic sweeps, and the runs and jobs that it holds."""
 
 import asyncio
 import logging
@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from datetime import timedelta
 from typing import Any
@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from primer_site.core.models import Worker
+from primer_site.core.registry import Registry
 from primer_site.core.runtime import metrics, news
 from primer_site.core.runtime.event_loop import db, submit, with_connection
 
@@ -29,10 +30,10 @@ TASK_LOST_AFTER = timedelta(seconds=2)
 
 id = news.address
 # Run once a second on every worker, on a thread with a database connection.
-sweeps: list[Callable[[], None]] = []
-# Awaited at shutdown: the first to end work in hand, the second to close what that work used.
-on_drain: list[Callable[[], Awaitable[None]]] = []
-on_stop: list[Callable[[], Awaitable[None]]] = []
+sweeps: Registry[Callable[[], None]] = Registry()
+# Awaited at shutdown: `on_drain` to finish runs and jobs, then `on_stop` to close what they used.
+on_drain: Registry[Callable[[], Awaitable[None]]] = Registry()
+on_stop: Registry[Callable[[], Awaitable[None]]] = Registry()
 
 draining = threading.Event()
 _stopped = threading.Event()
@@ -45,7 +46,7 @@ def live_workers() -> QuerySet[Worker]:
 
 
 def may_judge_others() -> bool:
-    """False just after our own heartbeat failed. If the database was away, the others could not beat either."""
+    """Whether we may call other workers dead. Not just after an outage, in which no heartbeat could be written."""
     now = time.monotonic()
     return now >= _steady_from and now - _last_beat < DEAD_AFTER.total_seconds() / 2
 
@@ -87,7 +88,7 @@ def beat() -> None:
     _last_beat = now
 
 
-def repeat(chores: list[Callable[[], None]], until: threading.Event) -> None:
+def repeat(chores: Iterable[Callable[[], None]], until: threading.Event) -> None:
     while not until.wait(BEAT_SECONDS):
         for chore in chores:
             try:

@@ -1,0 +1,1 @@
+"""Error pages, the health check and the base of every socket."""

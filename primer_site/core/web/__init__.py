@@ -1,0 +1,1 @@
+"""Parts of pages and forms: concurrent edits, double submits, numbers and maths."""

@@ -18,7 +18,7 @@ from django.utils.crypto import salted_hmac
 
 from primer_site.core.models import Submission
 from primer_site.core.runtime.event_loop import db, spawn
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 
 # The name of the hidden input.
 KEY = "submission"
@@ -42,7 +42,7 @@ class SubmitOnce:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
         if digest := getattr(request, "claimed_submission", ""):
-            if isinstance(response, LateResponse):
+            if isinstance(response, DeferredResponse):
                 _finish_later(digest, response)
             else:
                 _finish(digest, response)
@@ -58,7 +58,7 @@ class SubmitOnce:
         if _claim(digest):
             request.claimed_submission = digest  # type: ignore[attr-defined]
             return None
-        return _outcome(digest, address) or LateResponse(lambda: _awaited_outcome(digest, address))
+        return _outcome(digest, address) or DeferredResponse(lambda: _awaited_outcome(digest, address))
 
 
 def _digest_of(request: HttpRequest) -> str:
@@ -97,7 +97,7 @@ def _finish(digest: str, response: HttpResponseBase | None) -> None:
         row.delete()
 
 
-def _finish_later(digest: str, late: LateResponse) -> None:
+def _finish_later(digest: str, late: DeferredResponse) -> None:
     produce = late.produce
 
     async def produce_and_finish() -> HttpResponseBase:

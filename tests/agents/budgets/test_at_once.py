@@ -35,6 +35,7 @@ def grant(admin, turn):
 @pytest.mark.parametrize(
     "changes", [[recast, reprice, grant], [add_and_delete, reprice, grant]], ids=["edit", "delete"]
 )
+@pytest.mark.slow
 def test_no_change_and_no_run_fails_when_they_meet(lab, admin, member, caplog, changes):
     admin.create("prices/", id="fake", provider="lab", model="fake", input=1, output=1)
     admin.create("budgets/", id="daily", scope="user", period="day", max_tokens=1)

@@ -9,6 +9,8 @@ from primer_site.core.models import Worker
 from tests.support.waiting import eventually
 from tests.support.wire.server import Refuse, Reply
 
+pytestmark = pytest.mark.usefixtures("server")
+
 # It holds its connection until the test lets it go on.
 SLOW = Reply("Thinking it over", finish=None, then="stall")
 

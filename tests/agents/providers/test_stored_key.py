@@ -27,7 +27,7 @@ def test_a_new_address_needs_the_key_again_in_the_api(admin):
     assert stored() == (MOVED, "")
 
 
-def test_the_rule_is_the_models():
+def test_the_rule_is_the_models(server):
     provider = add_provider()
     provider.base_url = MOVED
     with pytest.raises(ValidationError, match="give the key again"):

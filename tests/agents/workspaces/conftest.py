@@ -2,9 +2,8 @@ import pytest
 
 from agents.workspaces.models import create_workspace
 from primer_site.core.runtime import event_loop
-from toolsets import registry
+from tests.toolsets.calling import dispatch
 from toolsets.contract import CallContext
-from toolsets.dispatch import call_tool
 
 
 class Tools:
@@ -14,8 +13,7 @@ class Tools:
         self.context = CallContext("call-1", run_id, "transcript-1", "coder", "member", workspace_id)
 
     def start(self, name, **arguments):
-        _, tool = registry.find(f"workspace__{name}")
-        return event_loop.submit(call_tool(tool, arguments, self.context))
+        return event_loop.submit(dispatch(f"workspace__{name}", arguments, self.context))
 
     def call(self, name, **arguments):
         return self.start(name, **arguments).result(timeout=60)

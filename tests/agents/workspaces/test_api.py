@@ -78,7 +78,7 @@ def test_no_route_leads_outside(workspace, member, folder, outside):
 def test_deleting_is_refused_while_in_use_and_then_erases_the_files(workspace, member, folder, outside, monkeypatch):
     (folder / "link").symlink_to(outside)
     with monkeypatch.context() as patch:
-        patch.setitem(users_of, Workspace, [lambda _: ["session s1"]])
+        patch.setitem(users_of.entries, Workspace, [lambda _: ["session s1"]])
         refused = member.api.delete(f"workspaces/{workspace.id}/")
     assert refused.status_code == 409 and "session s1" in refused.text
     assert folder.exists()

@@ -8,7 +8,7 @@ from tests.agents.workspaces.conftest import Tools
 from toolsets import catalog
 
 
-def test_all_tools_run_in_order_and_only_readers_are_repeated():
+def test_all_tools_run_in_order_and_only_readers_are_repeated(server):
     tools = catalog.all_tools(toolset="workspace")
     assert {tool.name for tool in tools if tool.in_order} == {"ls", "read", "write", "edit", "glob", "grep", "exec"}
     assert {tool.name for tool in tools if tool.safe_to_repeat} == {"ls", "read", "glob", "grep"}

@@ -133,6 +133,7 @@ def test_a_password_stands_in_for_the_provider_only_once_there_is_none(sam, serv
     assert sam.api.get("me/").is_success
 
 
+@pytest.mark.slow
 def test_an_upgrade_gives_everyone_the_full_time(tmp_path):
     shutil.unpack_archive(RELEASE / "data.tar.gz", tmp_path)
     with closing(sqlite3.connect(tmp_path / "data/primer.sqlite3")) as database, database:

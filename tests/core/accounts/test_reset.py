@@ -178,6 +178,7 @@ def test_a_revoked_token_gets_no_answer_that_it_waited_for(held_answer, lab, adm
             assert waiting.result().status_code == 401
 
 
+@pytest.mark.slow
 def test_the_command_reaches_the_sockets_of_an_embedded_server():
     with Stack(workers=0) as stack, socket_of(stack.admin) as socket:
         assert "1 API token" in stack.primer("resetpassword", "admin")

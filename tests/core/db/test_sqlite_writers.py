@@ -9,12 +9,15 @@ import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
 
 from primer_site.core import audit
-from primer_site.core.db.sqlite3.base import _turns
+from primer_site.core.db.sqlite3.base import _writers
 from primer_site.core.models import ApiToken, AuditEntry
 from primer_site.core.runtime import event_loop
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has many writers at once.")
+pytestmark = [
+    pytest.mark.usefixtures("server"),
+    pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has many writers at once."),
+]
 
 
 def write(name):
@@ -92,7 +95,7 @@ def test_another_users_database_work_goes_ahead_of_a_backlog():
 
 def test_another_clients_request_goes_ahead_of_one_clients_many(member, operator):
     def waiting_views():
-        return sum(len(queue) for group, queue in _turns.waiting.copy().items() if group not in thread_ids)
+        return sum(len(queue) for group, queue in _writers.waiting.copy().items() if group not in thread_ids)
 
     clients, thread_ids = [member.api] * 5 + [operator.api], {thread.ident for thread in threading.enumerate()}
     with ThreadPoolExecutor(6) as threads, transaction.atomic():

@@ -1,15 +1,89 @@
+import asyncio
+import sys
+
 import pytest
 
 from primer_site.core.models import Job
-from primer_site.core.runtime import jobs
+from primer_site.core.runtime import jobs, news
 from primer_site.core.runtime.event_loop import submit
+from tests.support.lab import ok
+from tests.support.registries import restore_afterwards
+from tests.support.waiting import eventually
+from toolsets.models import McpToolset
+
+pytestmark = pytest.mark.usefixtures("server")
 
 
-@jobs.job("tests.divide")
 async def divide(payload):
     if payload["number"] < 0:
         raise jobs.JobError("No negative numbers.")
     return 12 // payload["number"]
+
+
+@pytest.fixture(autouse=True)
+def steps(monkeypatch):
+    """What the job `tests.copy` has done. It stays at its second step until `go_on` is among them."""
+    steps = []
+
+    async def copy(can_cancel):
+        await jobs.report("Copying <b>", 1, 4, can_cancel=can_cancel)
+        try:
+            while "go_on" not in steps:  # noqa: ASYNC110  (a thread adds it)
+                await asyncio.sleep(0.005)
+        except asyncio.CancelledError:
+            steps.append("stopped")
+            raise
+
+    restore_afterwards(monkeypatch, jobs.kinds)
+    jobs.register(jobs.JobKind("tests.divide", divide), jobs.JobKind("tests.copy", copy, "Copy the files"))
+    return steps
+
+
+def under_way(person, can_cancel=True):
+    job = jobs.start_job("tests.copy", can_cancel, person.user)
+    eventually(lambda: ok(person.api.get(f"jobs/{job.id}/"))["done"])
+    return job
+
+
+@pytest.mark.parametrize("hears", [True, False])
+def test_a_job_shows_its_progress_and_stops_when_cancelled(operator, steps, monkeypatch, hears):
+    job = under_way(operator)
+    page = operator.browser.get("/jobs/").text
+    assert "Copy the files" in page and "Copying &lt;b&gt;" in page and 'value="1" max="4"' in page
+    if not hears:
+        monkeypatch.setattr(news.handlers, "entries", {})
+
+    assert operator.browser.post(f"/jobs/{job.id}/cancel/").is_redirect
+
+    assert eventually(lambda: steps) == ["stopped"]
+    assert (finished(job).status, finished(job).error) == ("cancelled", "It was cancelled by operator.")
+    assert operator.api.post(f"jobs/{job.id}/cancel/").status_code == 409
+
+
+def test_a_step_that_cannot_be_stopped_is_not_reported_as_cancelled(operator, steps):
+    job = under_way(operator, can_cancel=False)
+
+    assert "Copying" in operator.api.post(f"jobs/{job.id}/cancel/").text
+
+    steps.append("go_on")
+    assert finished(job).status == "succeeded"
+
+
+def test_only_an_admin_sees_another_persons_job(admin, operator, make_person):
+    job, colleague = under_way(operator), make_person("colleague", "operator")
+
+    assert ok(colleague.api.get("jobs/"))["results"] == []
+    assert colleague.api.post(f"jobs/{job.id}/cancel/").status_code == 404
+    assert ok(admin.api.post(f"jobs/{job.id}/cancel/"))["status"] == "cancelled"
+
+
+def test_a_toolset_whose_listing_was_cancelled_says_so(admin):
+    toolset = McpToolset(id="silent", command=sys.executable, args=["-c", "import sys; sys.stdin.read()"])
+    toolset.commit(admin.user)
+
+    ok(admin.api.post(f"jobs/{toolset.listing_job.id}/cancel/"))
+
+    assert "was cancelled" in McpToolset.objects.get().problem
 
 
 def finished(job):

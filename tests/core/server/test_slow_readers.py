@@ -117,7 +117,7 @@ def test_a_download_waits_for_its_reader(member, large_file, most_unsent):
 
 
 def test_a_reader_that_never_comes_back_is_dropped(member, large_file, monkeypatch):
-    monkeypatch.setattr("primer_site.core.patches.backpressure.STALL_SECONDS", 0.1)
+    monkeypatch.setattr("primer_site.core.patches.daphne_flow_control.STALL_SECONDS", 0.1)
     with closing(unread_request(member, "GET", large_file)) as connection:
         eventually(lambda: connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
 

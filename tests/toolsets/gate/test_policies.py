@@ -18,7 +18,7 @@ def rule(when, action="block", **fields):
     return {"when": when, "action": action, **fields}
 
 
-def test_with_no_policy_a_call_goes_through():
+def test_with_no_policy_a_call_goes_through(server):
     assert verdict({}).action == "allow"
 
 

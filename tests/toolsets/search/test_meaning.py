@@ -119,12 +119,13 @@ def test_a_folder_without_the_model_is_named(desks, admin, settings, tmp_path):
     eventually(lambda: f"Could not load {tmp_path}" in search(admin, "parcel")["problem"], 30)
 
 
-def test_starting_loads_nothing_that_search_needs():
+def test_starting_loads_no_library_that_only_one_feature_needs():
     code = "import django, sys; django.setup(); import primer_site.urls; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 
     assert "toolsets.search.api" in loaded
-    assert {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"}.isdisjoint(loaded)
+    for_search = {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"}
+    assert {*for_search, "litellm", "boto3", "botocore", "slack_sdk", "opentelemetry", "mcp"} & set(loaded) == set()
 
 
 @pytest.mark.model

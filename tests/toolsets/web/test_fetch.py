@@ -7,10 +7,11 @@ import aiohttp
 import pytest
 
 from primer_site.core.runtime import event_loop
-from toolsets import registry
+from tests.toolsets.calling import dispatch
 from toolsets.contract import CallContext
-from toolsets.dispatch import call_tool
 from toolsets.web import fetching
+
+pytestmark = pytest.mark.usefixtures("server")
 
 ARTICLE = b"""<!doctype html><title> Tea
  time </title><style>p { color: red }</style><nav><a href="/">Home</a></nav>
@@ -23,9 +24,8 @@ ARTICLE = b"""<!doctype html><title> Tea
 
 
 def fetch(url, **arguments):
-    _, tool = registry.find("web__fetch")
     context = CallContext("call", "run", "transcript", "reader", "member")
-    return event_loop.submit(call_tool(tool, {"url": url, **arguments}, context)).result(timeout=60)
+    return event_loop.submit(dispatch("web__fetch", {"url": url, **arguments}, context)).result(timeout=60)
 
 
 def error_of(url):

@@ -1,4 +1,4 @@
-"""Turns chat-completions chunks, from any path, into text as it comes and one Answer at the end."""
+"""Turns chat-completions chunks into text as it comes and one Answer at the end."""
 
 import re
 from typing import Any
@@ -44,6 +44,10 @@ class Assembler:
         self.tags = ThinkTags()
         self.finish: Finish | None = None
         self.input_tokens = self.output_tokens = 0
+
+    @property
+    def has_thought(self) -> bool:
+        return bool(self.thinking.parts)
 
     def feed(self, chunks: list[Chunk]) -> str:
         """Take the chunks that arrived together, and return their text."""

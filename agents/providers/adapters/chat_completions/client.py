@@ -1,4 +1,4 @@
-"""The tuned path: an OpenAI-compatible server, spoken to directly."""
+"""The adapter for servers that speak OpenAI's chat format. It uses aiohttp directly, for speed."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -8,10 +8,12 @@ from typing import Any
 import aiohttp
 
 from agents.providers.adapters.chat_completions.assembler import Chunk
+from agents.providers.adapters.chat_completions.exchange import exchange
 from agents.providers.adapters.chat_completions.quirks import Quirk, known_quirks
 from agents.providers.adapters.chat_completions.request import Request, alternating
+from agents.providers.adapters.protocol import AdapterEvent
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import ModelError, PromptTooLong
+from agents.providers.events import ModelError, Prompt, PromptTooLong
 from agents.providers.json_codec import decode, encode
 from agents.providers.known_models import most_output
 from agents.providers.transport import http
@@ -22,7 +24,11 @@ MAX_LINE_BYTES = 16 * 2**20
 LAST_BYTES_SECONDS = 0.05
 
 
-async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
+def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+    return exchange(_chunks, endpoint, prompt)
+
+
+async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
     if endpoint.api_key:
         headers["Authorization"] = f"Bearer {endpoint.api_key}"

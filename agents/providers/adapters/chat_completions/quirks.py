@@ -8,7 +8,7 @@ from agents.providers.endpoint import Endpoint
 
 
 class Quirk(Enum):
-    """Each is known by the words of the refusal."""
+    """Each value matches the error text by which the quirk is recognised."""
 
     ALTERNATES = re.compile(r"alternate|unexpected role|successive user|consecutive (user|messages)", re.IGNORECASE)
     NO_STREAM_OPTIONS = re.compile(r"stream_options|include_usage")

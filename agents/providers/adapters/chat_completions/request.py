@@ -1,15 +1,15 @@
-"""Turns a Prompt into a chat-completions request that the endpoint accepts. All three paths start from it."""
+"""Turns a Prompt into a chat-completions request that the endpoint accepts."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from agents.providers.adapters.common.images import TOKENS_PER_IMAGE, image_part
+from agents.providers.adapters.common.images import TOKENS_PER_IMAGE, as_base64
 from agents.providers.adapters.common.tool_schemas import portable_schema
 from agents.providers.adapters.common.wire_names import wire_call_id, wire_names
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import Prompt, PromptMessage
+from agents.providers.events import Image, Prompt, PromptMessage
 from agents.providers.json_codec import encode
 from primer_site.core.text import estimate_tokens
 from toolsets.contract import Tool
@@ -51,7 +51,7 @@ def build_request(endpoint: Endpoint, prompt: Prompt) -> Request:
 
     messages = alternating(messages) if kind.alternates else messages
     if kind.name == "deepseek":
-        # It thinks by default, and then refuses past answers with no reasoning, such as another model's.
+        # DeepSeek refuses past answers that have no reasoning, such as another model's.
         messages = [{"reasoning_content": " "} | each if each["role"] == "assistant" else each for each in messages]
     body: dict[str, Any] = {"model": endpoint.model, "messages": messages}
     if prompt.tools:
@@ -89,6 +89,10 @@ def _joined(*contents: Any) -> Any:
     return [part for each in contents for part in (each if isinstance(each, list) else [_text_part(each)])]
 
 
+def _image_part(image: Image) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{as_base64(image)}"}}
+
+
 def _text_part(text: str) -> dict[str, str]:
     return {"type": "text", "text": text}
 
@@ -108,7 +112,7 @@ def _messages(messages: Iterable[PromptMessage], names: dict[str, str], endpoint
             no_text = None if endpoint.kind.route else ""
             yield _assistant(message, no_text if blank else content, names, endpoint.source)
         elif message.images:
-            yield {"role": message.role, "content": [*map(image_part, message.images), _text_part(content)]}
+            yield {"role": message.role, "content": [*map(_image_part, message.images), _text_part(content)]}
         elif not blank:
             yield {"role": message.role, "content": content}
 

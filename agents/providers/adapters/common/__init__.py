@@ -1,0 +1,1 @@
+"""What all adapters need: reading a stream, tool names and schemas, and images."""

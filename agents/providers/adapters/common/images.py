@@ -2,7 +2,8 @@
 
 import base64
 from dataclasses import replace
-from typing import Any
+
+from django.core.files.storage import default_storage
 
 from agents.providers.events import Image, Prompt, PromptMessage
 
@@ -19,7 +20,7 @@ def images_in(prompt: Prompt) -> list[Image]:
 def with_newest_images(prompt: Prompt, most: int) -> Prompt:
     messages: list[PromptMessage] = []
     for message in reversed(prompt.messages):
-        kept = tuple(image for image in message.images if image.path.exists())[:most]
+        kept = tuple(image for image in message.images if default_storage.exists(image.stored_as))[:most]
         most -= len(kept)
         messages.append(without_images(message, kept))
     return replace(prompt, messages=tuple(reversed(messages)))
@@ -30,6 +31,6 @@ def without_images(message: PromptMessage, kept: tuple[Image, ...] = ()) -> Prom
     return replace(message, content=message.content + notes, images=kept)
 
 
-def image_part(image: Image) -> dict[str, Any]:
-    address = f"data:{image.media_type};base64,{base64.b64encode(image.path.read_bytes()).decode()}"
-    return {"type": "image_url", "image_url": {"url": address}}
+def as_base64(image: Image) -> str:
+    with default_storage.open(image.stored_as) as file:
+        return base64.b64encode(file.read()).decode()

@@ -1,0 +1,1 @@
+"""The hosted kinds that have no adapter of their own."""

@@ -1,4 +1,4 @@
-"""The hosted kinds, through LiteLLM. It costs 240 MB and seconds to import, so that waits for the first call."""
+"""The adapter that goes through LiteLLM. Importing that takes seconds and 240 MB, so it waits for the first call."""
 
 import asyncio
 import importlib
@@ -10,14 +10,16 @@ from functools import cache
 from typing import Any
 
 from agents.providers.adapters.chat_completions.assembler import FAILED_FINISHES, Chunk
+from agents.providers.adapters.chat_completions.exchange import exchange
 from agents.providers.adapters.chat_completions.quirks import Quirk, known_quirks
 from agents.providers.adapters.chat_completions.request import PLACEHOLDER_TOOL, Request
-from agents.providers.adapters.litellm import ollama
+from agents.providers.adapters.protocol import AdapterEvent
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import ModelError
+from agents.providers.events import ModelError, Prompt
 from agents.providers.json_codec import decode, encode
 from agents.providers.transport.failures import Broken, Unreachable, refusal, reported_in_stream
-from agents.providers.transport.http import CONNECT_SECONDS, connect_litellm
+from agents.providers.transport.http import CONNECT_SECONDS
+from primer_site.core.patches import litellm_internals
 
 # Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
 ENVIRONMENT = {
@@ -39,25 +41,28 @@ CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "Con
 def load_litellm() -> Any:
     os.environ.update(ENVIRONMENT)
     litellm: Any = importlib.import_module("litellm")
-    connect_litellm()
+    litellm_internals.use_our_http_sessions()
+    litellm_internals.keep_finish_reasons(FAILED_FINISHES)
     litellm.disable_hf_tokenizer_download = True
     # Usage that a provider leaves out must be marked as an estimate, so LiteLLM may not fill it in.
     litellm.disable_token_counter = True
     litellm.suppress_debug_info = True
-    # It would turn each of these into "stop", and half an answer would pass for a whole one.
-    litellm.litellm_core_utils.core_helpers._FINISH_REASON_MAP.update({reason: reason for reason in FAILED_FINISHES})
     # Its log lines quote requests and replies. Every failure reaches the run anyway.
     logging.getLogger("LiteLLM").disabled = True
     return litellm
 
 
-async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
+def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+    return exchange(_chunks, endpoint, prompt)
+
+
+async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
     litellm = load_litellm() if load_litellm.cache_info().currsize else await asyncio.to_thread(load_litellm)
     response = None
     try:
         response = await _open(litellm, endpoint, request)
         if endpoint.kind.name == "ollama":
-            ollama.mend(response.completion_stream)
+            litellm_internals.mend_ollama_reader(response.completion_stream)
         async for piece in response:
             chunk = piece.model_dump(exclude_none=True)
             # LiteLLM makes up a "stop" for a stream that was cut.

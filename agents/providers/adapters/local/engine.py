@@ -1,4 +1,4 @@
-"""Runs a request on the loaded model, and gives its answer as chat-completions chunks."""
+"""The adapter for the local model. It runs a request on the loaded weights."""
 
 import asyncio
 import threading
@@ -6,13 +6,15 @@ from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
 from agents.providers.adapters.chat_completions.assembler import Chunk
+from agents.providers.adapters.chat_completions.exchange import exchange
 from agents.providers.adapters.chat_completions.request import Request
 from agents.providers.adapters.local.grammar import words_or_calls
 from agents.providers.adapters.local.loading import REPORT_SECONDS, Loading, load
 from agents.providers.adapters.local.template import CallReader, plain_turns
 from agents.providers.adapters.local.weights import library
+from agents.providers.adapters.protocol import AdapterEvent
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import ModelError, Progress, PromptTooLong
+from agents.providers.events import ModelError, Progress, Prompt, PromptTooLong
 from agents.providers.transport.failures import reported_in_stream
 from primer_site.core.runtime.background_threads import in_background
 
@@ -21,7 +23,11 @@ DEFAULT_TEMPERATURE = 0.0
 DEFAULT_MAX_TOKENS = 1_024
 
 
-async def chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
+def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+    return exchange(_chunks, endpoint, prompt)
+
+
+async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
     loading = load(endpoint)
     shown = ""
     while not loading.runner.done():

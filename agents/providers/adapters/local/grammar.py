@@ -1,4 +1,4 @@
-"""Left to itself, a small model garbles most of its calls. Under this grammar it writes words, or calls that parse."""
+"""A grammar that limits a small model to plain text or valid tool calls. Without it, most calls are garbled."""
 
 import json
 from typing import Any

@@ -13,12 +13,12 @@ from typing import Any
 
 from django.db.backends.sqlite3 import base
 
-from primer_site.core.db.sqlite3.writer_queue import Turns, client
+from primer_site.core.db.sqlite3.writer_queue import WriterQueue, client
 from primer_site.core.files import disk_space
 
 WRITES = re.compile(r"\s*(BEGIN IMMEDIATE|INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
 
-_turns = Turns()
+_writers = WriterQueue()
 
 
 class Cursor(base.SQLiteCursorWrapper):
@@ -50,7 +50,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 yield
                 return
             patience, began = self.settings_dict["OPTIONS"]["timeout"], time.monotonic()
-            if not _turns.acquire(client.get() or threading.get_ident(), patience):
+            if not _writers.acquire(client.get() or threading.get_ident(), patience):
                 raise sqlite3.OperationalError("database is locked")
             self.has_turn = True
             if (waited := time.monotonic() - began) < 1:
@@ -79,7 +79,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _end_turn(self) -> None:
         self.has_turn = False
-        _turns.release()
+        _writers.release()
 
     def _commit(self) -> None:
         with self._turn_ends_with_transaction():

@@ -3,12 +3,12 @@ from collections import deque
 from collections.abc import Hashable
 from contextvars import ContextVar
 
-# Whom a view's thread writes for. All of one client's requests together get one turn in each round.
+# The HTTP client that this thread writes for. One client's requests share one place in the queue.
 client: ContextVar[Hashable] = ContextVar("client", default=None)
 
 
-class Turns:
-    """A lock that goes round the groups that wait for it, and within a group to whoever has waited longest."""
+class WriterQueue:
+    """A fair lock: round-robin between the groups that wait, and first come, first served within a group."""
 
     def __init__(self) -> None:
         self.guard = threading.Lock()

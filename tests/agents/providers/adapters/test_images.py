@@ -1,6 +1,8 @@
 import base64
 
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 
 from agents.providers.events import Image, PromptMessage
 from agents.providers.known_models import sees_images
@@ -8,8 +10,9 @@ from tests.agents.providers.paths import user
 from tests.chats.test_attachments import picture
 
 
-def test_an_image_reaches_each_provider_beside_a_second_message(path, tmp_path):
-    (file := tmp_path / "red").write_bytes(picture())
+def test_an_image_reaches_each_provider_beside_a_second_message(path, settings):
+    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
+    file = default_storage.save("red", ContentFile(picture()))
     shown = PromptMessage("user", "Look", images=(Image("red.png", "image/png", file),))
     path.using(vision=True).ask(shown, user("What colour is it?"))
     assert base64.b64encode(picture()).decode() in path.sent

@@ -99,7 +99,7 @@ def test_a_tool_with_an_odd_name_is_called_by_its_alias(scripted):
     assert asked(scripted.will(f'<tool_call>{{"name": "{alias}"}}').ask(tools=[odd])) == [("shop__a.b", {})]
 
 
-def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
+def test_a_folder_without_a_model_says_what_it_lacks(server, tmp_path):
     assert "has no config.json" in LocalPath(str(tmp_path)).failure().detail
 
 

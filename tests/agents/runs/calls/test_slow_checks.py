@@ -7,8 +7,8 @@ from primer_site.core.runtime import time_limits
 from tests.support import graphs
 from tests.support.lab import call_statuses, decide, ok, open_items
 from tests.support.model_server import Reply
+from tests.support.registries import offer_toolset
 from tests.support.waiting import eventually
-from toolsets import registry
 from toolsets.contract import Result, Tool
 from toolsets.schemas import validation
 
@@ -35,7 +35,7 @@ class Checked:
 @pytest.fixture
 def strict(lab, member, monkeypatch):
     toolset = Checked()
-    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, toolset])
+    offer_toolset(monkeypatch, toolset)
     chat = lab.chat(member, tools=["strict__take"])
 
     def take(schema, *arguments):

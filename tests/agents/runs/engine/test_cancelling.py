@@ -99,7 +99,7 @@ def test_either_the_news_or_the_next_sweep_is_enough_to_stop_a_stream_and_a_tool
         monkeypatch.setattr(recovery, "held", {})
         monkeypatch.setattr(recovery, "release", lambda run, lost: None)
     else:
-        monkeypatch.delitem(news.handlers, "revoke")
+        monkeypatch.delitem(news.handlers.entries, "revoke")
 
     cancel(member, streaming)
     cancel(member, calling)

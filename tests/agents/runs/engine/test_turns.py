@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.lab import call_statuses, ok, settled
 from tests.support.model_server import Reply, call, play
+from tests.support.registries import offer_toolset
 from tests.support.waiting import eventually
-from toolsets import registry
 from toolsets.functions import FunctionToolset
 
 PAY = call("bank__pay", amount=5)
@@ -50,7 +50,7 @@ def test_two_toolsets_may_share_a_bare_name(lab, member, monkeypatch):
         """Pay at the till."""
         return "paid at the till"
 
-    monkeypatch.setattr(registry, "_toolsets", [*registry._toolsets, shop])
+    offer_toolset(monkeypatch, shop)
     lab.policy(otherwise="block")
     run = lab.chat(member, tools=["bank__pay", "shop__pay"]).say(play(PAY, call("shop__pay", amount=5)))
 

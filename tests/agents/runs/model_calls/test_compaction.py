@@ -143,6 +143,7 @@ def test_compact_now(lab, member):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_chat_of_a_thousand_turns_keeps_working_on_a_window_of_four_thousand_tokens(lab, member):
     lab.add_provider("small", 4000)
     lab.model.window = 4000

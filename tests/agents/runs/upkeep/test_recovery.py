@@ -116,7 +116,9 @@ def test_a_listener_that_fails_takes_neither_the_run_nor_the_next_listener_with_
         User.objects.create(username="member")
 
     heard = []
-    monkeypatch.setattr(announcements, "on_run_status", [write_and_fail, lambda run: heard.append(run.status)])
+    monkeypatch.setattr(
+        announcements.on_run_status, "entries", {None: (write_and_fail, lambda run: heard.append(run.status))}
+    )
 
     assert lab.chat(member).say("Hello")["output"] == "ok"
     assert (heard[-1], AuditEntry.objects.filter(action="half").exists()) == ("completed", False)

@@ -15,7 +15,7 @@ from daphne import http_protocol, server, ws_protocol
 from primer_site.core.api.errors import error_response
 from primer_site.core.errors import Refusal, TooLarge
 from primer_site.core.files import disk_space
-from primer_site.core.patches.backpressure import Backpressure, Socket
+from primer_site.core.patches.daphne_flow_control import Backpressure, Socket
 
 MAX_BODY_BYTES = 64 * 2**20
 BLOCK_BYTES = 2**20
@@ -31,6 +31,9 @@ class BoundedRequest(http_protocol.WebRequest):
     backpressure: Backpressure
     size = 0
     refused = False
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, parsePOSTFormSubmission=False, **kwargs)
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(0)
@@ -72,7 +75,6 @@ class BoundedRequest(http_protocol.WebRequest):
             self.requestHeaders.setRawHeaders(b"Content-Length", [str(self.size)])
         if self.size > BLOCK_BYTES:
             self.stored_body, self.content = self.content, BytesIO()
-        self._parsePOSTFormSubmission = False
         super().requestReceived(command, path, version)
 
     def finish(self) -> None:

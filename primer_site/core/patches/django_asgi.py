@@ -20,7 +20,7 @@ from primer_site.core.accounts.open_logins import Login, answer_while_logged_in,
 from primer_site.core.api.errors import error_response, outage_behind
 from primer_site.core.db.sqlite3 import writer_queue
 from primer_site.core.files import disk_space
-from primer_site.core.web.deferred_response import LateResponse
+from primer_site.core.web.deferred_response import DeferredResponse
 
 logger = logging.getLogger(__name__)
 # WhiteNoise's files are small, and reading one whole is fine.
@@ -85,7 +85,7 @@ class Handler(ASGIHandler):
             hung_up.cancel()
 
     async def send_late(self, response: HttpResponseBase, send: Any) -> None:
-        if isinstance(response, LateResponse):
+        if isinstance(response, DeferredResponse):
             try:
                 response = await response.resolve()
             except Exception as error:
@@ -96,4 +96,4 @@ class Handler(ASGIHandler):
 
 
 def _takes_time(response: HttpResponseBase) -> bool:
-    return isinstance(response, LateResponse) or response.streaming
+    return isinstance(response, DeferredResponse) or response.streaming

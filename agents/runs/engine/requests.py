@@ -1,0 +1,43 @@
+"""The one place where a request to a model is built: system prompt, history, tools and settings."""
+
+from agents.models import AgentVersion
+from agents.providers.endpoint import Endpoint
+from agents.runs.calls.context import context_of
+from agents.runs.models import Run, Transcript
+from agents.runs.prompt import history
+from agents.runs.prompt.system import system_prompt
+from agents.runs.state.moves import Allowlist, Ask
+from agents.runs.state.tree import Tree
+from toolsets import catalog
+
+
+def build_request(tree: Tree, run: Run, version: AgentVersion, endpoint: Endpoint, allowed: Allowlist) -> Ask:
+    transcript = tree.transcript_of(run)
+    tools = catalog.find_tools(allowed.tools, allowed.pins, context_of(tree, run)) if allowed.tools else {}
+    return Ask(
+        endpoint=endpoint,
+        system=system_prompt(version, transcript),
+        history=history.current(transcript).without(history.omissions_for(transcript, version.provider, version.model)),
+        tools=tuple(tools.values()),
+        tools_left_out=tuple(tool for tool in version.tools if tool not in tools),
+        temperature=_temperature(version, transcript, endpoint),
+        max_output_tokens=output_tokens_left(run, version, transcript),
+        stop=tuple(transcript.client_settings.get("stop", ())),
+        was_refused=transcript.was_refused,
+        compaction_prompt=version.compaction_prompt,
+        steps_before=run.step_count,
+        saw_seq=transcript.last_seq,
+        start_seq=run.start_seq,
+    )
+
+
+def output_tokens_left(run: Run, version: AgentVersion, transcript: Transcript) -> int | None:
+    caps = filter(None, [version.max_output_tokens, transcript.client_settings.get("max_output_tokens")])
+    return min((max(cap - run.turn_output_tokens, 0) for cap in caps), default=None)
+
+
+def _temperature(version: AgentVersion, transcript: Transcript, endpoint: Endpoint) -> float | None:
+    asked = transcript.client_settings.get("temperature")
+    if version.temperature is not None or asked is None:
+        return version.temperature
+    return min(asked, endpoint.kind.max_temperature)

@@ -1,0 +1,20 @@
+"""Where uploaded files are kept. Code reaches them through Django's `default_storage`."""
+
+import os
+from typing import Any
+
+from django.core.files.storage import FileSystemStorage
+
+
+class DataFolderStorage(FileSystemStorage):
+    """A file is on the disk before any row names it, and a failed write leaves nothing behind."""
+
+    def _save(self, name: str, content: Any) -> str:
+        try:
+            name = super()._save(name, content)  # type: ignore[misc]
+            with self.open(name, "rb+") as file:
+                os.fsync(file.fileno())
+        except OSError:
+            self.delete(name)
+            raise
+        return name
