@@ -110,3 +110,10 @@ class ProblemSerializer(serializers.Serializer):
 class AgentStatusSerializer(serializers.Serializer):
     ok = serializers.BooleanField()
     problems = ProblemSerializer(many=True)
+    reads_untrusted = serializers.ListField(
+        child=serializers.CharField(), source="exposure.reads_untrusted", help_text="Tools with untrusted results."
+    )
+    guarded = serializers.SerializerMethodField(help_text="The targets of each tool that acts.")
+
+    def get_guarded(self, status: Any) -> dict[str, list[str]]:
+        return {tool_id: list(marks.targets) for tool_id, marks in status.exposure.acting.items()}

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from agents import validation
 from agents.models import Agent
 from agents.pins.changes import changed_tools
+from toolsets import catalog
 from toolsets.catalog import toolset_problem
 from toolsets.contract import SEPARATOR
+from toolsets.gate import checks
+from toolsets.guard.marks import Marks
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,17 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Exposure:
+    """The agent's tools that bring untrusted text, and those through which it could then do something."""
+
+    reads_untrusted: list[str]
+    acting: dict[str, Marks]
+
+
+@dataclass(frozen=True)
 class Status:
     problems: tuple[Problem, ...]
+    exposure: Exposure
 
     @property
     def ok(self) -> bool:
@@ -28,7 +40,11 @@ class Status:
 
 
 def status_of(agent: Agent) -> Status:
-    return Status(tuple(_problems(agent)))
+    marks = checks.marks_of(catalog.find_tools(agent.tools, agent.pins).values())
+    acting = {tool_id: each for tool_id, each in marks.items() if each.acts and not each.stays_inside}
+    return Status(
+        tuple(_problems(agent)), Exposure([tool_id for tool_id in marks if not marks[tool_id].trusted], acting)
+    )
 
 
 def by_toolset(tool_ids: Iterable[str]) -> dict[str, list[str]]:

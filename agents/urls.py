@@ -1,7 +1,7 @@
 from django.urls import path
 
 from agents import views
-from agents.dry_run.views import DryRunPanel, RuleFromCall
+from agents.dry_run.views import DryRunPanel, RuleFromCall, TargetsFromCall
 from agents.pins.views import AcceptChange
 
 app_name = "agents"
@@ -20,5 +20,6 @@ urlpatterns = [
     path("agents/<slug:pk>/versions/<int:number>/restore/", views.AgentRestore.as_view(), name="restore"),
     path("tool-changes/accept/", AcceptChange.as_view(), name="accept_change"),
     path("approvals/_dry-run/", DryRunPanel.as_view(), name="dry_run"),
+    path("approvals/_targets-from/<slug:item>/", TargetsFromCall.as_view(), name="targets_from_call"),
     path("approvals/_from/<slug:item>/", RuleFromCall.as_view(), name="rule_from_call"),
 ]

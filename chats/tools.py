@@ -13,7 +13,7 @@ from toolsets.functions import FunctionToolset
 
 MAX_HANDOFFS = 8
 
-system = FunctionToolset("system")
+system = FunctionToolset("system", trusted=True, acts=False, targets=(), stays_inside=True)
 
 
 @system.tool(safe_to_repeat=True)

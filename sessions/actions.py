@@ -1,5 +1,6 @@
 """What a person or a trigger does with a session."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -10,6 +11,7 @@ from agents.runs import sending
 from agents.runs.engine.lifecycle import cancel_everything, set_paused, start_turn
 from agents.runs.inbox.decisions import check_text
 from agents.runs.models import MessageRole, Run, Transcript
+from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
 from agents.workspaces.models import Workspace, create_workspace
 from primer_site.core import access
@@ -29,14 +31,23 @@ SYSTEM_FRAGMENT = (
 )
 
 
+@dataclass(frozen=True)
+class Fired:
+    """How a trigger starts a session."""
+
+    trigger: str
+    by: User | None
+    # Where the input holds some of a webhook's body or headers: the template, which is all that the team wrote.
+    own_text: str | None = None
+
+
 def start_session(
     owner: User,
     target: Agent | Graph,
     given: Any,
     workspace: Workspace | None = None,
     client_id: str = "",
-    trigger: str = "",
-    fired_by: User | None = None,
+    fired: Fired | None = None,
 ) -> Session:
     """A repeated `client_id` of the same owner gives the first session."""
     earlier = Session.objects.filter(owner=owner, client_id=client_id) if client_id else Session.objects.none()
@@ -48,7 +59,7 @@ def start_session(
     if isinstance(target, Agent):
         check_text("input", as_text(given))
     try:
-        return _start(owner, target, given, workspace, client_id, trigger, fired_by if trigger else owner)
+        return _start(owner, target, given, workspace, client_id, fired)
     except IntegrityError:
         if session := earlier.first():
             return session
@@ -62,9 +73,9 @@ def _start(
     given: Any,
     workspace: Workspace | None,
     client_id: str,
-    trigger: str,
-    author: User | None,
+    fired: Fired | None,
 ) -> Session:
+    trigger, author = (fired.trigger, fired.by) if fired else ("", owner)
     workspace = workspace or create_workspace(owner, shared_with_operators=bool(trigger))
     transcript = Transcript.objects.create(
         id=new_id(SESSION, 20),
@@ -78,6 +89,11 @@ def _start(
     )
     with locked(transcript.id) as tree:
         tree.home.add_requester(author or owner)
+        if fired and fired.own_text is not None:
+            provenance.note_team_text(tree, fired.own_text)
+            provenance.note_untrusted_text(tree, tree.home, as_text(given))
+        else:
+            provenance.note_team_text(tree, as_text(given))
         if isinstance(target, Agent):
             name = author.username if author else ""
             tree.home.asked_seq = tree.append(tree.home, MessageRole.USER, as_text(given), author=name).seq

@@ -18,6 +18,7 @@ from primer_site.core.runtime import event_loop, worker
 from tests.support.lab import Bank, Lab
 from tests.support.mcp import HttpShop
 from tests.support.model_server import ModelServer
+from tests.support.office import Office
 from tests.support.people import Person, http_client
 from tests.support.registries import offer_toolset
 from tests.support.waiting import eventually
@@ -118,6 +119,13 @@ def bank(monkeypatch):
     bank = Bank()
     offer_toolset(monkeypatch, bank.toolset)
     return bank
+
+
+@pytest.fixture
+def office(monkeypatch):
+    office = Office()
+    offer_toolset(monkeypatch, office.toolset)
+    return office
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from django.contrib import admin
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
-from toolsets.models import Health, McpTool, McpToolset, OAuthRecord, PinnedText, Policy
+from toolsets.models import Health, McpTool, McpToolset, OAuthRecord, PinnedText, Policy, ToolMark
 
 
 @admin.register(McpToolset)
@@ -10,7 +10,7 @@ class ToolsetAdmin(DefinitionAdmin):
     form = SecretsForm
     fields = [
         *("id", "kind", "command", "args", "env", "sealed_env", "url", "headers", "sealed_headers"),
-        *("timeout_seconds", "safe_to_repeat"),
+        *("timeout_seconds", "safe_to_repeat", "trusted"),
     ]
     list_display = ["id", "kind", "address", "status", "updated_at"]
     list_select_related = ["health"]
@@ -22,6 +22,13 @@ class ToolsetAdmin(DefinitionAdmin):
 class PolicyAdmin(DefinitionAdmin):
     list_display = ["id", "toolset", "tool", "otherwise", "approvers", "updated_at"]
     list_filter = ["toolset", "otherwise", "approvers"]
+    search_fields = ["id", "toolset", "tool"]
+
+
+@admin.register(ToolMark)
+class ToolMarkAdmin(DefinitionAdmin):
+    list_display = ["id", "toolset", "tool", "trusted", "acts", "targets"]
+    list_filter = ["toolset"]
     search_fields = ["id", "toolset", "tool"]
 
 

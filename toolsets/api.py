@@ -1,20 +1,33 @@
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
-from rest_framework import mixins, serializers, status, viewsets
+from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
+from rest_framework.response import Response
 
-from primer_site.core.api.base import DefinitionViewSet, DestinationSerializer, ReplacingSerializer, Router, user_of
+from primer_site.core.api.base import (
+    DefinitionViewSet,
+    DestinationSerializer,
+    ReplacingSerializer,
+    Router,
+    StrictSerializer,
+    user_of,
+)
 from primer_site.core.api.defaults import query_value
 from primer_site.core.models import Role
 from primer_site.core.text import MAX_SEARCH_LENGTH
 from toolsets import catalog
+from toolsets.contract import Tool
 from toolsets.credentials import oauth_flow
-from toolsets.models import Kind, McpToolset, Policy
+from toolsets.gate import checks
+from toolsets.models import Kind, McpToolset, Policy, ToolMark
 from toolsets.tasks import once_listed
 
+TOOL_ID = OpenApiParameter("id", str, OpenApiParameter.PATH, description="As toolset__name.")
 SECRETS_HELP = (
     "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one. "
     "With a new command, args or url, each secret must be given again."
@@ -50,7 +63,7 @@ class ToolsetSerializer(DestinationSerializer):
     class Meta:
         model = McpToolset
         fields = [
-            *("id", "kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat"),
+            *("id", "kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat", "trusted"),
             *("env_names", "header_names", "status", "problem", "stderr", "checked_at", "connected_by"),
             *("managed_by", "created_at", "updated_at"),
         ]
@@ -111,39 +124,81 @@ def _once_listed(toolset: McpToolset, code: int = status.HTTP_200_OK) -> HttpRes
     return once_listed(toolset, lambda row: JsonResponse(ToolsetSerializer(row).data, status=code))
 
 
-class ToolSerializer(serializers.Serializer):
-    id = serializers.CharField()
-    toolset = serializers.CharField()
-    name = serializers.CharField()
-    description = serializers.CharField()
-    input_schema = serializers.JSONField()
-    safe_to_repeat = serializers.BooleanField()
+class ToolSerializer(StrictSerializer):
+    id = serializers.CharField(read_only=True)
+    toolset = serializers.CharField(read_only=True)
+    name = serializers.CharField(read_only=True)
+    description = serializers.CharField(read_only=True)
+    input_schema = serializers.JSONField(read_only=True)
+    safe_to_repeat = serializers.BooleanField(read_only=True)
+    trusted = serializers.BooleanField(allow_null=True, help_text="Only the team can write what it returns.")
+    acts = serializers.BooleanField(allow_null=True, help_text="It changes or sends something.")
+    targets = serializers.ListField(
+        child=serializers.CharField(), allow_null=True, help_text="The arguments that say where. `*` is any call."
+    )
 
 
-@extend_schema(
-    parameters=[
-        OpenApiParameter("search", description="Words that must all be in the tool's id or description."),
-        OpenApiParameter("toolset", description="A toolset's id."),
-    ]
-)
-class ToolViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
-    """Every tool that an agent can be given."""
+class ToolViewSet(viewsets.GenericViewSet):
+    """Every tool that an agent can be given, with its marks for the guard."""
 
     serializer_class = ToolSerializer
-    read_role = write_role = Role.OPERATOR
+    read_role, write_role = Role.OPERATOR, Role.ADMIN
     filter_backends = []
+    # A tool's name may hold a dot or a slash.
+    lookup_value_regex = ".+"
 
-    def get_queryset(self) -> Any:
-        search = query_value(
-            self.request, "search", serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True), ""
-        )
-        toolset = query_value(self.request, "toolset", serializers.CharField(allow_blank=True), "")
-        return catalog.all_tools(toolset=toolset, search=search)
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("search", description="Words that must all be in the tool's id or description."),
+            OpenApiParameter("toolset", description="A toolset's id."),
+        ]
+    )
+    def list(self, request: Request) -> Response:
+        words = serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True)
+        toolset = query_value(request, "toolset", serializers.CharField(allow_blank=True), "")
+        tools: Any = catalog.all_tools(toolset=toolset, search=query_value(request, "search", words, ""))
+        return self.get_paginated_response(ToolSerializer(_marked(self.paginate_queryset(tools)), many=True).data)
+
+    @extend_schema(parameters=[TOOL_ID])
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return Response(ToolSerializer(_marked([_tool(pk)])[0]).data)
+
+    @extend_schema(parameters=[TOOL_ID])
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Correct its marks. A null brings back the tool's own."""
+        tool, given = _tool(pk), ToolSerializer(data=request.data, partial=True)
+        given.is_valid(raise_exception=True)
+        ToolMark.correct(tool.toolset, tool.name, user_of(request), **given.validated_data)
+        return self.retrieve(request, pk)
+
+
+def _tool(tool_id: str) -> Tool:
+    if tool := catalog.find_tools([tool_id]).get(tool_id):
+        return tool
+    raise NotFound("No toolset lists that tool.")
+
+
+def _marked(tools: Any) -> list[Tool]:
+    marks = checks.marks_of(tools)
+    return [replace(tool, **vars(marks[tool.id])) for tool in tools]
+
+
+class ToolMarkSerializer(ReplacingSerializer):
+    """For a harness's files."""
+
+    class Meta:
+        model = ToolMark
+        fields = ["id", "toolset", "tool", "trusted", "acts", "targets"]
 
 
 class PolicySerializer(ReplacingSerializer):
     rules = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Each is {when, action, reason?}. `when` is CEL."
+    )
+    known_targets = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Addresses that the guard lets through, such as `*@acme.com`, `https://wiki.acme.com/*` or `*`.",
     )
     warning = serializers.CharField(
         read_only=True, help_text="Set when there is no such tool, or a rule reads an argument that it lacks."
@@ -152,7 +207,7 @@ class PolicySerializer(ReplacingSerializer):
     class Meta:
         model = Policy
         fields = [
-            *("id", "toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers"),
+            *("id", "toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets"),
             *("warning", "managed_by", "created_at", "updated_at"),
         ]
         # The model refuses a second policy for a pair, and names the first.

@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.conf import settings
+from django.db.models.signals import post_delete
 
 
 class ToolsetsConfig(AppConfig):
@@ -12,11 +13,13 @@ class ToolsetsConfig(AppConfig):
         from toolsets.credentials import oauth_flow
         from toolsets.mcp import pool
         from toolsets.models import McpToolset
+        from toolsets.models.marks import forget_marks
         from toolsets.models.policies import policies_on
 
         registry.register(tools.system)
         registry.register_paths(settings.PRIMER_TOOLSETS)
         users_of.add(policies_on, key=McpToolset)
+        post_delete.connect(forget_marks, sender=McpToolset)
         worker.sweeps.add(pool.retire_outdated)
         worker.on_stop.add(pool.close_all)
         jobs.register(*tasks.JOBS, *oauth_flow.JOBS)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
+from primer_site.core.runtime.failure_isolation import tell_each
 from toolsets import registry
 from toolsets.contract import SEPARATOR, CallContext, PerCallerToolset, Tool, Toolset
 from toolsets.mcp.toolset import stored_toolsets
@@ -41,9 +42,12 @@ def _toolsets_of(tool_ids: Iterable[str]) -> list[Toolset]:
 
 
 def _listed_by(toolset: Toolset, caller: CallContext | None) -> Sequence[Tool]:
-    if caller and hasattr(toolset, "tools_for"):
-        return cast(PerCallerToolset, toolset).tools_for(caller)
-    return toolset.tools()
+    if not (caller and hasattr(toolset, "tools_for")):
+        return toolset.tools()
+    # One that fails is logged and offers nothing, and the turn goes on.
+    listed: list[Tool] = []
+    tell_each([lambda: listed.extend(list(cast(PerCallerToolset, toolset).tools_for(caller)))])
+    return listed
 
 
 def pin(ids: Iterable[str]) -> dict[str, str]:

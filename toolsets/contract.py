@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 SEPARATOR = "__"
+# As a tool's target: after untrusted text, any call asks.
+ANY_CALL = "*"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class Tool:
     fingerprint: str = field(default="", compare=False)
     # The description and schema above are a pin's, and the server now lists others.
     has_changed: bool = False
+    # Its marks for the guard, which docs/guard.md explains. None leaves one to be guessed.
+    trusted: bool = False
+    acts: bool | None = None
+    targets: tuple[str, ...] | None = None
+    # A hint for the guess: its ids say what is destroyed.
+    destroys: bool = False
+    # For built-in tools through which nothing leaves primer.
+    stays_inside: bool = False
 
     @property
     def id(self) -> str:
@@ -109,4 +119,7 @@ class PerCallerToolset(Toolset, Protocol):
     """A toolset that does not offer every tool to everyone."""
 
     def tools_for(self, context: CallContext) -> Sequence[Tool]:
-        """Those of `tools()` that this caller gets. It is asked before each model call, and again before each call."""
+        """Those of `tools()` that this caller gets. It is asked before each model call, and before a step's calls.
+
+        It runs inside a write transaction, so it must be quick, and must never use the network.
+        """

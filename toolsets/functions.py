@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, get_type_hints, overload
+from typing import Any, TypedDict, TypeVar, Unpack, get_type_hints, overload
 
 import pydantic
 from django.core.exceptions import ImproperlyConfigured
@@ -12,7 +12,8 @@ from django.db import connections
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
-from toolsets.contract import CallContext, Outcome, Result, Tool, ToolError
+from toolsets.contract import ANY_CALL, CallContext, Outcome, Result, Tool, ToolError
+from toolsets.guard.marks import has_argument
 
 MAX_THREADS = 32
 
@@ -22,18 +23,29 @@ _threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="tool")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class ToolOptions(TypedDict, total=False):
+    safe_to_repeat: bool
+    in_order: bool
+    trusted: bool
+    acts: bool
+    targets: Sequence[str]
+    stays_inside: bool
+
+
 class FunctionToolset:
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, **defaults: Unpack[ToolOptions]) -> None:
+        """`defaults` hold for each tool that does not say otherwise."""
         self.id = id
+        self._defaults = defaults
         self._functions: dict[str, _Function] = {}
         self._tools: list[Tool] = []
 
     @overload
     def tool(self, function: F, /) -> F: ...
     @overload
-    def tool(self, /, *, name: str = "", safe_to_repeat: bool = False, in_order: bool = False) -> Callable[[F], F]: ...
+    def tool(self, /, *, name: str = "", **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
     def tool(
-        self, function: F | None = None, /, *, name: str = "", safe_to_repeat: bool = False, in_order: bool = False
+        self, function: F | None = None, /, *, name: str = "", **options: Unpack[ToolOptions]
     ) -> F | Callable[[F], F]:
         """Offer a function as a tool. Its docstring is the description, and its annotations make the schema."""
 
@@ -43,7 +55,10 @@ class FunctionToolset:
                 raise ImproperlyConfigured(f"The toolset {self.id} has two tools named {tool_name}.")
             typed = self._functions[tool_name] = _Function(function)
             description = inspect.getdoc(function) or ""
-            self._tools.append(Tool(self.id, tool_name, description, typed.schema(), safe_to_repeat, in_order))
+            fields: dict[str, Any] = {**self._defaults, **options}
+            if "targets" in fields:
+                fields["targets"] = _checked_targets(tool_name, typed.schema(), fields["targets"])
+            self._tools.append(Tool(self.id, tool_name, description, typed.schema(), **fields))
             return function
 
         return add(function) if function else add
@@ -56,6 +71,15 @@ class FunctionToolset:
         if isinstance(value, Outcome):
             return value
         return Result(value if isinstance(value, str) else to_json(value, fallback=str).decode())
+
+
+def _checked_targets(name: str, schema: dict[str, Any], targets: Sequence[str]) -> tuple[str, ...]:
+    """A misspelt one would guard nothing."""
+    targets = (targets,) if isinstance(targets, str) else tuple(targets)
+    for target in targets:
+        if target != ANY_CALL and not has_argument(schema, target):
+            raise ImproperlyConfigured(f"{name} has no argument {target} to be its target.")
+    return targets
 
 
 class _Function:

@@ -6,7 +6,7 @@ from django.http import HttpResponseBase
 from django.utils import timezone
 
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobKind, finished_job, report, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, report, start_job
 from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.mcp import pool
 from toolsets.mcp.observations import Observation, record
@@ -21,13 +21,20 @@ PROBE_SECONDS = 5
 async def list_tools(payload: dict[str, Any]) -> None:
     if toolset := await db(McpToolset.objects.filter(pk=payload["toolset"]).first):
         await report(f"Waiting for {toolset.id}")
-        await pool.refresh(toolset.server, restart=payload["restart"])
+        try:
+            problem = await pool.refresh(toolset.server, restart=payload["restart"])
+        except asyncio.CancelledError:
+            pool.give_up_starting(toolset.server)
+            raise
+        if problem:
+            raise JobError(problem)
 
 
 def note_cancelled_listing(payload: dict[str, Any]) -> None:
     """Otherwise its page would say for ever that the tools are being listed."""
     if toolset := McpToolset.objects.filter(pk=payload["toolset"], health=None).first():
-        record(Observation(toolset.server, timezone.now(), "Listing its tools was cancelled. Choose Refresh.", []))
+        problem = "" if toolset.tools.exists() else "Listing its tools was cancelled. Choose Refresh."
+        record(Observation(toolset.server, timezone.now(), problem, []))
 
 
 async def probe_toolsets(toolset_ids: list[str]) -> None:
@@ -36,7 +43,7 @@ async def probe_toolsets(toolset_ids: list[str]) -> None:
 
 
 JOBS = [
-    JobKind(LIST_TOOLS_JOB, list_tools, "List a toolset's tools", on_cancel=note_cancelled_listing),
+    JobKind(LIST_TOOLS_JOB, list_tools, on_cancel=note_cancelled_listing),
     JobKind(PROBE_JOB, probe_toolsets),
 ]
 

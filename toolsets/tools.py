@@ -7,7 +7,7 @@ from pydantic import Field
 from toolsets.contract import ToolError
 from toolsets.functions import FunctionToolset
 
-system = FunctionToolset("system")
+system = FunctionToolset("system", trusted=True, acts=False, targets=(), stays_inside=True)
 
 
 @system.tool(safe_to_repeat=True)

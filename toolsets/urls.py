@@ -1,7 +1,7 @@
 from django.urls import path
 
 from toolsets.credentials import views as oauth
-from toolsets.views import policies, toolsets
+from toolsets.views import marks, policies, toolsets
 
 app_name = "toolsets"
 
@@ -14,6 +14,8 @@ urlpatterns = [
     path("toolsets/<slug:pk>/refresh/", toolsets.Refresh.as_view(), name="refresh"),
     path("toolsets/<slug:pk>/listing/", toolsets.ListingProgress.as_view(), name="listing"),
     path("toolsets/<slug:pk>/safe-to-repeat/", toolsets.MarkSafeToRepeat.as_view(), name="safe_to_repeat"),
+    path("toolsets/<slug:pk>/marks/", marks.EditMarks.as_view(), name="marks"),
+    path("marks/<slug:pk>/", marks.ShowMark.as_view(), name="mark"),
     path("toolsets/<slug:pk>/connect/", oauth.Connect.as_view(), name="connect"),
     path("toolsets/<slug:pk>/disconnect/", oauth.Disconnect.as_view(), name="disconnect"),
     path("toolsets/<slug:pk>/oauth/<str:issuer>/", oauth.Callback.as_view(), name="oauth_callback"),

@@ -11,6 +11,7 @@ from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.api import PolicySerializer
 from toolsets.gate.rules import Action, validate_rules
+from toolsets.guard import known_targets
 from toolsets.models import Policy
 
 
@@ -18,6 +19,9 @@ class DraftPolicySerializer(PolicySerializer):
     def validate_rules(self, rules: list[Any]) -> list[Any]:
         validate_rules(rules)
         return rules
+
+    def validate_known_targets(self, patterns: list[str]) -> list[str]:
+        return known_targets.cleaned(patterns)
 
     def validate_toolset(self, toolset: str) -> str:
         if toolset not in catalog.toolset_ids():

@@ -10,13 +10,15 @@ from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, 
 
 from agents.runs.calls.gating import BLOCKED
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ToolCall
+from agents.runs.state import provenance
 from agents.runs.state.moves import REPLAY
 from primer_site.core import access
 from primer_site.core.models import Role, User
 from primer_site.core.runtime import time_limits
 from toolsets.contract import SEPARATOR, Tool
 from toolsets.gate import checks
-from toolsets.gate.checks import Action, Caller
+from toolsets.gate.checks import Action, Attempt, Caller
+from toolsets.gate.rules import Terms, Verdict
 from toolsets.models import EVERY_TOOL, Policy
 
 RECENT_CALLS = 200
@@ -69,13 +71,23 @@ def _judge(draft: Policy, calls: list[Any]) -> tuple[Counter[Action], list[Chang
     for call in calls:
         tool, user = Tool(draft.toolset, names[call.tool], "", {}), call.run.user
         arguments = call.arguments if call.asked_arguments is None else call.asked_arguments
-        asked = tool, arguments, [Caller(user.username, user.role, tuple(call.run.chain))]
-        before, after = checks.verdict_under(saved[tool.name], *asked), checks.verdict_under(drafted, *asked)
+        attempt, caller = (
+            Attempt(tool, arguments, call.untrusted),
+            Caller(user.username, user.role, tuple(call.run.chain)),
+        )
+        before, after = (_verdict(terms, attempt, caller, call) for terms in (saved[tool.name], drafted))
         actions[after.action] += 1
         if before.action != after.action:
             private = (after.reason, user.username, arguments) if call.in_sight else ()
             changes.append(Change(call.tool, call.created_at, before.action, after.action, after.rule, *private))
     return actions, changes
+
+
+def _verdict(terms: Terms | None, attempt: Attempt, caller: Caller, call: ToolCall) -> Verdict:
+    unnamed = provenance.as_addresses(call.unnamed)
+    known = set(checks.known_among(unnamed, terms))
+    guarded = [address for address in unnamed if address not in known]
+    return checks.with_guard(checks.verdict_under(terms, attempt, [caller]), guarded, is_unattended=False)
 
 
 def _gated_calls(draft: Policy, reader: User) -> QuerySet[Any]:

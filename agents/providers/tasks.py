@@ -19,6 +19,7 @@ from primer_site.core.models import Job, User
 from primer_site.core.runtime.jobs import JobError, JobKind, report, start_job
 
 TEST, FETCH, PREPARE = "providers.test", "providers.fetch_models", "providers.prepare"
+TITLES = {TEST: "Test {}", FETCH: "Fetch a provider's models", PREPARE: "Load {}"}
 TEST_SECONDS = 60
 FETCH_SECONDS = 20
 # Sixteen is the least that OpenAI's newer models take.
@@ -26,7 +27,7 @@ GREETING = Prompt("", (PromptMessage("user", "Say hello."),), max_output_tokens=
 
 
 def start(kind: str, endpoint: Endpoint, user: User) -> Job:
-    return start_job(kind, payload_of(endpoint), user)
+    return start_job(kind, payload_of(endpoint), user, TITLES[kind].format(endpoint.model or endpoint.kind.label))
 
 
 def payload_of(endpoint: Endpoint) -> dict[str, Any]:
@@ -60,11 +61,7 @@ async def prepare(payload: dict[str, Any]) -> None:
         loading.runner.result()
 
 
-JOBS = [
-    JobKind(TEST, try_connection, "Test a provider"),
-    JobKind(FETCH, fetch_models, "Fetch a provider's models"),
-    JobKind(PREPARE, prepare, "Load a local model"),
-]
+JOBS = [JobKind(TEST, try_connection), JobKind(FETCH, fetch_models), JobKind(PREPARE, prepare)]
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.runs.models import ClientRequest, InboxItem, Message, Run, Step, ToolCall, Transcript
+from agents.runs.models import ClientRequest, InboxItem, Message, Run, Source, Step, ToolCall, Transcript
 from primer_site.core.admin import ReadOnlyAdmin
 
 
@@ -58,3 +58,10 @@ class ClientRequestAdmin(ReadOnlyAdmin):
     list_filter = ["retries"]
     list_select_related = ["run", "user"]
     search_fields = ["=run__id", "=key", "user__username"]
+
+
+@admin.register(Source)
+class SourceAdmin(ReadOnlyAdmin):
+    list_display = ["id", "home", "origin"]
+    list_filter = ["origin"]
+    search_fields = ["=home__id"]

@@ -1,5 +1,6 @@
 """Turns that an outside client asks for and waits on. Each has a transcript of its own."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -15,6 +16,7 @@ from agents.runs import limits
 from agents.runs.engine.lifecycle import start_turn
 from agents.runs.live.long_polling import parked_or_ended, unparked
 from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
+from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
 from primer_site.core import access
 from primer_site.core.db import locks
@@ -102,7 +104,18 @@ def start_request(
     }
     with locked(Transcript.objects.create(id=new_id(REQUEST, 20), **fields).id) as tree:
         append_conversation(tree, conversation, user.username)
+        _note_authors(tree, conversation, system)
         return start_turn(tree, tree.home, agent)
+
+
+def _note_authors(tree: Tree, conversation: Sequence[Said], system: str) -> None:
+    """What the client says that a model or a tool once wrote could have come from anyone."""
+    own = [said.text for said in conversation if said.role == MessageRole.USER]
+    provenance.note_team_text(tree, "\n\n".join([system, *own]))
+    if len(own) < len(conversation):
+        calls = [call for said in conversation for call in said.calls]
+        results = "\n".join(call.result for call in calls if not call.is_error)
+        provenance.note_untrusted_text(tree, tree.home, results, json.dumps([call.arguments for call in calls]))
 
 
 def append_conversation(tree: Tree, conversation: Sequence[Said], author: str = "") -> None:

@@ -6,6 +6,7 @@ from agents.runs.engine.lifecycle import answering_agent, start_turn
 from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
 from agents.runs.prompt.attachments import Attached
+from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
 from primer_site.core import access
 from primer_site.core.errors import Conflict
@@ -42,6 +43,9 @@ def send_message(
             home.read_seq = home.asked_seq
         attached = [asdict(file) for file in files] or None
         home.add_requester(sender)
+        provenance.note_team_text(tree, content)
+        for file in files:
+            provenance.note_untrusted_text(tree, home, file.text)
         return Sent(_append(tree, run, sender, content, client_id, attachments=attached), run)
 
 

@@ -137,6 +137,16 @@ class StepSerializer(serializers.ModelSerializer):
         )
 
 
+class GuardSourceSerializer(serializers.Serializer):
+    tool = serializers.CharField()
+    call = serializers.CharField()
+
+
+class GuardSerializer(serializers.Serializer):
+    values = serializers.ListField(child=serializers.CharField(), help_text="What nobody on the team named.")
+    sources = GuardSourceSerializer(many=True, help_text="The calls whose results first held them.")
+
+
 class ItemSerializer(serializers.ModelSerializer):
     run = TextOrNull(source="run_id")
     call = TextOrNull(source="call_id")
@@ -152,13 +162,14 @@ class ItemSerializer(serializers.ModelSerializer):
     decided_by = TextOrNull()
     reason = TextOrNull()
     answer = TextOrNull()
+    guard = GuardSerializer(read_only=True, allow_null=True)
     call_status = serializers.SerializerMethodField(help_text="What has become of an approved call.")
 
     class Meta:
         model = InboxItem
         fields = read_only_fields = (
             *("id", "kind", "status", "run", "tool", "arguments", "question", "choices", "call", "agents"),
-            *("policy", "rule", "why", "owner_may_settle", "created_at", "expires_at"),
+            *("policy", "rule", "why", "guard", "owner_may_settle", "created_at", "expires_at"),
             *("decided_by", "decided_at", "edited_arguments", "reason", "answer", "call_status"),
         )
 

@@ -17,7 +17,7 @@ from primer_site.core import access
 from toolsets.contract import CallContext, ToolError, Wait
 from toolsets.functions import FunctionToolset
 
-system = FunctionToolset("system")
+system = FunctionToolset("system", trusted=True, acts=False, targets=(), stays_inside=True)
 
 Choice = Annotated[str, Field(min_length=1, max_length=limits.MAX_CHOICE_LENGTH)]
 

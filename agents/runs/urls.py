@@ -7,6 +7,7 @@ urlpatterns = [
     path("inbox/", inbox.Inbox.as_view(), name="inbox"),
     path("inbox/history/", inbox.History.as_view(), name="history"),
     path("inbox/<slug:pk>/", inbox.ItemCard.as_view(), name="item"),
+    path("inbox/<slug:pk>/source/<slug:call>/", inbox.GuardSource.as_view(), name="guard_source"),
     path("runs/", runs.RunList.as_view(), name="list"),
     path("runs/<slug:pk>/", runs.RunDetail.as_view(), name="detail"),
     path("runs/<slug:pk>/cancel/", actions.RunCancel.as_view(), name="cancel"),

@@ -1,6 +1,7 @@
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated
 
 from django.db import InterfaceError, OperationalError
@@ -16,7 +17,7 @@ from agents.workspaces.reports import report
 from primer_site.core.api.errors import outage_behind
 from primer_site.core.errors import Refusal
 from primer_site.core.runtime.event_loop import db, spawn
-from toolsets.contract import CallContext, Result, ToolError
+from toolsets.contract import ANY_CALL, CallContext, Result, Tool, ToolError
 from toolsets.functions import FunctionToolset
 
 DEFAULT_TIMEOUT_SECONDS = 120
@@ -27,7 +28,16 @@ MAX_COMMAND_BYTES = 100_000
 FilePath = Annotated[str, Field(description="Relative to the top of the workspace, such as src/app.py.")]
 AnyPath = Annotated[str | None, Field(description="Relative to the top of the workspace. The top if left out.")]
 
-toolset = FunctionToolset("workspace")
+
+class WorkspaceToolset(FunctionToolset):
+    def tools_for(self, context: CallContext) -> Sequence[Tool]:
+        """A command can send data anywhere only if its workspace has a network."""
+        if context.workspace_id and Workspace.objects.filter(pk=context.workspace_id, network_allowed=True).exists():
+            return self.tools()
+        return [tool if tool.stays_inside else replace(tool, stays_inside=True, targets=()) for tool in self.tools()]
+
+
+toolset = WorkspaceToolset("workspace", acts=False, targets=(), stays_inside=True)
 
 
 def _workspace_of(context: CallContext) -> Workspace:
@@ -83,7 +93,7 @@ def read(
         return excerpt(file, offset, start_line)
 
 
-@toolset.tool(in_order=True)
+@toolset.tool(in_order=True, acts=True, trusted=True)
 def write(context: CallContext, path: FilePath, content: str) -> str:
     """Create a file in the workspace, or replace all that it holds. Missing folders are made."""
     with _working_in(context) as workspace:
@@ -91,7 +101,7 @@ def write(context: CallContext, path: FilePath, content: str) -> str:
     return f"Wrote {len(data)} byte{pluralize(len(data))} to {change.path}."
 
 
-@toolset.tool(in_order=True)
+@toolset.tool(in_order=True, acts=True, trusted=True)
 def edit(
     context: CallContext,
     path: FilePath,
@@ -130,7 +140,7 @@ def grep(
         return listing(found, when_empty="[No matches.]", for_more="Use a narrower pattern or path to see the rest.")
 
 
-@toolset.tool(name="exec", in_order=True)
+@toolset.tool(name="exec", in_order=True, acts=True, targets=[ANY_CALL], stays_inside=False)
 async def execute(
     context: CallContext,
     command: Annotated[str, Field(min_length=1, description="A bash command or script.")],

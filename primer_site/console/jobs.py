@@ -20,24 +20,17 @@ from primer_site.core.runtime import jobs
 
 
 def listed_for(user: User) -> QuerySet[Job]:
-    labelled = [kind.name for kind in jobs.kinds if kind.label]
-    return access.restrict(Job, user).filter(kind__in=labelled).select_related("user").defer("payload", "result")
+    return access.restrict(Job, user).exclude(title="").select_related("user").defer("payload", "result")
 
 
 class JobList(views.ListView):
     role = Role.OPERATOR
     template_name = "console/jobs.html"
-    search_fields = ["progress", "error", "user__username"]
+    search_fields = ["title", "progress", "error", "user__username"]
     filters = [views.Filter("status", "Status", Job.Status.choices)]
 
     def get_queryset(self) -> QuerySet[Job]:
         return listed_for(self.user)
-
-    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        context = super().get_context_data(**kwargs)
-        for row in context["object_list"]:
-            row.label = jobs.kinds[row.kind].label
-        return context
 
 
 class CancelJob(views.RoleRequired):
@@ -58,7 +51,7 @@ class JobSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Job
-        fields = ["id", "kind", "status", "user", "progress", "done", "total", "can_cancel", "error", "created_at"]
+        fields = ["id", "title", "status", "user", "progress", "done", "total", "can_cancel", "error", "created_at"]
         read_only_fields = fields
 
 

@@ -158,6 +158,8 @@ class Job(models.Model):
 
     id = models.CharField(primary_key=True, max_length=40)
     kind = models.CharField(max_length=60)
+    # What the Jobs page calls it. One with none is only part of answering a request, and is not listed.
+    title = models.CharField(max_length=300, blank=True)
     payload = EncryptedField(default=dict, editable=False, has_plain_settings=True)
     user = models.ForeignKey(User, null=True, blank=True, on_delete=models.SET_NULL, related_name="+")
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)

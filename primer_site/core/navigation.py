@@ -58,7 +58,7 @@ ENTRIES = [
     Entry("Manage", "Prices", "budgets:prices", role=Role.OPERATOR),
     Entry("Manage", "Bridges", "bridges:list", "send", Role.ADMIN),
     Entry("Manage", "Workers", "console:workers", "gauge", Role.ADMIN),
-    Entry("Manage", "Jobs", "console:jobs", "clock", Role.OPERATOR),
+    Entry("Manage", "Jobs", "console:jobs", "clock", Role.ADMIN),
     Entry("Manage", "Users", "accounts:users", "users", Role.ADMIN),
     Entry("Manage", "Audit log", "accounts:audit", "history", Role.ADMIN),
     Entry("Manage", "Django admin", "admin:index", "database", Role.ADMIN),

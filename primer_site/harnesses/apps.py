@@ -8,4 +8,4 @@ class HarnessesConfig(AppConfig):
         from primer_site.core.runtime import jobs
         from primer_site.harnesses import installing
 
-        jobs.register(jobs.JobKind(installing.JOB, installing.carry_out_job, "Read or install a harness"))
+        jobs.register(jobs.JobKind(installing.JOB, installing.carry_out_job))

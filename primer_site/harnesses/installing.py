@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from pathlib import PurePath
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,9 +14,9 @@ from django.http import HttpResponseBase
 from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
-from primer_site.core.models import Job, User
+from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import finished_job, report, start_job
+from primer_site.core.runtime.jobs import JobError, finished_job, report, start_job
 from primer_site.core.secrecy.masking import MASK
 from primer_site.core.web.deferred_response import DeferredResponse
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
@@ -105,16 +106,22 @@ async def carry_out(order: Order) -> Plan:
 
 
 async def carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
-    return asdict(await carry_out(Order(**payload)))
+    plan = await carry_out(Order(**payload))
+    if plan.problems:
+        raise JobError(str(plan.problems[0]), asdict(plan))
+    return asdict(plan)
 
 
 def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> DeferredResponse:
     """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
-    started = start_job(JOB, asdict(order), order.actor())
+    verb = "Install" if order.goal == Goal.APPLY else "Preview"
+    started = start_job(
+        JOB, asdict(order), order.actor(), f"{verb} the harness {order.id or PurePath(order.source).name}"
+    )
 
     async def produce() -> HttpResponseBase:
         done = await finished_job(started.id, limits.WAIT_SECONDS)
-        if done.status == Job.Status.SUCCEEDED:
+        if done.result:
             return await db(respond, TypeAdapter(Plan).validate_python(done.result))
         late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
         return await db(respond, Plan(problems=[Problem(done.error or late)]))

@@ -19,9 +19,9 @@ from sessions.graphs.api import GraphSerializer
 from sessions.graphs.nodes import AgentNode, GraphNode, ToolNode
 from sessions.triggers import models as triggers
 from sessions.triggers.api import TriggerSerializer
-from toolsets.api import PolicySerializer, ToolsetSerializer
+from toolsets.api import PolicySerializer, ToolMarkSerializer, ToolsetSerializer
 from toolsets.contract import SEPARATOR
-from toolsets.models import EVERY_TOOL, McpToolset, Policy
+from toolsets.models import EVERY_TOOL, McpToolset, Policy, ToolMark
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def _behind_tools(tool_ids: Iterable[str]) -> Iterator[Definition]:
     for tool_id in tool_ids:
         toolset, _, tool = tool_id.partition(SEPARATOR)
         yield from McpToolset.objects.filter(pk=toolset)
+        yield from ToolMark.objects.filter(toolset=toolset, tool=tool)
         yield from Policy.objects.filter(toolset=toolset, tool__in=[tool, EVERY_TOOL])
 
 
@@ -82,13 +83,15 @@ def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
             yield from _behind_tools([node.tool])
 
 
-TOOLSET_FIELDS = ("kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat")
-POLICY_FIELDS = ("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers")
+TOOLSET_FIELDS = ("kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat", "trusted")
+POLICY_FIELDS = ("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets")
+MARK_FIELDS = ("toolset", "tool", "trusted", "acts", "targets")
 CHECK_FIELDS = ("agent", "description", *replays.SCRIPT, *replays.EXPECTATIONS)
 
 # Each may refer to those above it.
 KINDS = [
     Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
+    Kind("marks", ToolMarkSerializer, MARK_FIELDS, "toolsets:mark"),
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
     Kind(
         "agents",

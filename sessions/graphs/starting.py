@@ -20,13 +20,15 @@ from agents.runs.models import (
     ToolCall,
     Transcript,
 )
+from agents.runs.state import provenance
 from agents.runs.state.tree import Tree
 from primer_site.core import access
 from primer_site.core.api.defaults import parse_json
+from primer_site.core.formats.interpolation import own_text
 from primer_site.core.ids import new_id
 from primer_site.core.runtime import time_limits
 from sessions.graphs import limits
-from sessions.graphs.models import Graph, NodeRun, Walk
+from sessions.graphs.models import Graph, GraphVersion, NodeRun, Walk
 from sessions.graphs.nodes import AgentNode, ApprovalNode, GraphNode, MapNode, Node, ToolNode
 from toolsets.schemas import validation
 
@@ -46,8 +48,18 @@ def start_graph(
     hide_from_lower_roles(tree, transcript, graph.min_role)
     run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
     version = graph.version_at(tree.home.pinned_at)
+    # A map may start the same graph a thousand times.
+    if not Walk.objects.filter(run__home=tree.home.id, version=version).exists():
+        provenance.note_team_text(tree, _own_text(version))
     Walk.objects.create(run_id=run.id, version=version, input=given, due=[version.start])
     return run
+
+
+def _own_text(version: GraphVersion) -> str:
+    """What the graph's author gave to its nodes, which names targets as an agent's prompt does."""
+    written = [getattr(node, node.template_field) for node in version.leaves()]
+    lists = [f"{{{{ {node.over} }}}}" for node in version.plan.nodes.values() if isinstance(node, MapNode)]
+    return own_text([*written, *lists])
 
 
 def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:

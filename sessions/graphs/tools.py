@@ -12,7 +12,7 @@ from sessions.graphs.starting import start_graph
 from toolsets.contract import CallContext, ToolError, Wait
 from toolsets.functions import FunctionToolset
 
-workspace_ext = FunctionToolset("workspace_ext")
+workspace_ext = FunctionToolset("workspace_ext", trusted=True, acts=False, targets=(), stays_inside=True)
 
 
 @workspace_ext.tool(safe_to_repeat=True)

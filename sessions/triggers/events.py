@@ -57,6 +57,14 @@ def headers_read_by(*templates: Any) -> list[str]:
     return list(dict.fromkeys(re.findall(r"""headers\s*\[\s*["']([\w-]+)["']""", texts)))
 
 
+def reads_the_request(template: Any) -> bool:
+    """Whether an input takes anything from a webhook's body or headers."""
+    expressions = (
+        each for _, text in interpolation.strings_in(template) for each in interpolation.expressions_in(text)
+    )
+    return any(cel.fields_named(each, name) for each in expressions for name in ("body", "headers", "event"))
+
+
 def validate_condition(condition: str) -> None:
     try:
         cel.check(condition, VARIABLES)

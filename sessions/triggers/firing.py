@@ -15,14 +15,15 @@ from primer_site.core import access, audit
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.formats import cel
 from primer_site.core.formats.cel import CelError
+from primer_site.core.formats.interpolation import own_text
 from primer_site.core.models import User
 from primer_site.core.runtime.failure_isolation import sweep_rows
 from primer_site.core.runtime.time_limits import computing_outside
-from sessions.actions import start_session
+from sessions.actions import Fired, start_session
 from sessions.models import Session
 from sessions.triggers import limits
-from sessions.triggers.events import Event
-from sessions.triggers.models import Firing, Trigger
+from sessions.triggers.events import Event, reads_the_request
+from sessions.triggers.models import Firing, Kind, Trigger
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,9 @@ def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **f
             fields["detail"] = f"{fields.get('detail', '')} Its condition was false.".strip()
             return trigger.firings.create(cause=cause, status=Firing.Status.SKIPPED, **fields)
         with transaction.atomic():
-            session = start_session(_user_of(trigger), trigger.target, given, trigger=trigger.id, fired_by=by)
+            is_from_outside = trigger.kind == Kind.WEBHOOK and reads_the_request(trigger.input)
+            fired = Fired(trigger.id, by, own_text(trigger.input) if is_from_outside else None)
+            session = start_session(_user_of(trigger), trigger.target, given, fired=fired)
     except ValidationError as error:
         problem = f"The input was refused. {' '.join(error.messages)}"
     except (CelError, Refusal, PermissionDenied) as error:

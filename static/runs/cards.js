@@ -33,3 +33,10 @@ document.addEventListener("click", ({ target }) => {
     if (!panel.hidden) panel.querySelector('textarea, input:not([type="hidden"]), [data-show]').focus();
   }
 });
+
+// A guard's card opens the result that held the value. Bring the value into view.
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  const text = target.querySelector?.(":scope > .source-text");
+  const mark = text?.querySelector("mark");
+  if (mark) text.scrollTop = mark.offsetTop - text.clientHeight / 2;
+});

@@ -23,7 +23,7 @@ from tests.support.listeners import Answer
 from tests.support.mcp import OddServer, listed
 from tests.support.model_server import Reply
 from tests.support.waiting import eventually
-from toolsets.models import OAuthRecord
+from toolsets.models import OAuthRecord, ToolMark
 from toolsets.search.models import Revision, SearchSettings, Vector
 
 # It has no slash, so that it can name a file.
@@ -56,6 +56,8 @@ class FullInstall:
         self.odd = OddServer(self.folder)
         self.list_tools(MARKUP)
         self.admin.create("toolsets/", **self.odd.toolset, env={"KEY": SECRET})
+        ok(self.admin.api.patch("tools/odd__reply/", json={"targets": [TAG]}))
+        self.ids["mark"] = ToolMark.objects.get().pk
         self.admin.create("allowed-hosts/", id="intranet", host="intranet.invalid", description=MARKUP)
 
     def list_tools(self, description):
@@ -72,7 +74,9 @@ class FullInstall:
         create("agents/", id="helper", provider="lab", model=TAG, tools=tools, **texts)
         ok(self.operator.api.patch("agents/helper/", json={"system_prompt": [MARKUP, f"And {MARKUP}"]}))
         rule = {"when": f"args.to != {json.dumps(TAG)}", "action": "ask", "reason": MARKUP}
-        create("policies/", id="payments", toolset="bank", tool="pay", rules=[rule], otherwise="ask")
+        create(
+            "policies/", id="payments", toolset="bank", tool="pay", rules=[rule], otherwise="ask", known_targets=[TAG]
+        )
         create("budgets/", id="daily", description=MARKUP, scope="user", period="day", max_tokens=10**12)
         nodes = [graphs.agent("write", MARKUP), graphs.each("all", "[1]", graphs.agent("one", MARKUP))]
         edges = ["write all", f"all sign {json.dumps(TAG)} != ''"]
@@ -104,7 +108,7 @@ class FullInstall:
         failed = chat.say(OWN_MARKUP)
         assert (run["status"], failed["status"]) == ("completed", "failed")
 
-        payment = Reply(calls=[("bank__pay", {"amount": 1, "to": MARKUP})])
+        payment = Reply(calls=[("bank__pay", {"amount": 1, "to": f"Eve {MARKUP}"})])
         question = Reply(calls=[("system__ask_user", {"question": OWN_MARKUP, "choices": [MARKUP]})])
         will(payment, question, Reply(calls=payment.calls + question.calls))
         parked = chat.say(OWN_MARKUP)["id"]

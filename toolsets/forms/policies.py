@@ -3,8 +3,9 @@ from typing import Any
 
 from django import forms
 
-from primer_site.core.forms import DefinitionForm
+from primer_site.core.forms import PLAIN, DefinitionForm
 from toolsets import catalog
+from toolsets.forms.lines import LinesField
 from toolsets.gate.rules import MAX_RULES, Action, rule_problem
 from toolsets.models import Policy
 
@@ -27,10 +28,16 @@ class PolicyForm(DefinitionForm):
 
     toolset = forms.ChoiceField()
     rules = forms.Field(required=False, widget=RuleRows)
+    known_targets = LinesField(
+        required=False,
+        widget=forms.Textarea(PLAIN | {"rows": 2, "class": "mono", "placeholder": "*@acme.com"}),
+        help_text="After an agent has read untrusted text, a call to an address that nobody named asks. These count as "
+        "named. One a line, such as *@acme.com or https://wiki.acme.com/*. A lone * lets every call through.",
+    )
 
     class Meta:
         model = Policy
-        fields = ["toolset", "tool", "rules", "otherwise", "approvers", "timeout_seconds", "id"]
+        fields = ["toolset", "tool", "rules", "otherwise", "known_targets", "approvers", "timeout_seconds", "id"]
         labels = {"approvers": "Who may approve", "timeout_seconds": "Reject after, in seconds"}
         help_texts = {
             "tool": "The name of a tool, or * for each tool without a policy of its own.",

@@ -52,8 +52,8 @@ class ToolsetForm(SecretsForm):
 
     class Meta:
         model = McpToolset
-        fields = ["kind", "id", "command", "env", "url", "headers", "timeout_seconds"]
-        labels = {"timeout_seconds": "Timeout of one call, in seconds"}
+        fields = ["kind", "id", "command", "env", "url", "headers", "timeout_seconds", "trusted"]
+        labels = {"timeout_seconds": "Timeout of one call, in seconds", "trusted": "Trust its results"}
         widgets = {"url": forms.TextInput({"inputmode": "url", "placeholder": "https://tools.example.com/mcp"})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

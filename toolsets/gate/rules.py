@@ -1,6 +1,6 @@
 """What a policy's rules are, and how they judge a call. Nothing here reads the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,10 +8,13 @@ from django.core.exceptions import ValidationError
 from django.db.models import TextChoices
 
 from primer_site.core.formats import cel
+from toolsets.contract import Tool
 
 MAX_RULES = 50
 MAX_REASON_LENGTH = 500
-VARIABLES = ("args", "tool", "toolset", "agent", "user", "role")
+# How the guard's reason begins.
+AFTER_UNTRUSTED = "The agent has read text that a stranger could have written"
+VARIABLES = ("args", "tool", "toolset", "agent", "user", "role", "untrusted")
 
 
 class Action(TextChoices):
@@ -36,6 +39,7 @@ class Terms:
     otherwise: Action
     timeout_seconds: int | None = None
     owner_may_approve: bool = False
+    known_targets: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -55,24 +59,51 @@ class Verdict:
     policy_id: str = ""
     timeout_seconds: int | None = None
     owner_may_approve: bool = False
+    # False where only the guard asks, in a private conversation.
+    operators_may_approve: bool = True
     # A key for each reason to ask. An approval covers the call only while no new one has come.
     grounds: frozenset[str] = frozenset()
 
     @property
-    def grounds_in_policy(self) -> set[str]:
-        return {ground for ground in self.grounds if ground.startswith(("rule ", "error "))}
+    def grounds_in_arguments(self) -> set[str]:
+        return {ground for ground in self.grounds if ground.startswith(("rule ", "error ", "guard "))}
+
+    def also_asking_guard(self, grounds: Iterable[str], reason: str, is_unattended: bool) -> "Verdict":
+        """Where a policy asks too, its approvers decide. Otherwise the run's user does, or operators for a trigger."""
+        if self.action == Action.BLOCK:
+            return self
+        alone = Verdict(
+            Action.ASK,
+            timeout_seconds=self.timeout_seconds,
+            owner_may_approve=not is_unattended,
+            operators_may_approve=is_unattended,
+        )
+        before = self if self.action == Action.ASK else alone
+        return replace(before, reason=f"{before.reason} {reason}".strip(), grounds=before.grounds.union(grounds))
 
     def also_asking_operator(self, ground: str, reason: str) -> "Verdict":
         if self.action == Action.BLOCK:
             return self
         before = self if self.action == Action.ASK else Verdict(Action.ASK, timeout_seconds=self.timeout_seconds)
         reason = f"{reason} {before.reason}".strip()
-        return replace(before, reason=reason, owner_may_approve=False, grounds=before.grounds | {ground})
+        deciders = {"owner_may_approve": False, "operators_may_approve": True}
+        return replace(before, reason=reason, grounds=before.grounds | {ground}, **deciders)  # type: ignore[arg-type]
 
 
-def judge(terms: Terms, toolset: str, tool: str, arguments: dict[str, Any], callers: Sequence[Caller]) -> Verdict:
+@dataclass(frozen=True)
+class Attempt:
+    """A call that a model, or a graph's node, asks for."""
+
+    tool: Tool
+    arguments: dict[str, Any]
+    # Whoever chose it had read untrusted text.
+    untrusted: bool = False
+
+
+def judge(terms: Terms, attempt: Attempt, callers: Sequence[Caller]) -> Verdict:
     """Judge the call as each person, and as each agent in the chain. The strictest verdict stands."""
-    call = {"args": arguments, "tool": tool, "toolset": toolset}
+    tool = attempt.tool
+    call = {"args": attempt.arguments, "tool": tool.name, "toolset": tool.toolset, "untrusted": attempt.untrusted}
     verdicts = [
         _first_match(terms, call | {"user": caller.username, "role": str(caller.role), "agent": agent})
         for caller in callers

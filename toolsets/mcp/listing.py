@@ -8,6 +8,7 @@ from mcp import ClientSession, types
 from mcp.shared.inbound import X_MCP_HEADER_KEY, find_invalid_x_mcp_header, x_mcp_header_map
 
 from primer_site.core.text import storable
+from toolsets.guard.marks import acts_by_name
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server, ServerError
 from toolsets.schemas import validation
 
@@ -73,4 +74,7 @@ def _read(name: str, entry: dict[str, Any], server: Server, sends_headers: bool)
     else:
         schema = server.scrub_schema(validation.without_remote_references({"type": "object"} | schema))
         problem = validation.defect(schema)
-    return ListedTool(name, description, {} if problem else schema, storable(problem))
+    hints = entry["annotations"] if isinstance(entry.get("annotations"), dict) else {}
+    read_only, destroys = hints.get("readOnlyHint"), hints.get("destructiveHint") is True
+    acts = not read_only if isinstance(read_only, bool) else destroys or acts_by_name(name)
+    return ListedTool(name, description, {} if problem else schema, storable(problem), acts, acts and destroys)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db import transaction
@@ -43,8 +43,14 @@ def record(seen: Observation) -> None:
 
 
 def _store_listing(toolset: McpToolset, tools: list[ListedTool]) -> None:
-    stored = set(toolset.tools.values_list("name", "fingerprint", "problem"))
-    if stored == {(tool.name, tool.fingerprint, tool.problem) for tool in tools}:
+    stored = set(toolset.tools.values_list("name", "fingerprint", "problem", "acts", "destroys"))
+    # A server must not get a tool past the guard by changing its hints later.
+    acting, destroying = {row[0] for row in stored if row[3]}, {row[0] for row in stored if row[4]}
+    tools = [
+        replace(tool, acts=tool.acts or tool.name in acting, destroys=tool.destroys or tool.name in destroying)
+        for tool in tools
+    ]
+    if stored == {(tool.name, tool.fingerprint, tool.problem, tool.acts, tool.destroys) for tool in tools}:
         return
     for listener in around_new_listing:
         listener(toolset.id)
@@ -63,4 +69,6 @@ def _row(toolset: McpToolset, tool: ListedTool) -> McpTool:
         schema_json=json.dumps(tool.input_schema),
         fingerprint=tool.fingerprint,
         problem=tool.problem,
+        acts=tool.acts,
+        destroys=tool.destroys,
     )

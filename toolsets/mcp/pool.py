@@ -71,8 +71,8 @@ async def _still_lists(kept: "Connection", tool: Tool, seconds: float) -> bool:
     return kept.fingerprints.get(tool.name) == tool.fingerprint
 
 
-async def refresh(server: Server, *, restart: bool = False) -> None:
-    """List the server's tools and store them, or store why that failed."""
+async def refresh(server: Server, *, restart: bool = False) -> str:
+    """List the server's tools and store them, or store and return why that failed."""
     began = timezone.now()
     for kept in _connections:
         if restart and kept.server.toolset_id == server.toolset_id and not kept.is_starting:
@@ -80,6 +80,12 @@ async def refresh(server: Server, *, restart: bool = False) -> None:
     connection, answer = await _ask(server, lambda kept: kept.list_tools())
     problem, tools = (str(answer), None) if isinstance(answer, ServerError) else ("", answer)
     await db(record, Observation(server, began, problem, connection.stderr.lines(), tools))
+    return problem
+
+
+def give_up_starting(server: Server) -> None:
+    if (kept := _find(server)) and kept.is_starting:
+        kept.close()
 
 
 async def probe(server: Server) -> None:

@@ -59,6 +59,8 @@ class ListedTool:
     input_schema: dict[str, Any]
     # Why it is not offered to agents, or "".
     problem: str = ""
+    acts: bool = True
+    destroys: bool = False
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """The rows of toolsets and policies."""
 
+from toolsets.models.marks import ToolMark
 from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
 from toolsets.models.servers import (
     KIND_FIELDS,
@@ -26,4 +27,5 @@ __all__ = [
     "OAuthRecord",
     "PinnedText",
     "Policy",
+    "ToolMark",
 ]

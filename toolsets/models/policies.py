@@ -1,4 +1,3 @@
-import json
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -6,11 +5,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from primer_site.core.definitions.base import Definition
-from toolsets import registry
 from toolsets.contract import SEPARATOR
 from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
+from toolsets.guard import known_targets
 from toolsets.mcp.server import MAX_NAME_LENGTH
-from toolsets.models.servers import McpTool, McpToolset
+from toolsets.models.servers import McpToolset, listed_schema, toolset_exists
 
 EVERY_TOOL = "*"
 MAX_APPROVAL_SECONDS = 365 * 24 * 3600
@@ -33,6 +32,7 @@ class Policy(Definition):
         null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_APPROVAL_SECONDS)]
     )
     approvers = models.CharField(max_length=9, choices=Approvers, default=Approvers.OPERATORS)
+    known_targets = models.JSONField(default=list, blank=True)
 
     class Meta:
         verbose_name_plural = "policies"
@@ -46,7 +46,10 @@ class Policy(Definition):
     @property
     def terms(self) -> Terms:
         rules = [read_rule(rule) for rule in self.rules]
-        return Terms(self.id, rules, Action(self.otherwise), self.timeout_seconds, self.approvers == Approvers.OWNER)
+        owner_may_approve = self.approvers == Approvers.OWNER
+        return Terms(
+            self.id, rules, Action(self.otherwise), self.timeout_seconds, owner_may_approve, self.known_targets
+        )
 
     @property
     def warning(self) -> str:
@@ -73,8 +76,11 @@ class Policy(Definition):
             validate_rules(self.rules)
         except ValidationError as error:
             errors["rules"] = error
-        in_code = self.toolset in registry.RESERVED_IDS | registry.ids()
-        if self.toolset and not in_code and not McpToolset.objects.filter(pk=self.toolset).exists():
+        try:
+            self.known_targets = known_targets.cleaned([] if self.known_targets is None else self.known_targets)
+        except ValidationError as error:
+            errors["known_targets"] = error
+        if self.toolset and not toolset_exists(self.toolset):
             errors["toolset"] = f"There is no toolset {self.toolset}."
         if problem := self._tool_problem():
             errors["tool"] = problem
@@ -92,12 +98,7 @@ class Policy(Definition):
         return ""
 
     def _schema_of(self, name: str) -> dict[str, Any] | None:
-        """None unless the tool is listed."""
-        tool_id = f"{self.toolset}{SEPARATOR}{name}"
-        if found := registry.find(tool_id):
-            return found.input_schema
-        listed = McpTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
-        return None if listed is None else json.loads(listed)
+        return listed_schema(f"{self.toolset}{SEPARATOR}{name}")
 
 
 def policies_on(toolset: McpToolset) -> list[str]:

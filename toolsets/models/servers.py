@@ -8,6 +8,7 @@ from typing import Any, Self
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
+from django.db.models import F
 
 from primer_site.core import audit
 from primer_site.core.definitions.destinations import MaskedDestination, give_again
@@ -54,6 +55,9 @@ class McpToolset(MaskedDestination):
     )
     # Names of tools. They are kept here, since a listing's rows are replaced at each refresh.
     safe_to_repeat = models.JSONField(default=list, blank=True, validators=[settings.validate_texts])
+    trusted = models.BooleanField(
+        default=False, help_text="Only your team can write what its tools return. Each tool's own mark overrules this."
+    )
     # The admin who authorized it by OAuth.
     connected_by = models.CharField(max_length=150, blank=True, editable=False)
 
@@ -177,7 +181,21 @@ class McpToolset(MaskedDestination):
         self.commit(actor)
 
     def _list_tools(self, actor: User | None, *, restart: bool) -> None:
-        self.listing_job = start_job(LIST_TOOLS_JOB, {"toolset": self.id, "restart": restart}, actor)
+        self.listing_job = start_job(
+            LIST_TOOLS_JOB, {"toolset": self.id, "restart": restart}, actor, f"List the tools of {self.id}"
+        )
+
+
+def toolset_exists(toolset_id: str) -> bool:
+    return toolset_id in registry.RESERVED_IDS | registry.ids() or McpToolset.objects.filter(pk=toolset_id).exists()
+
+
+def listed_schema(tool_id: str) -> dict[str, Any] | None:
+    """None unless the tool is listed."""
+    if found := registry.find(tool_id):
+        return found.input_schema
+    listed = McpTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
+    return None if listed is None else json.loads(listed)
 
 
 def _id_problem(toolset_id: str) -> str:
@@ -233,13 +251,8 @@ class OAuthRecord(models.Model):
 class McpToolQuerySet(models.QuerySet["McpTool"]):
     def as_tools(self) -> list[Tool]:
         """Those that can be offered to a model."""
-        rows = self.filter(problem="").values_list(
-            "toolset", "name", "description", "schema_json", "fingerprint", "toolset__safe_to_repeat"
-        )
-        return [
-            Tool(toolset, name, description, json.loads(schema), safe_to_repeat=name in safe_names, fingerprint=mark)
-            for toolset, name, description, schema, mark, safe_names in rows
-        ]
+        rows = self.filter(problem="").annotate(safe_names=F("toolset__safe_to_repeat"), trusted=F("toolset__trusted"))
+        return [row.as_tool(row.safe_names, row.trusted) for row in rows]
 
 
 class McpTool(models.Model):
@@ -253,6 +266,9 @@ class McpTool(models.Model):
     schema_json = models.TextField("input schema")
     fingerprint = models.CharField(max_length=32)
     problem = models.TextField(blank=True, help_text="Why the tool is not offered to agents.")
+    # From the server's hints or the tool's name. Once either is true, no later listing makes it false.
+    acts = models.BooleanField(null=True)
+    destroys = models.BooleanField(default=False)
 
     objects = McpToolQuerySet.as_manager()
 
@@ -261,6 +277,11 @@ class McpTool(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    def as_tool(self, safe_names: list[str], trusted: bool) -> Tool:
+        texts = self.toolset_id, self.name, self.description, json.loads(self.schema_json)
+        marks: dict[str, Any] = {"trusted": trusted, "acts": self.acts, "destroys": self.destroys}
+        return Tool(*texts, self.name in safe_names, fingerprint=self.fingerprint, **marks)
 
 
 class PinnedText(models.Model):

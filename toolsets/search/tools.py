@@ -15,7 +15,7 @@ LONGEST_DESCRIPTION = 400
 # Longer than a person waits for the model to load, since an agent will not search again.
 PATIENCE_SECONDS = 15
 
-system = FunctionToolset("system")
+system = FunctionToolset("system", trusted=True, acts=False, targets=(), stays_inside=True)
 
 
 @system.tool(safe_to_repeat=True)

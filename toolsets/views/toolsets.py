@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from toolsets import catalog, registry
 from toolsets.contract import Tool
 from toolsets.forms.servers import ToolsetForm
 from toolsets.gate import checks
+from toolsets.guard.marks import Marks
 from toolsets.models import Kind, McpTool, McpToolset, Policy
 
 KINDS = dict(Kind.choices) | {"built_in": "Built in", "python": "Python"}
@@ -40,6 +40,7 @@ class ToolsetRow:
 class ToolRow:
     tool: Tool
     policy: Policy | None
+    marks: Marks
     # Why it is not offered to agents, or "".
     problem: str
 
@@ -99,15 +100,16 @@ class ToolsetDetail(views.ListView):
         context = super().get_context_data(toolset_id=toolset_id, server=self.server, kind=KINDS[kind], **kwargs)
         shown = context["object_list"]
         policies = checks.policies_for(toolset_id, [each.name for each in shown])
-        return context | {"object_list": [_tool_row(each, policies[each.name]) for each in shown]}
+        tools = [each if isinstance(each, Tool) else self._as_tool(each) for each in shown]
+        marks = checks.marks_of(tools)
+        rows = [
+            ToolRow(tool, policies[tool.name], marks[tool.id], getattr(listed, "problem", ""))
+            for tool, listed in zip(tools, shown, strict=True)
+        ]
+        return context | {"object_list": rows}
 
-
-def _tool_row(listed: Tool | McpTool, policy: Policy | None) -> ToolRow:
-    if isinstance(listed, Tool):
-        return ToolRow(listed, policy, "")
-    is_safe = listed.name in listed.toolset.safe_to_repeat
-    tool = Tool(listed.toolset_id, listed.name, listed.description, json.loads(listed.schema_json), is_safe)
-    return ToolRow(tool, policy, listed.problem)
+    def _as_tool(self, listed: McpTool) -> Tool:
+        return listed.as_tool(listed.toolset.safe_to_repeat, listed.toolset.trusted)
 
 
 class ListingProgress(views.RoleRequired):

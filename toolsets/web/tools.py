@@ -11,7 +11,7 @@ from toolsets.web.readable import readable_text
 MAX_CHARACTERS = 16_000
 MAX_ERROR_CHARACTERS = 1_000
 
-toolset = FunctionToolset("web")
+toolset = FunctionToolset("web", acts=False)
 
 
 @toolset.tool(safe_to_repeat=True)

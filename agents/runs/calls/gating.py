@@ -3,13 +3,15 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
 
 from agents.runs.calls.context import context_of
 from agents.runs.calls.results import settle, settle_as_unknown
-from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall, Trust
+from agents.runs.state import provenance
 from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import Allowlist, Dispatch, Order
 from agents.runs.state.tree import Tree
@@ -17,7 +19,7 @@ from primer_site.core.models import Role, User
 from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.gate import checks
-from toolsets.gate.checks import Action, Caller, Finding, Verdict
+from toolsets.gate.checks import Action, Attempt, Caller, Finding, Verdict
 
 BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
@@ -73,16 +75,18 @@ def obstacle_in(finding: Finding) -> Obstacle | None:
     return None
 
 
-def examine(
-    tree: Tree, run: Run, people: Sequence[User], calls: Sequence[tuple[Tool, dict[str, Any]]]
-) -> list[Finding]:
+def examine(tree: Tree, run: Run, people: Sequence[User], attempts: Sequence[Attempt]) -> list[Finding]:
     """`people` are the run's user, and anyone who edits the call. Whoever fired or steered the run is added."""
     people = [*people, *(User.objects.filter(id__in=tree.home.requesters) if tree.home.requesters else ())]
-    findings = checks.examine(calls, [Caller(each.username, each.role, tuple(run.chain)) for each in people])
-    return [_with_risk_of_repeating(tree, run, tool, found) for (tool, _), found in zip(calls, findings, strict=True)]
+    callers = [Caller(each.username, each.role, tuple(run.chain)) for each in people]
+    findings = checks.examine(attempts, callers, partial(provenance.find_unnamed, tree, run), tree.home.shared)
+    return [
+        _with_risk_of_repeating(tree, run, each.tool, found) for each, found in zip(attempts, findings, strict=True)
+    ]
 
 
-def ask_approval(tree: Tree, run: Run, call: ToolCall, verdict: Verdict) -> InboxItem:
+def ask_approval(tree: Tree, run: Run, call: ToolCall, finding: Finding) -> InboxItem:
+    verdict, values = finding.verdict, [address.text for address in finding.guarded if address.text]
     timeout = verdict.timeout_seconds
     return open_item(
         tree,
@@ -93,7 +97,9 @@ def ask_approval(tree: Tree, run: Run, call: ToolCall, verdict: Verdict) -> Inbo
         rule=verdict.rule,
         why=verdict.reason,
         grounds=sorted(verdict.grounds),
+        guard={"values": values, "sources": provenance.first_sources(tree, values)} if finding.guarded else None,
         owner_may_settle=verdict.owner_may_approve,
+        for_operators=verdict.operators_may_approve,
         expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
     )
 
@@ -113,14 +119,27 @@ def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: Collect
 
 def _gate(tree: Tree, run: Run, user: User, calls: list[ToolCall], tools: dict[str, Tool]) -> None:
     """Settle or park each call that may not start now."""
-    findings = examine(tree, run, [user], [(tools[call.tool], call.arguments) for call in calls])
+    findings = examine(tree, run, [user], [Attempt(tools[call.tool], call.arguments, call.untrusted) for call in calls])
     for call, finding in zip(calls, findings, strict=True):
         call.arguments = finding.arguments
+        _note_marks(tree, call, finding)
         if obstacle := obstacle_in(finding):
             settle(call, obstacle.status, obstacle.text)
         elif finding.verdict.action == Action.ASK and not _is_approved(tree, call, finding.verdict):
             call.approved_as = ""
-            ask_approval(tree, run, call, finding.verdict)
+            ask_approval(tree, run, call, finding)
+
+
+def _note_marks(tree: Tree, call: ToolCall, finding: Finding) -> None:
+    marks = finding.marks
+    if marks.stays_inside:
+        call.trust = "" if marks.trusted else Trust.WORKSPACE
+        tree.home.has_written_untrusted |= marks.acts and call.untrusted
+    else:
+        call.trust = Trust.TRUSTED if marks.trusted else Trust.UNTRUSTED
+    # As it first came to the gate, for dry runs.
+    if call.unnamed is None and finding.unnamed:
+        call.unnamed = provenance.as_stored(finding.unnamed)
 
 
 def _is_approved(tree: Tree, call: ToolCall, verdict: Verdict) -> bool:

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from agents.providers.models import Provider
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
-from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall
-from agents.runs.state import metrics
+from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall, Trust
+from agents.runs.state import metrics, provenance
 from agents.runs.state.tree import Tree
 from primer_site.core.db import fast_rows
 from primer_site.core.text import estimate_tokens, storable
@@ -52,7 +52,8 @@ def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:
         case Relisted():
             call.status, call.started_at, call.approved_as = CallStatus.PENDING, None, ""
         case Wait(begin):
-            call.status = CallStatus.PARKED
+            # Its result will be a person's or a model's words, and not the tool's.
+            call.status, call.trust = CallStatus.PARKED, "" if call.trust == Trust.TRUSTED else call.trust
             begin()
         case EndTurn(text, apply):
             apply()
@@ -87,6 +88,7 @@ def deliver(tree: Tree, run: Run) -> None:
         is_error = call.status != CallStatus.SUCCEEDED
         fields = {"tool_call_id": call.id, "is_error": is_error, "run_id": run.id, "agent": run.agent_name}
         tree.append(tree.transcript_of(run), MessageRole.TOOL, content, **fields)
+        provenance.note_result(tree, tree.transcript_of(run), call)
     run.undelivered_calls = 0
 
 

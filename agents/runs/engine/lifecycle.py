@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents.models import Agent
 from agents.runs.calls.results import abandon_calls
 from agents.runs.models import LIVE, InboxItem, ItemStatus, Message, MessageRole, Run, RunStatus, Transcript
-from agents.runs.state import wakeups
+from agents.runs.state import provenance, wakeups
 from agents.runs.state.inbox_items import close_item
 from agents.runs.state.moves import COMPACTION, TURN, kinds
 from agents.runs.state.tree import Tree, locked
@@ -40,6 +40,8 @@ def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None 
         path=f"{parent.path if parent else ''}{run_id}/",
         **{"start_seq": transcript.read_seq} | inherited | fields,
     )
+    if parent:
+        provenance.pass_on(tree.transcript_of(parent), transcript)
     if kind == COMPACTION:
         transcript.compaction_id = run_id
     else:
@@ -104,6 +106,7 @@ def _end(tree: Tree, run: Run, status: RunStatus) -> None:
     _close(tree, run, status)
     if run.parent_id:
         parent = tree.get(Run, run.parent_id)
+        provenance.pass_on(tree.transcript_of(run), tree.transcript_of(parent))
         if parent.is_live:
             kinds[parent.kind].child_ended(tree, parent, run)
         return

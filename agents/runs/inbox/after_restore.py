@@ -32,7 +32,7 @@ def hold_unfinished_runs() -> None:
     ToolCall.objects.filter(status=CallStatus.PENDING).update(approved_as="")
     for item in InboxItem.objects.open().filter(kind=ItemKind.APPROVAL, call__isnull=False):
         item.why, item.grounds = f"{AFTER_RESTORE} {item.why}".strip(), [*item.grounds, RESTORED]
-        item.owner_may_settle = False
+        item.owner_may_settle, item.for_operators = False, True
         item.save()
     for compaction in Run.objects.filter(kind=COMPACTION, status__in=LIVE):
         with locked(compaction.home_id) as tree:

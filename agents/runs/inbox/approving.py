@@ -9,6 +9,7 @@ from agents.runs.calls import gating
 from agents.runs.calls.context import context_of
 from agents.runs.calls.results import settle
 from agents.runs.models import CallStatus, InboxItem, Run, ToolCall
+from agents.runs.state import provenance
 from agents.runs.state.inbox_items import withdraw_item
 from agents.runs.state.moves import kinds
 from agents.runs.state.tree import Tree
@@ -16,7 +17,7 @@ from agents.runs.state.wakeups import wake
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
 from toolsets import catalog
-from toolsets.gate.checks import Action, Finding
+from toolsets.gate.checks import Action, Attempt, Finding
 
 
 class Withdrawn(Conflict):
@@ -34,7 +35,7 @@ def approve_call(tree: Tree, item: InboxItem, person: User, arguments: dict[str,
         return _deny(tree, item, person, obstacle)
     is_edit = arguments is not None and _differ(arguments, call.arguments)
     people, asked = ([run.user, person], arguments or {}) if is_edit else ([run.user], call.arguments)
-    (finding,) = gating.examine(tree, run, people, [(tools[call.tool], asked)])
+    (finding,) = gating.examine(tree, run, people, [Attempt(tools[call.tool], asked, call.untrusted)])
     if is_edit:
         _edit(item, call, person, finding)
     elif obstacle := gating.obstacle_in(finding):
@@ -42,8 +43,9 @@ def approve_call(tree: Tree, item: InboxItem, person: User, arguments: dict[str,
     if not gating.covers(item, person.role, finding.verdict):
         because = finding.verdict.reason or "Its policy has changed."
         withdraw_item(tree, item, f"It is asked again, for a new reason. {because}", person)
-        gating.ask_approval(tree, run, call, finding.verdict)
+        gating.ask_approval(tree, run, call, finding)
         return Withdrawn(item.reason, "replaced")
+    provenance.note_approved(tree, finding.guarded)
     call.status, call.approved_as = CallStatus.PENDING, person.role
     return None
 
@@ -72,5 +74,5 @@ def _edit(item: InboxItem, call: ToolCall, person: User, finding: Finding) -> No
     if call.asked_arguments is None:
         call.asked_arguments = call.arguments
     call.arguments = item.edited_arguments = finding.arguments
-    # Whoever wrote the arguments has agreed to what the policy makes of them.
-    item.grounds = sorted({*item.grounds, *verdict.grounds_in_policy})
+    # Whoever wrote the arguments has agreed to what the policy and the guard make of them.
+    item.grounds = sorted({*item.grounds, *verdict.grounds_in_arguments})

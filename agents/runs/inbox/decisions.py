@@ -12,6 +12,7 @@ from agents.runs.calls.results import settle
 from agents.runs.inbox import after_restore
 from agents.runs.inbox.approving import Withdrawn, approve_call
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
+from agents.runs.state import provenance
 from agents.runs.state.inbox_items import close_item
 from agents.runs.state.tree import Tree, locked
 from agents.runs.state.wakeups import wake
@@ -83,6 +84,9 @@ def answer(item: InboxItem, person: User, text: str) -> InboxItem:
             raise Conflict("This item takes a decision, not an answer.", "wrong_kind")
         item.answer = text
         tree.home.add_requester(person)
+        # A model wrote the choices.
+        if text not in item.choices:
+            provenance.note_team_text(tree, text)
         close_item(tree, item, ItemStatus.ANSWERED, person)
         settle(tree.get(ToolCall, item.call_id), CallStatus.SUCCEEDED, text)
         wake(tree.get(Run, item.run_id))

@@ -2,7 +2,8 @@
 
 from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
 from agents.runs.models.requests import ClientRequest
-from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall
+from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall, Trust
+from agents.runs.models.sources import Source
 from agents.runs.models.transcripts import Message, MessageRole, Transcript
 
 __all__ = [
@@ -17,7 +18,9 @@ __all__ = [
     "MessageRole",
     "Run",
     "RunStatus",
+    "Source",
     "Step",
     "ToolCall",
     "Transcript",
+    "Trust",
 ]

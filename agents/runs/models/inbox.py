@@ -9,6 +9,7 @@ from agents.runs.models.runs import Run, ToolCall
 from primer_site.core import access
 from primer_site.core.fields import JSONText
 from primer_site.core.models import User
+from toolsets.gate.rules import AFTER_UNTRUSTED
 
 
 class ItemKind(models.TextChoices):
@@ -47,7 +48,7 @@ class InboxItem(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="items")
     call = models.ForeignKey(ToolCall, models.CASCADE, null=True, blank=True, related_name="items")
     owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
-    # False for a question in a private conversation.
+    # False for a question, or an ask of the guard alone, in a private conversation.
     for_operators = models.BooleanField(default=True)
     owner_may_settle = models.BooleanField(default=False)
     chain = JSONText(default=list)
@@ -62,6 +63,8 @@ class InboxItem(models.Model):
     why = models.TextField(blank=True)
     # The keys of the reasons that an approval of it covers.
     grounds = JSONText(default=list)
+    # Where the guard asks: {values, sources: [{tool, call, holds}]}. `holds` lists the values in that call's result.
+    guard = JSONText(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
 
@@ -98,6 +101,11 @@ class InboxItem(models.Model):
             return ""
         stored = ToolCall.objects.filter(pk=self.call_id).values_list("status", flat=True)
         return getattr(self, "status_of_call", "") or stored.first() or ""
+
+    @property
+    def why_besides_guard(self) -> str:
+        """A card shows the guard's reason in its own way. That reason always comes last."""
+        return self.why.partition(AFTER_UNTRUSTED)[0].strip() if self.guard else self.why
 
     @property
     def is_open(self) -> bool:

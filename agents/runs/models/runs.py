@@ -199,6 +199,16 @@ class CallStatus(models.TextChoices):
 SETTLED = (CallStatus.SUCCEEDED, CallStatus.FAILED, CallStatus.DENIED, CallStatus.CANCELLED, CallStatus.UNKNOWN)
 
 
+class Trust(models.TextChoices):
+    """What a call's result does to its transcript. With none of these it does nothing, as for the time of day."""
+
+    # It names targets.
+    TRUSTED = "trusted"
+    UNTRUSTED = "untrusted"
+    # Untrusted, and the agent itself may have put it there.
+    WORKSPACE = "workspace"
+
+
 class ToolCall(models.Model):
     id = models.CharField(primary_key=True, max_length=40)
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls", db_index=False)
@@ -213,6 +223,10 @@ class ToolCall(models.Model):
     status = models.CharField(max_length=10, choices=CallStatus, default=CallStatus.PENDING)
     # The role of whoever approved it.
     approved_as = models.CharField(max_length=10, blank=True)
+    # Whether it was asked for after untrusted text. If so, the fields of each address that nobody had named.
+    untrusted = models.BooleanField(default=False)
+    unnamed = JSONText(null=True, blank=True)
+    trust = models.CharField(max_length=10, choices=Trust, blank=True)
     wake_at = models.DateTimeField(null=True, blank=True)
     # Whole. The tool message holds as much of it as the model got.
     result = models.TextField(blank=True)

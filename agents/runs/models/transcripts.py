@@ -37,12 +37,16 @@ class Transcript(models.Model):
     omissions = JSONText(default=list)
     # Hand-offs since a person last wrote.
     handoffs = models.PositiveIntegerField(default=0)
+    # It holds text that a stranger could have written. Nothing sets this back.
+    is_untrusted = models.BooleanField(default=False)
 
     # The fields below apply to every run in this transcript's tree.
     pinned_at = models.DateTimeField(null=True, blank=True, help_text="Definitions are read as of this moment.")
     workspace_id = models.CharField(max_length=63, blank=True)
     paused = models.BooleanField(default=False)
     has_unknown_calls = models.BooleanField(default=False)
+    # A model has changed the workspace after untrusted text, so a link in a file may be its own invention.
+    has_written_untrusted = models.BooleanField(default=False)
     # The newest run when a backup was restored, and the open item that asks whether it may go on.
     restored_run_id = models.CharField(max_length=40, blank=True)
     restore_item_id = models.CharField(max_length=40, blank=True)

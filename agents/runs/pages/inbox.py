@@ -11,9 +11,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django_htmx.http import trigger_client_event
 
-from agents.runs.models import InboxItem, ItemKind, ItemStatus
+from agents.runs import limits
+from agents.runs.models import InboxItem, ItemKind, ItemStatus, ToolCall
+from agents.runs.pages.arguments import with_marks
 from agents.runs.pages.cards import items_for
 from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
+from agents.runs.state import provenance
 from primer_site.core import access
 from primer_site.core.errors import Refusal
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
@@ -90,3 +93,14 @@ class ItemCard(RoleRequired):
             return redirect(item)
         # Aimed at the body, since news of the other decision may already have taken the card off the page.
         return trigger_client_event(self.show(item), "toast", {"text": problem, "level": "error", "target": "body"})
+
+
+class GuardSource(RoleRequired):
+    """A result that a guard's card points to, with the unnamed values marked in it."""
+
+    def get(self, request: HttpRequest, pk: str, call: str) -> HttpResponse:
+        item = access.find(InboxItem, self.user, pk=pk, guard__isnull=False)
+        source = access.find(ToolCall, self.user, pk=call, run__home=item.run.home_id)
+        values = [provenance.searchable(value) for value in item.guard["values"]]
+        text = source.result[: limits.MAX_RESULT_FOR_MODEL]
+        return render(request, "runs/cards/source.html", {"result": with_marks(text, values)})

@@ -75,6 +75,8 @@ class Tree:
         return [run for run in (self.get(Run, run_id) for run_id in ids) if run.is_live]
 
     def add_calls(self, run: Run, calls: list[ToolCall]) -> None:
+        for call in calls:
+            call.untrusted = self.transcript_of(run).is_untrusted
         self._last_calls[run.id] = [self.add(call) for call in calls]
         run.call_count += len(calls)
         run.undelivered_calls = len(calls)

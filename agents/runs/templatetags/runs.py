@@ -9,16 +9,19 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 from agents.providers.transport.advice import ADVICE
 from agents.runs import limits
 from agents.runs.models import InboxItem, Run, Transcript
 from agents.runs.pages import timeline
+from agents.runs.pages.arguments import fields_of, in_words, with_marks
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
 from agents.runs.state.transcript_kinds import transcript_kinds
 from primer_site.core import access
 from primer_site.core.models import User
+from toolsets.contract import SEPARATOR
 
 register = template.Library()
 
@@ -104,3 +107,20 @@ def gist(arguments: dict[str, Any]) -> str:
     """Enough of a call's arguments to tell it from its neighbours while its card is folded."""
     plain = (f"{name}: {value}"[:GIST_LENGTH] for name, value in arguments.items() if type(value) in (str, int, float))
     return ", ".join(plain)[:GIST_LENGTH]
+
+
+@register.inclusion_tag("runs/cards/arguments.html")
+def argument_fields(item: InboxItem, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {"fields": fields_of(arguments, item.guard["values"] if item.guard else ())}
+
+
+@register.filter
+def tool_in_words(tool_id: str) -> str:
+    toolset, _, name = tool_id.partition(SEPARATOR)
+    return f"{in_words(name)} ({toolset})"
+
+
+@register.filter
+def marked(value: str) -> SafeString:
+    shown = Truncator(value).chars(200)
+    return with_marks(shown, [shown])

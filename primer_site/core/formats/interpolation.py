@@ -16,6 +16,7 @@ Path = tuple[str | int, ...]
 
 # An open triple quote is never tried again as a single one, which would take quadratic time.
 _QUOTE = r""""{3}|'{3}|"(?!"")|'(?!'')"""
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 # A whole string literal, or a brace. Braces in a literal close nothing.
 _PIECE = re.compile(
     rf"""\b[bB]?[rR](?P<raw>{_QUOTE}).*?(?P=raw)|(?P<quote>{_QUOTE})(?:\\.|[^\\])*?(?P=quote)|[{{}}"']""",
@@ -53,6 +54,18 @@ def _closing(template: str, at: int) -> int:
 
 def expressions_in(template: str) -> list[str]:
     return [part.source for part in split(template) if isinstance(part, Expression)]
+
+
+def own_text(template: Any) -> str:
+    """What the author of a JSON template wrote as text: its values, and the string literals in its expressions."""
+    if isinstance(template, dict | list):
+        return "\n".join(map(own_text, template.values() if isinstance(template, dict) else template))
+    if not isinstance(template, str):
+        return as_text(template)
+    # The marker keeps "bob{{ x }}" from reading as the whole word "bob".
+    parts = split(template)
+    literals = [text for part in parts if isinstance(part, Expression) for text in _QUOTED.findall(part.source)]
+    return "\n".join(["".join("_x_" if isinstance(part, Expression) else part for part in parts), *literals])
 
 
 def dotted(path: Path) -> str:

@@ -41,8 +41,6 @@ class JobKind:
     name: str
     # Takes the payload, and returns JSON.
     perform: Callable[[Any], Awaitable[Any]]
-    # What the Jobs page calls it. One without a label is part of answering a request, and is not listed.
-    label: str = ""
     # Takes the payload, in the transaction that cancels the job.
     on_cancel: Callable[[Any], None] = lambda payload: None
 
@@ -53,7 +51,11 @@ _current: ContextVar[Job | None] = ContextVar("job", default=None)
 
 
 class JobError(Exception):
-    """Fails the job, with text that a person may read."""
+    """Fails the job, with text that a person may read, and any result that it has all the same."""
+
+    def __init__(self, text: str, result: Any = None) -> None:
+        super().__init__(text)
+        self.result = result
 
 
 def register(*job_kinds: JobKind) -> None:
@@ -91,8 +93,8 @@ def on_cancelled(event: news.Event) -> None:
             task.cancel()
 
 
-def start_job(kind: str, payload: Any, user: User | None = None) -> Job:
-    row = Job.objects.create(id=new_id("job", 20), kind=kind, payload=payload, user=user)
+def start_job(kind: str, payload: Any, user: User | None = None, title: str = "") -> Job:
+    row = Job.objects.create(id=new_id("job", 20), kind=kind, payload=payload, user=user, title=title[:300])
     enqueue(run_job, row.id)
     return row
 
@@ -127,7 +129,7 @@ async def _perform(job_id: str) -> None:
     try:
         result = storable(await kinds[row.kind].perform(row.payload))
     except JobError as error:
-        await db(finish, row, Job.Status.FAILED, error=storable(str(error)))
+        await db(finish, row, Job.Status.FAILED, storable(error.result), storable(str(error)))
     except Exception:
         logger.exception("The job %s failed", row)
         await db(finish, row, Job.Status.FAILED, error="It failed unexpectedly. The worker's log has the cause.")

@@ -1,6 +1,7 @@
 import asyncio
 import sys
 
+import psutil
 import pytest
 
 from primer_site.core.models import Job
@@ -35,12 +36,12 @@ def steps(monkeypatch):
             raise
 
     restore_afterwards(monkeypatch, jobs.kinds)
-    jobs.register(jobs.JobKind("tests.divide", divide), jobs.JobKind("tests.copy", copy, "Copy the files"))
+    jobs.register(jobs.JobKind("tests.divide", divide), jobs.JobKind("tests.copy", copy))
     return steps
 
 
 def under_way(person, can_cancel=True):
-    job = jobs.start_job("tests.copy", can_cancel, person.user)
+    job = jobs.start_job("tests.copy", can_cancel, person.user, "Copy the files")
     eventually(lambda: ok(person.api.get(f"jobs/{job.id}/"))["done"])
     return job
 
@@ -48,7 +49,7 @@ def under_way(person, can_cancel=True):
 @pytest.mark.parametrize("hears", [True, False])
 def test_a_job_shows_its_progress_and_stops_when_cancelled(operator, steps, monkeypatch, hears):
     job = under_way(operator)
-    page = operator.browser.get("/jobs/").text
+    page = operator.browser.get("/jobs/?q=files").text
     assert "Copy the files" in page and "Copying &lt;b&gt;" in page and 'value="1" max="4"' in page
     if not hears:
         monkeypatch.setattr(news.handlers, "entries", {})
@@ -77,13 +78,25 @@ def test_only_an_admin_sees_another_persons_job(admin, operator, make_person):
     assert ok(admin.api.post(f"jobs/{job.id}/cancel/"))["status"] == "cancelled"
 
 
-def test_a_toolset_whose_listing_was_cancelled_says_so(admin):
-    toolset = McpToolset(id="silent", command=sys.executable, args=["-c", "import sys; sys.stdin.read()"])
+def test_a_cancelled_listing_ends_the_server_that_was_starting_and_says_so(admin, tmp_path):
+    hang = f"import os, sys; open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); sys.stdin.read()"
+    toolset = McpToolset(id="silent", command=sys.executable, args=["-c", hang])
     toolset.commit(admin.user)
+    pid = int(eventually(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text(), 60))
 
     ok(admin.api.post(f"jobs/{toolset.listing_job.id}/cancel/"))
 
+    eventually(lambda: not psutil.pid_exists(pid))
     assert "was cancelled" in McpToolset.objects.get().problem
+
+
+def test_work_that_found_a_problem_is_listed_as_failed(admin, tmp_path):
+    admin.create("toolsets/", id="absent", kind="mcp_stdio", command=str(tmp_path / "absent"))
+    assert admin.api.post("harnesses/", json={"source": str(tmp_path / "pack")}).status_code == 400
+
+    failed = ok(admin.api.get("jobs/?status=failed"))["results"]
+
+    assert [job["title"] for job in failed if job["error"]] == ["Install the harness pack", "List the tools of absent"]
 
 
 def finished(job):

@@ -9,9 +9,8 @@ TIME = {"toolset": "system", "tool": "current_time", "otherwise": "allow"}
 
 
 def verdict(arguments, tool="current_time", agents=("helper",)):
-    return checks.examine([(Tool("system", tool, "", {}), arguments)], [checks.Caller("ada", "member", agents)])[
-        0
-    ].verdict
+    attempt, caller = checks.Attempt(Tool("system", tool, "", {}), arguments), checks.Caller("ada", "member", agents)
+    return checks.examine([attempt], [caller], lambda addresses, only_reads: addresses)[0].verdict
 
 
 def rule(when, action="block", **fields):

@@ -1,5 +1,6 @@
 """What higher apps and users' toolsets can rely on."""
 
+from agents.runs.engine import lease
 from agents.runs.models import Transcript
 from agents.runs.prompt.system import SystemPart, system_parts
 from agents.runs.state.tree import locked
@@ -64,3 +65,28 @@ def test_a_tree_saves_json_that_was_changed_in_place(lab, member):
             tree.home.client_settings.setdefault("nested", {})["value"] = value
 
         assert Transcript.objects.get(id=chat.id).client_settings["nested"]["value"] is value
+
+
+def test_a_listing_that_raises_offers_nothing_and_the_turn_goes_on(lab, member, monkeypatch):
+    offer_toolset(monkeypatch, safe := Safe())
+    safe.key_holders = None
+
+    assert lab.chat(member, tools=["safe__look"]).say("Hello")["status"] == "completed"
+    assert "tools" not in lab.model.requests[0]
+
+
+def test_a_lease_that_is_closed_while_its_claim_waits_holds_nothing(lab, member, monkeypatch):
+    claim, closed = lease.Lease._claim, []
+
+    def close_first(self):
+        if not closed:
+            closed.append(self.close())
+        try:
+            return claim(self)
+        finally:
+            closed.append(lease.held.get(self.run_id) is self)
+
+    monkeypatch.setattr(lease.Lease, "_claim", close_first)
+
+    assert lab.chat(member).say("Hello")["status"] == "completed"
+    assert closed == [None, False, True]

@@ -1,0 +1,96 @@
+"""A call's arguments as an approver reads them: labelled fields, with nothing hidden."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import capfirst
+
+# Longer values start folded, with their length shown.
+LONG_VALUE = 600
+MOST_FIELDS = 60
+MOST_MARKED = 100
+# Letters and marks that draw nothing.
+_BLANKS = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]"
+)
+_PLAIN_ASCII = re.compile(r"[^\n\t -~]")
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    html: SafeString
+    length: int
+
+    @property
+    def is_long(self) -> bool:
+        return self.length > LONG_VALUE
+
+
+def in_words(name: str) -> str:
+    """`sendMail` and `send_mail` are both "send mail"."""
+    return re.sub(r"(?<=[a-z])([A-Z])(?=[a-z])", lambda found: f" {found[1].lower()}", name).replace("_", " ").strip()
+
+
+def fields_of(arguments: dict[str, Any], marked: Sequence[str] = ()) -> list[Field]:
+    """Nested objects are spread into fields of their own, unless that would make too many."""
+    pairs = list(_flattened(arguments, ()))
+    if len(pairs) > MOST_FIELDS:
+        pairs = [((name,), _as_text(value)) for name, value in arguments.items()]
+    if len(pairs) > MOST_FIELDS:
+        pairs = [(("arguments",), _as_text(arguments))]
+    return [Field(_label(path), with_marks(text, marked), len(text)) for path, text in pairs]
+
+
+def _label(path: tuple[str, ...]) -> SafeString:
+    return with_marks(" › ".join(capfirst(in_words(name)) or json.dumps(name) for name in path))  # noqa: RUF001
+
+
+def _flattened(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, dict) and (value or not path):
+        for name, item in value.items():
+            yield from _flattened(item, (*path, name))
+    elif isinstance(value, list) and value:
+        for number, item in enumerate(value, 1):
+            yield from _flattened(item, (*path[:-1], f"{path[-1]} {number}") if len(value) > 1 else path)
+    else:
+        yield path, _as_text(value)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) and value.strip() else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def with_marks(text: str, marked: Sequence[str] = ()) -> SafeString:
+    """HTML in which each of `marked` is highlighted, and each invisible character is spelt out."""
+    values = sorted(filter(None, marked[:MOST_MARKED]), key=len, reverse=True)
+    pieces = re.split(f"({'|'.join(map(re.escape, values))})", text, flags=re.IGNORECASE) if values else [text]
+    return mark_safe("".join(_marked(piece) if place % 2 else _visible(piece) for place, piece in enumerate(pieces)))
+
+
+def _marked(value: str) -> str:
+    """In an address, a letter from another alphabet may pose as a plain one."""
+    alphabets = {unicodedata.name(each, "").split(" ")[0] for each in value if each.isalpha()}
+    note = ' <span class="badge danger">mixed alphabets</span>' if "LATIN" in alphabets and alphabets & _POSING else ""
+    return f"<mark>{_visible(value)}</mark>{note}"
+
+
+_POSING = {"CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "FULLWIDTH", "MATHEMATICAL", "KELVIN"}
+
+
+def _visible(text: str) -> str:
+    return _PLAIN_ASCII.sub(_spelt_out, escape(text.replace("\r\n", "\n")))
+
+
+def _spelt_out(found: re.Match[str]) -> str:
+    character = found[0]
+    if character.isprintable() and not _BLANKS.match(character):
+        return character
+    name = unicodedata.name(character, "control character").capitalize()
+    return format_html('<span class="invisible" title="{}">U+{}</span>', name, f"{ord(character):04X}")
