@@ -15,12 +15,19 @@ from agents.providers.events import Progress, Prompt
 Send = Callable[[Endpoint, Request], AsyncGenerator[list[Chunk] | Progress, None]]
 
 
-async def exchange(send: Send, endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+def exchange(send: Send, endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+    """It is no generator itself, since each layer of those costs every token some time."""
     if images_in(prompt):
-        request = await asyncio.to_thread(build_request, endpoint, prompt)
-    else:
-        request = build_request(endpoint, prompt)
-    reading = read_answer(send(endpoint, request), Assembler(request, endpoint.source), endpoint.stall_seconds)
-    async with aclosing(reading) as events:
+        return _with_images(send, endpoint, prompt)
+    return _answer_to(build_request(endpoint, prompt), send, endpoint)
+
+
+def _answer_to(request: Request, send: Send, endpoint: Endpoint) -> AsyncGenerator[AdapterEvent, None]:
+    return read_answer(send(endpoint, request), Assembler(request, endpoint.source), endpoint.stall_seconds)
+
+
+async def _with_images(send: Send, endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
+    request = await asyncio.to_thread(build_request, endpoint, prompt)
+    async with aclosing(_answer_to(request, send, endpoint)) as events:
         async for event in events:
             yield event
