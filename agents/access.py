@@ -1,35 +1,66 @@
 """Who may see, run and edit an agent. Graphs follow the same rules."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from django.db.models import Model, Q
+from django.db.models import Model, Q, QuerySet
 
 from agents.models import Agent
 from primer_site.core import access
 from primer_site.core.models import Role, User
+from toolsets.access import closed_to, toolsets_of
+
+M = TypeVar("M", bound=Model)
 
 
-def by_minimum_role(user: User) -> Q:
-    return Q(min_role__in=user.roles)
+def known_to(model: type[M], user: User) -> QuerySet[M]:
+    """Outside its groups, or a limited token's list, it does not exist. One that needs a higher role is refused."""
+    return model._default_manager.filter(_within_reach(model, user))
 
 
-def any_for_operators(user: User) -> Q:
-    """Operators may view and edit every agent and graph, also one that only admins may run."""
-    return access.from_role(user, Role.OPERATOR)
+def _within_reach(model: type[Model], user: User) -> Q:
+    """Groups bind members. A limited token names agents, and no graphs."""
+    if user.limit:
+        return Q(pk__in=user.limit.agents if model is Agent else []) & access.in_its_groups(user)
+    return access.ALL if user.has_role(Role.OPERATOR) else access.in_its_groups(user)
 
 
-def declare_runnable(model: type[Model]) -> None:
+def declare_runnable(model: type[Model], having: Callable[[list[str]], list[str]]) -> None:
+    """`having` gives the ids of those that have a tool of any of these toolsets."""
+
+    def users(user: User) -> Q:
+        return Q(min_role__in=user.roles) & _within_reach(model, user)
+
+    def editors(user: User) -> Q:
+        """Operators edit them all, also one that only admins may run, but none with tools that they may not use."""
+        if not user.has_role(Role.OPERATOR):
+            return access.NONE
+        return ~Q(pk__in=having(closed)) if (closed := closed_to(user)) else access.ALL
+
     access.declare(
         model,
-        why_not=_needs_role,
-        view=lambda user: any_for_operators(user) | by_minimum_role(user),
-        use=by_minimum_role,
-        change=any_for_operators,
+        why_not=_why_not,
+        view=lambda user: access.from_role(user, Role.OPERATOR) | users(user),
+        use=users,
+        change=editors,
     )
 
 
-def _needs_role(row: Any) -> str:
+def _why_not(row: Any, user: User, action: access.Action) -> str:
+    if action == access.CHANGE:
+        return f"The {row.id_prefix} {row.id} has tools of a toolset that is only for groups which you are not in."
+    if row.min_role in user.roles:
+        return f"The {row.id_prefix} {row.id} is not open to {'this token' if user.limit else 'your groups'}."
     return f"The {row.id_prefix} {row.id} needs the {row.min_role} role."
 
 
-declare_runnable(Agent)
+def agents_having(toolset_ids: list[str]) -> list[str]:
+    rows = Agent.objects.values_list("id", "tools")
+    return [agent_id for agent_id, tools in rows if not toolsets_of(tools).isdisjoint(toolset_ids)]
+
+
+def may_read_prompts(user: User) -> bool:
+    return user.has_role(Role.OPERATOR)
+
+
+declare_runnable(Agent, agents_having)

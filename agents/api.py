@@ -52,9 +52,10 @@ class VersionedViewSet(DefinitionViewSet):
 
 
 class AgentViewSet(VersionedViewSet):
-    """Operators write agents. A member reads the ones that their role may run."""
+    """Operators write agents. A member reads the ones that they may run, without their prompts."""
 
     read_role = Role.MEMBER
+    takes_limited_tokens = True
     queryset = Agent.objects.all()
     serializer_class = AgentSerializer
     search_fields = ["id", "description", "model"]

@@ -12,10 +12,10 @@ class AgentsConfig(AppConfig):
         from primer_site.core.definitions.base import users_of
         from toolsets.mcp.observations import around_new_listing
         from toolsets.models import McpToolset
-        from toolsets.search.entries import sources
+        from toolsets.search.entries import Kind, Source, sources
         from toolsets.search.models import follow
 
-        sources.add(search.entries)
+        sources.add(Source(Kind.AGENT, Agent, search.entries))
         follow(Agent)
         users_of.add(dependents.agents_on, key=Provider)
         users_of.add(dependents.agents_with_tools_of, key=McpToolset)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Literal
+from typing import Any, Literal
 
 from agents.models import SETTINGS, AgentVersion, label_of
 
@@ -37,7 +37,7 @@ def changes_between(older: AgentVersion | None, newer: AgentVersion) -> list[Cha
 
 def _lines(version: AgentVersion, name: str) -> list[str]:
     value = getattr(version, name)
-    if name == "tools":
+    if name in ("tools", "groups"):
         return value
     if name == "system_prompt":
         lines: list[str] = []
@@ -53,12 +53,15 @@ def _tool_lines(before: Sequence[str], after: Sequence[str]) -> list[Line]:
     return removed + added or [Line("same", "The same tools, in another order")]
 
 
-def text_lines(before: Sequence[str], after: Sequence[str]) -> Iterator[Line]:
+def text_lines(before: Sequence[str], after: Sequence[str], context: int | None = CONTEXT_LINES) -> Iterator[Line]:
+    """With no `context`, no unchanged line is left out."""
     if max(len(before), len(after)) > MAX_MATCHED_LINES:
         yield from (Line("removed", text) for text in before)
         yield from (Line("added", text) for text in after)
         return
-    for index, group in enumerate(SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT_LINES)):
+    matcher = SequenceMatcher(None, before, after)
+    groups: list[Any] = [matcher.get_opcodes()] if context is None else list(matcher.get_grouped_opcodes(context))
+    for index, group in enumerate(groups):
         if index:
             yield Line("gap")
         for tag, old_start, old_end, new_start, new_end in group:

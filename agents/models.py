@@ -13,8 +13,10 @@ from agents.providers.models import Provider
 from primer_site.core import audit
 from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.errors import Conflict
+from primer_site.core.fields import GroupList
 from primer_site.core.models import Role, User
 from toolsets import catalog
+from toolsets.access import require_use_of
 
 # What a version records, in the order of the form.
 SETTINGS = (
@@ -28,6 +30,7 @@ SETTINGS = (
     "max_output_tokens",
     "max_tool_rounds",
     "min_role",
+    "groups",
 )
 DEFAULT_TOOL_ROUNDS = 50
 
@@ -48,6 +51,7 @@ class Settings(models.Model):
         default=DEFAULT_TOOL_ROUNDS, validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_TOOL_ROUNDS)]
     )
     min_role = models.CharField("minimum role", max_length=10, choices=Role, default=Role.MEMBER)
+    groups = GroupList(help_text="Only their members can see and run it, beside operators. With none, everyone can.")
 
     class Meta:
         abstract = True
@@ -134,11 +138,13 @@ class Agent(VersionedDefinition, Settings):
         before = None if self._state.adding else self.lock(self.pk)
         if before:
             before.require_version(self.version)
+            require_use_of(before.tools, actor, "change an agent that has")
             self.current_id, self.kept_tools, self.pins = before.current_id, before.kept_tools, before.pins
             if self.managed_by and not self.changed_with and self.only_denies(before):
                 removed = [tool for tool in before.tools if tool not in self.tools]
                 self.denied_tools = before.denied_tools | dict.fromkeys(removed, True)
         super().commit(actor)
+        require_use_of(self.tools, actor, "tick")
         if before is None or self.differences(before):
             self._write_version(actor, before.tools if before else [])
 
@@ -164,14 +170,15 @@ class Agent(VersionedDefinition, Settings):
         """Take a removed tool from the sessions that were let finish with it."""
         self.lock(self.pk)
         self.refresh_from_db(fields=["kept_tools"])
+        require_use_of(self.tools, actor, "change an agent that has")
         if not self.kept_tools.pop(tool_id, None):
             raise Conflict(f"{self.id} is not keeping that tool for any session.", "not_kept")
         self.save(update_fields=["kept_tools"])
         audit.record(actor, "deny", self.id_prefix, self.id, {"kept_tools": [tool_id, None]})
 
     def restore(self, version: "AgentVersion", actor: User | None) -> None:
-        """Save an old version's settings as a new edit, under the same rules as any other."""
-        for name, value in version.settings().items():
+        """Save an old version's settings as a new edit, under the same rules as any other. Its groups stay."""
+        for name, value in (version.settings() | {"groups": self.groups}).items():
             setattr(self, "provider_id" if name == "provider" else name, value)
         self.commit(actor)
 

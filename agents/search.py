@@ -3,5 +3,5 @@ from toolsets.search.entries import Entry, Kind
 
 
 def entries() -> list[Entry]:
-    rows = Agent.objects.values_list("id", "description", "min_role", "tools")
-    return [Entry(Kind.AGENT, name, about, role, tuple(tools)) for name, about, role, tools in rows]
+    rows = Agent.objects.values_list("id", "description", "tools")
+    return [Entry(Kind.AGENT, name, about, tuple(tools)) for name, about, tools in rows]

@@ -3,8 +3,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.access import may_read_prompts
 from agents.models import SETTINGS, Agent, AgentVersion
-from primer_site.core.api.base import ReplacingSerializer, StrictSerializer
+from primer_site.core.api.base import Ids, ReplacingSerializer, StrictSerializer
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
 
@@ -61,6 +62,7 @@ class AgentSerializer(ReplacingSerializer):
     system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
     compaction_prompt = OptionalText(trim_whitespace=False)
     temperature = Number(required=False, allow_null=True, help_text="Null leaves it to the provider.")
+    groups = Ids(help_text="Members outside them cannot see or run it.")
     keep_removed_tools = serializers.BooleanField(
         write_only=True, required=False, help_text="Let sessions in flight finish with the tools that this removes."
     )
@@ -78,6 +80,12 @@ class AgentSerializer(ReplacingSerializer):
         fields = ["id", *SETTINGS, "keep_removed_tools", "kept_tools", "denied_tools", "version", "managed_by"]
         fields += ["created_at", "updated_at"]
 
+    def to_representation(self, agent: Agent) -> dict[str, Any]:
+        shape = super().to_representation(agent)
+        if (request := self.context.get("request")) and not may_read_prompts(request.user):
+            del shape["system_prompt"], shape["compaction_prompt"]
+        return shape
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         started_from = attrs.pop("version", None)
         if isinstance(self.instance, Agent) and started_from is not None:
@@ -91,6 +99,7 @@ class KeptToolSerializer(StrictSerializer):
 
 class AgentVersionSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="number")
+    groups = Ids()
     tools = serializers.ListField(child=serializers.CharField())
     system_prompt = serializers.ListField(child=serializers.CharField())
 

@@ -55,6 +55,8 @@ class VersionRestore(VersionPage, views.FormView):
         return f"Restore version {self.version.number}?"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        # A restore keeps the groups.
+        self.version.groups = self.definition.groups
         changes = self.changes_between(self.definition.versions.first(), self.version)
         return super().get_context_data(changes=changes, **kwargs) | {self.noun: self.definition}
 

@@ -10,6 +10,7 @@ from django.utils.functional import cached_property
 from django.views import generic
 
 from agents import denials, version_views
+from agents.access import may_read_prompts
 from agents.diffs import changes_between
 from agents.modal import AgentModalForm
 from agents.models import Agent
@@ -18,8 +19,9 @@ from agents.providers.models import Provider
 from agents.runs.models import Run
 from agents.status import by_toolset, status_of
 from primer_site.core import access, views
-from primer_site.core.errors import Conflict, words_of
+from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import Role
+from toolsets.access import closed_to
 from toolsets.catalog import find_tools
 from toolsets.tasks import once_probed
 
@@ -96,7 +98,12 @@ class AgentConfig(AgentPage, generic.TemplateView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         listed = find_tools(self.agent.tools)
         tools = [(tool_id, listed.get(tool_id)) for tool_id in sorted(self.agent.tools)]
-        return super().get_context_data(agent=self.agent, tools=tools)
+        return super().get_context_data(
+            agent=self.agent,
+            tools=tools,
+            shows_prompts=may_read_prompts(self.user),
+            may_edit=access.may(self.user, access.CHANGE, self.agent),
+        )
 
 
 class DenyTool(AgentPage):
@@ -106,7 +113,7 @@ class DenyTool(AgentPage):
         tool_id = request.POST.get("tool", "")
         try:
             messages.success(request, self.change(tool_id))
-        except (Conflict, ValidationError) as error:
+        except (Refusal, ValidationError) as error:
             messages.error(request, words_of(error))
         return redirect("agents:config", pk)
 
@@ -124,20 +131,21 @@ class LiftDenial(DenyTool):
         return f"The deny of {tool_id} was lifted."
 
 
-class AgentCreate(views.CreateView):
+class AgentModal(views.FormView):
     role = Role.OPERATOR
     model = Agent
     form_class = AgentModalForm
     template_name = "agents/form.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(closed_toolsets=closed_to(self.user), **kwargs)
+
+
+class AgentCreate(AgentModal, views.CreateView):
     success_url = reverse_lazy("agents:list")
 
 
-class AgentEdit(views.UpdateView):
-    role = Role.OPERATOR
-    model = Agent
-    form_class = AgentModalForm
-    template_name = "agents/form.html"
-
+class AgentEdit(AgentModal, views.UpdateView):
     def get_success_url(self) -> str:
         return reverse("agents:config", args=[self.object.id])
 

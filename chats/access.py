@@ -1,5 +1,6 @@
 from django.db.models import Q
 
+from agents.runs.access import started_by_token
 from chats.models import CHAT, Attachment, Chat
 from primer_site.core import access
 from primer_site.core.models import User
@@ -7,7 +8,7 @@ from primer_site.core.models import User
 
 def _own_chats(user: User) -> Q:
     # With the kind, the query can use the index of a user's chats.
-    return Q(transcript__owner_id=user.pk, transcript__kind=CHAT)
+    return Q(transcript__owner_id=user.pk, transcript__kind=CHAT) & started_by_token(user, "transcript__")
 
 
 def _own_files(user: User) -> Q:

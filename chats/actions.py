@@ -24,7 +24,7 @@ AUTOMATIC_TITLE_LENGTH = 60
 @transaction.atomic
 def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
     access.require(owner, access.USE, agent)
-    transcript = Transcript.objects.create(id=new_id(CHAT, 20), kind=CHAT, owner=owner, agent=agent)
+    transcript = Transcript.objects.create(id=new_id(CHAT, 20), kind=CHAT, agent=agent, **Transcript.owned_by(owner))
     return Chat.objects.create(transcript=transcript, title=title)
 
 
@@ -51,7 +51,7 @@ def rename(chat: Chat, title: str) -> None:
 @refusing_lost_references()
 def switch_agent(chat: Chat, agent: Agent) -> None:
     """A turn that is going ends with the agent that it began with."""
-    access.require(chat.transcript.owner, access.USE, agent)
+    access.require(chat.transcript.acting_as(chat.transcript.owner), access.USE, agent)
     with locked(chat.pk) as tree:
         set_agent(tree, agent)
     chat.transcript = tree.home

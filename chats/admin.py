@@ -1,11 +1,11 @@
 from django.contrib import admin
 
 from chats.models import Attachment, Chat
-from primer_site.core.admin import ReadOnlyAdmin
+from primer_site.core.admin import ConversationAdmin
 
 
 @admin.register(Chat)
-class ChatAdmin(ReadOnlyAdmin):
+class ChatAdmin(ConversationAdmin):
     list_display = ["transcript", "title", "transcript__owner", "transcript__agent", "transcript__updated_at"]
     list_filter = ["transcript__updated_at"]
     list_select_related = ["transcript__owner", "transcript__agent"]
@@ -14,7 +14,7 @@ class ChatAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Attachment)
-class AttachmentAdmin(ReadOnlyAdmin):
+class AttachmentAdmin(ConversationAdmin):
     list_display = ["id", "name", "chat", "media_type", "size", "is_sent", "created_at"]
     list_filter = ["media_type", "is_sent"]
     list_select_related = ["chat"]

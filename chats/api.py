@@ -11,6 +11,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.access import known_to
 from agents.models import Agent
 from agents.runs.api import HasMessages, validated
 from agents.runs.engine.lifecycle import compact_now, delete_conversation
@@ -24,9 +25,14 @@ from primer_site.core.api.base import Router, StrictSerializer, user_of
 from primer_site.core.models import Role, User
 
 
+class KnownAgent(serializers.PrimaryKeyRelatedField):
+    def get_queryset(self) -> QuerySet[Agent]:
+        return known_to(Agent, user_of(self.context["request"]))
+
+
 class ChatSerializer(StrictSerializer):
     id = serializers.CharField(source="pk", read_only=True)
-    agent = serializers.PrimaryKeyRelatedField(
+    agent = KnownAgent(
         source="transcript.agent",
         queryset=Agent.objects.all(),
         pk_field=serializers.CharField(),
@@ -64,6 +70,7 @@ class ChatFilter(filters.FilterSet):
 
 class ChatViewSet(HasMessages, viewsets.ModelViewSet):
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     queryset = Chat.objects.none()
     serializer_class = ChatSerializer
     filterset_class = ChatFilter
@@ -93,7 +100,7 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
         return Response(AttachmentSerializer(attachment).data, status=201)
 
     def perform_destroy(self, instance: Chat) -> None:
-        delete_conversation(instance.pk)
+        delete_conversation(instance.pk, user_of(self.request))
 
     @extend_schema(request=None, responses={202: RunSerializer})
     @action(detail=True, methods=["post"])

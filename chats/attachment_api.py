@@ -27,6 +27,7 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
     """A file of one of your chats. It can be deleted until it is sent."""
 
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     queryset = Attachment.objects.none()
     serializer_class = AttachmentSerializer
 

@@ -33,7 +33,7 @@ async def switch_to_agent(
             raise ToolError(f"The chat has already been handed to {chat.agent_id}.")
         if chat.handoffs >= MAX_HANDOFFS:
             raise ToolError(f"The chat has been handed off {MAX_HANDOFFS} times since the user wrote. Answer them.")
-        set_agent(tree, agent_to_prompt(run, agent_id, prompt))
+        set_agent(tree, agent_to_prompt(tree, agent_id, prompt))
         chat.handoffs += 1
         chat.asked_seq = tree.append(chat, MessageRole.USER, prompt, agent=run.agent_name, run_id=run.id).seq
 

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse_lazy
 from django.views import generic
 
+from agents.access import known_to
 from agents.models import Agent
 from agents.runs.engine.lifecycle import compact_now, delete_conversation
 from agents.runs.pages.actions import Action
@@ -16,6 +17,7 @@ from chats import actions
 from chats.forms import RenameForm
 from chats.models import Chat
 from primer_site.core import access
+from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
 from primer_site.core.paging import page_of
 from primer_site.core.text import storable
@@ -26,7 +28,7 @@ AGENTS_IN_DROPDOWN = 50
 
 
 def chosen_agent(request: HttpRequest) -> Agent:
-    if agent := Agent.objects.filter(id=storable(request.POST.get("agent", ""))).first():
+    if agent := known_to(Agent, user_of(request)).filter(id=storable(request.POST.get("agent", ""))).first():
         return agent
     raise Conflict("There is no such agent. It may have been deleted.")
 
@@ -134,4 +136,4 @@ class ChatDelete(OwnChats, DeleteView):
     success_url = reverse_lazy("chats:list")
 
     def remove(self) -> None:
-        delete_conversation(self.object.pk)
+        delete_conversation(self.object.pk, self.user)

@@ -34,6 +34,7 @@ if PRIMER_PUBLIC_URL:
 
 INSTALLED_APPS = [
     "primer_site.core",
+    "primer_site.core.groups",
     "toolsets",
     "toolsets.web",
     "toolsets.search",
@@ -42,6 +43,7 @@ INSTALLED_APPS = [
     "agents.runs",
     "agents.budgets",
     "agents.replays",
+    "agents.record",
     "agents.workspaces",
     "chats",
     "chats.bridges",

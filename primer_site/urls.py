@@ -9,6 +9,7 @@ from primer_site.core.server.health import healthz
 from primer_site.core.server.sockets import NoSuchSocket
 
 APPS = [
+    "primer_site.core.groups",
     "agents.providers",
     # Before toolsets, whose approvals/ID/ would match the dry run's page.
     "agents",
@@ -18,6 +19,7 @@ APPS = [
     "agents.runs",
     "agents.budgets",
     "agents.replays",
+    "agents.record",
     "chats",
     "chats.bridges",
     "sessions.graphs",

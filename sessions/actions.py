@@ -52,7 +52,7 @@ def start_session(
     """A repeated `client_id` of the same owner gives the first session."""
     earlier = Session.objects.filter(owner=owner, client_id=client_id) if client_id else Session.objects.none()
     if session := earlier.first():
-        return session
+        return _if_theirs(session, owner)
     access.require(owner, access.USE, target)
     if workspace:
         access.require(owner, access.USE, workspace)
@@ -62,8 +62,14 @@ def start_session(
         return _start(owner, target, given, workspace, client_id, fired)
     except IntegrityError:
         if session := earlier.first():
-            return session
+            return _if_theirs(session, owner)
         raise
+
+
+def _if_theirs(session: Session, owner: User) -> Session:
+    if not access.may(owner, access.VIEW, session):
+        raise Conflict("This client_id belongs to a session that this token did not start.", "client_id_taken")
+    return session
 
 
 @transaction.atomic
@@ -80,7 +86,7 @@ def _start(
     transcript = Transcript.objects.create(
         id=new_id(SESSION, 20),
         kind=SESSION,
-        owner=owner,
+        **Transcript.owned_by(owner),
         shared=bool(trigger),
         agent=target if isinstance(target, Agent) else None,
         system_suffix=SYSTEM_FRAGMENT,

@@ -8,6 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.access import known_to
 from agents.models import Agent
 from agents.runs.api import HasMessages
 from agents.runs.engine.lifecycle import delete_conversation
@@ -56,10 +57,10 @@ class SessionSerializer(StrictSerializer):
     created_at = serializers.DateTimeField(read_only=True)
 
     def validate_agent(self, agent_id: str | None) -> Agent | None:
-        return found(Agent.objects.all(), agent_id)
+        return found(known_to(Agent, user_of(self.context["request"])), agent_id)
 
     def validate_graph(self, graph_id: str | None) -> Graph | None:
-        return found(Graph.objects.all(), graph_id)
+        return found(known_to(Graph, user_of(self.context["request"])), graph_id)
 
     def validate_workspace(self, workspace_id: str | None) -> Workspace | None:
         return found(access.restrict(Workspace, user_of(self.context["request"])), workspace_id)
@@ -86,6 +87,7 @@ class SessionFilter(filters.FilterSet):
 
 class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     queryset = Session.objects.none()
     serializer_class = SessionSerializer
     filterset_class = SessionFilter
@@ -98,7 +100,7 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
         return actions.send_message(row.pk, sender, content, client_id)
 
     def perform_destroy(self, instance: Session) -> None:
-        delete_conversation(instance.pk)
+        delete_conversation(instance.pk, user_of(self.request))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

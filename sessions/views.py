@@ -129,4 +129,4 @@ class SessionDelete(views.DeleteView):
     success_url = reverse_lazy("sessions:list")
 
     def remove(self) -> None:
-        delete_conversation(self.object.pk)
+        delete_conversation(self.object.pk, self.user)

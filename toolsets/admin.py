@@ -10,7 +10,7 @@ class ToolsetAdmin(DefinitionAdmin):
     form = SecretsForm
     fields = [
         *("id", "kind", "command", "args", "env", "sealed_env", "url", "headers", "sealed_headers"),
-        *("timeout_seconds", "safe_to_repeat", "trusted"),
+        *("timeout_seconds", "safe_to_repeat", "trusted", "groups"),
     ]
     list_display = ["id", "kind", "address", "status", "updated_at"]
     list_select_related = ["health"]

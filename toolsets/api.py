@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from primer_site.core.api.base import (
     DefinitionViewSet,
     DestinationSerializer,
+    Ids,
     ReplacingSerializer,
     Router,
     StrictSerializer,
@@ -53,6 +54,7 @@ class ToolsetSerializer(DestinationSerializer):
     safe_to_repeat = serializers.ListField(
         child=TextField(), required=False, help_text="Names of the tools that may simply be called again after a crash."
     )
+    groups = Ids(help_text="Only their members and admins can use its tools. With none, everyone can.")
     env_names = serializers.ListField(source="env", child=serializers.CharField(), read_only=True)
     header_names = serializers.ListField(source="headers", child=serializers.CharField(), read_only=True)
     status = serializers.CharField(read_only=True, help_text="ok, unreachable or listing.")
@@ -63,7 +65,19 @@ class ToolsetSerializer(DestinationSerializer):
     class Meta:
         model = McpToolset
         fields = [
-            *("id", "kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat", "trusted"),
+            *(
+                "id",
+                "kind",
+                "command",
+                "args",
+                "env",
+                "url",
+                "headers",
+                "timeout_seconds",
+                "safe_to_repeat",
+                "trusted",
+                "groups",
+            ),
             *("env_names", "header_names", "status", "problem", "stderr", "checked_at", "connected_by"),
             *("managed_by", "created_at", "updated_at"),
         ]
@@ -193,21 +207,26 @@ class ToolMarkSerializer(ReplacingSerializer):
 
 class PolicySerializer(ReplacingSerializer):
     rules = serializers.ListField(
-        child=serializers.DictField(), required=False, help_text="Each is {when, action, reason?}. `when` is CEL."
+        child=serializers.DictField(),
+        required=False,
+        help_text="Each is {when, action, reason?, approver_groups?, approvals_needed?}. `when` is CEL.",
     )
     known_targets = serializers.ListField(
         child=serializers.CharField(),
         required=False,
         help_text="Addresses that the guard lets through, such as `*@acme.com`, `https://wiki.acme.com/*` or `*`.",
     )
+    approver_groups = Ids(help_text="Only their members decide, and never the requester.")
     warning = serializers.CharField(
-        read_only=True, help_text="Set when there is no such tool, or a rule reads an argument that it lacks."
+        read_only=True,
+        help_text="Set when nobody could satisfy it, or it names a tool or an argument that is not there.",
     )
 
     class Meta:
         model = Policy
         fields = [
             *("id", "toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets"),
+            *("approver_groups", "approvals_needed"),
             *("warning", "managed_by", "created_at", "updated_at"),
         ]
         # The model refuses a second policy for a pair, and names the first.

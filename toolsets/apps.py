@@ -8,17 +8,19 @@ class ToolsetsConfig(AppConfig):
 
     def ready(self) -> None:
         from primer_site.core.definitions.base import users_of
+        from primer_site.core.groups.models import Group
         from primer_site.core.runtime import jobs, worker
         from toolsets import registry, tasks, tools
         from toolsets.credentials import oauth_flow
         from toolsets.mcp import pool
         from toolsets.models import McpToolset
         from toolsets.models.marks import forget_marks
-        from toolsets.models.policies import policies_on
+        from toolsets.models.policies import policies_naming, policies_on
 
         registry.register(tools.system)
         registry.register_paths(settings.PRIMER_TOOLSETS)
         users_of.add(policies_on, key=McpToolset)
+        users_of.add(policies_naming, key=Group)
         post_delete.connect(forget_marks, sender=McpToolset)
         worker.sweeps.add(pool.retire_outdated)
         worker.on_stop.add(pool.close_all)

@@ -15,23 +15,31 @@ from toolsets.models import McpToolset, PinnedText
 class Listing(dict[str, Tool]):
     """Tools by id."""
 
-    def __init__(self, tools: Mapping[str, Tool], toolsets: Mapping[str, Toolset]) -> None:
+    def __init__(self, tools: Mapping[str, Tool], toolsets: Mapping[str, Toolset], withheld: set[str]) -> None:
         super().__init__(tools)
         # By a tool's id: the toolset that listed it, and makes its calls.
         self.toolsets = toolsets
+        # The ids of tools that exist, and that this caller does not get.
+        self.withheld = withheld
 
 
 def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None, caller: CallContext | None = None) -> Listing:
     """The tools among these ids that exist for the caller, in the order given. Those in `pins` read as pinned."""
     wanted, tools, toolsets = dict.fromkeys(ids), {}, {}
+    existing = set[str]()
     for toolset in _toolsets_of(wanted):
+        existing.update(tool.id for tool in toolset.tools())
         for tool in _listed_by(toolset, caller):
             if tool.id in wanted:
                 tools[tool.id], toolsets[tool.id] = tool, toolset
     if pins:
         changed = [tool for tool in tools.values() if pins.get(tool.id, tool.fingerprint) != tool.fingerprint]
         tools |= _as_pinned(changed, pins)
-    return Listing({tool_id: tools[tool_id] for tool_id in wanted if tool_id in tools}, toolsets)
+    return Listing(
+        {tool_id: tools[tool_id] for tool_id in wanted if tool_id in tools},
+        toolsets,
+        existing.intersection(wanted) - tools.keys(),
+    )
 
 
 def _toolsets_of(tool_ids: Iterable[str]) -> list[Toolset]:

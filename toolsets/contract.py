@@ -50,6 +50,10 @@ class CallContext:
     agent_id: str
     username: str
     workspace_id: str = ""
+    role: str = field(default="member", kw_only=True)
+    groups: tuple[str, ...] = field(default=(), kw_only=True)
+    # Where a limited token started the run: the only agents that it may reach.
+    only_agents: tuple[str, ...] | None = field(default=None, kw_only=True)
     # Await it between slow preparations and a side effect. It cancels the call if this worker has lost the run.
     confirm: Callable[[], Coroutine[Any, Any, None]] = field(default=_always, compare=False, repr=False)
 

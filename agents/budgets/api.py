@@ -17,7 +17,7 @@ class BudgetSerializer(ReplacingSerializer):
     class Meta:
         model = Budget
         fields = (
-            *("id", "description", "scope", "period", "agent", "user", "max_tokens", "max_cost"),
+            *("id", "description", "scope", "period", "agent", "user", "group", "max_tokens", "max_cost"),
             *("managed_by", "created_at", "updated_at"),
         )
         extra_kwargs = {"max_cost": {"coerce_to_string": False}}

@@ -10,12 +10,13 @@ from primer_site.core.forms import ConsoleForm, DefinitionForm
 class BudgetForm(DefinitionForm):
     class Meta:
         model = Budget
-        fields = ["id", "description", "scope", "period", "max_tokens", "max_cost", "agent", "user"]
+        fields = ["id", "description", "scope", "period", "max_tokens", "max_cost", "agent", "user", "group"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         fields: dict[str, Any] = self.fields
         fields["agent"].empty_label, fields["user"].empty_label = "Every agent", "Every user"
+        fields["group"].empty_label = "Every group, and people in none"
         fields["period"].choices = [("", "None"), *fields["period"].choices[1:]]
 
 

@@ -24,7 +24,7 @@ from primer_site.core.runtime.failure_isolation import sweep_rows
 from primer_site.core.web.numbers import exact_dollars
 
 BATCH = 200
-COUNTED_BY = ("scope", "period", "agent_id", "user_id")
+COUNTED_BY = ("scope", "period", "agent_id", "user_id", "group_id")
 
 
 def hold_if_spent(tree: Tree, run: Run, endpoint: Endpoint) -> bool:

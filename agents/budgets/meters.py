@@ -16,18 +16,21 @@ from agents.models import Agent
 from agents.runs.models import Run, Step
 from agents.runs.state.moves import Reply
 from agents.runs.state.tree import Tree
+from primer_site.core.groups.models import members_of
+from primer_site.core.models import User
 
 
 def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
     """One by one and always in the same order, so that two workers cannot each lock a row that the other needs."""
     for budget in existence_cache.budgets():
-        if budget.user_id in (None, run.user_id) and budget.agent_id in (None, *run.chain):
+        is_for_user = budget.user_id in (None, run.user_id) and budget.group_id in (None, *tree.owner.group_ids)
+        if is_for_user and budget.agent_id in (None, *run.chain):
             if budget.scope == Scope.TREE:
                 root = tree.get(Run, run.root_id)
                 yield _meter(budget, root.id, root.created_at.date(), root)
             else:
                 starts, _ = budget.period_around(timezone.now().date())
-                yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run))
+                yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run, tree.owner))
 
 
 def charge(tree: Tree, run: Run, reply: Reply, step: Step) -> None:
@@ -78,9 +81,11 @@ def _recounted(stale: Meter) -> Meter:
     return meter or stale
 
 
-def _subjects(budget: Budget, run: Run) -> list[str]:
+def _subjects(budget: Budget, run: Run, user: User) -> list[str]:
     if budget.scope == Scope.USER:
-        return [run.user.username]
+        return [user.username]
+    if budget.scope == Scope.GROUP:
+        return [budget.group_id] if budget.group_id else user.group_ids
     return [budget.agent_id] if budget.agent_id else sorted(set(run.chain))
 
 
@@ -98,4 +103,7 @@ def _lines(meter: Meter) -> Iterator[ledger.Line]:
         username = meter.subject if budget.scope == Scope.USER else budget.user.username if budget.user else ""
         since = Agent.objects.filter(pk=agent or "").values_list("created_at", flat=True).first()
         lines = ledger.lines_between(*budget.period_around(meter.starts), username, since)
+        if group := meter.subject if budget.scope == Scope.GROUP else budget.group_id:
+            members = set(members_of([group]).values_list("username", flat=True))
+            lines = [line for line in lines if line.user in members]
     return (line for line in lines if agent is None or agent in line.chain)

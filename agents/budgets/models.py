@@ -14,6 +14,7 @@ from agents.runs.models import InboxItem, Run
 from primer_site.core.db import locks
 from primer_site.core.definitions.base import Definition
 from primer_site.core.fields import JSONText
+from primer_site.core.groups.models import Group
 from primer_site.core.models import User
 
 LEAST_MONEY = Decimal(10) ** -limits.MONEY_PLACES
@@ -23,6 +24,7 @@ class Scope(models.TextChoices):
     TREE = "tree", "Each tree of runs"
     AGENT = "agent", "Each agent"
     USER = "user", "Each user"
+    GROUP = "group", "Each group, shared by its members"
 
 
 class Period(models.TextChoices):
@@ -53,9 +55,7 @@ class Budget(MeteringDefinition):
         choices=Scope,
         help_text="Each gets the whole limit. A tree is one turn or one walk of a graph, with all that it invokes.",
     )
-    period = models.CharField(
-        max_length=5, choices=Period, blank=True, help_text="In UTC. For an agent or a user: a tree has no period."
-    )
+    period = models.CharField(max_length=5, choices=Period, blank=True, help_text="In UTC. A tree has no period.")
     agent = models.ForeignKey(
         Agent,
         models.CASCADE,
@@ -66,6 +66,9 @@ class Budget(MeteringDefinition):
     )
     user = models.ForeignKey(
         User, models.CASCADE, null=True, blank=True, related_name="+", help_text="Count only this user's runs."
+    )
+    group = models.ForeignKey(
+        Group, models.CASCADE, null=True, blank=True, related_name="+", help_text="Count only its members' runs."
     )
     max_tokens = models.PositiveBigIntegerField(
         "token limit",
@@ -100,7 +103,7 @@ class Budget(MeteringDefinition):
             problems["max_tokens"] = "Give a token limit, a cost limit or both."
         if self.scope == Scope.TREE and self.period:
             problems["period"] = "A budget for a tree of runs lasts as long as the tree, so it takes no period."
-        elif self.scope in (Scope.AGENT, Scope.USER) and not self.period:
+        elif self.scope in (Scope.AGENT, Scope.USER, Scope.GROUP) and not self.period:
             problems["period"] = "Choose day or month."
         if problems:
             raise ValidationError({name: ValidationError(text, "invalid") for name, text in problems.items()})
@@ -150,7 +153,7 @@ class Meter(models.Model):
     """What one tree, agent or user has drawn on a budget in one period."""
 
     budget = models.ForeignKey(Budget, models.CASCADE, related_name="meters", db_index=False)
-    # A root run's id, an agent's id or a username.
+    # A root run's id, an agent's id, a username or a group's id.
     subject = models.CharField(max_length=150)
     root = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
     starts = models.DateField()

@@ -73,7 +73,7 @@ def _judge(draft: Policy, calls: list[Any]) -> tuple[Counter[Action], list[Chang
         arguments = call.arguments if call.asked_arguments is None else call.asked_arguments
         attempt, caller = (
             Attempt(tool, arguments, call.untrusted),
-            Caller(user.username, user.role, tuple(call.run.chain)),
+            Caller(user.username, user.role, tuple(call.run.chain), user.group_ids),
         )
         before, after = (_verdict(terms, attempt, caller, call) for terms in (saved[tool.name], drafted))
         actions[after.action] += 1

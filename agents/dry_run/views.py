@@ -18,7 +18,15 @@ from toolsets.guard import known_targets
 from toolsets.models import Policy
 from toolsets.views.policies import Editing
 
-POLICY_TERMS = ("rules", "otherwise", "timeout_seconds", "approvers", "known_targets")
+POLICY_TERMS = (
+    "rules",
+    "otherwise",
+    "timeout_seconds",
+    "approvers",
+    "approver_groups",
+    "approvals_needed",
+    "known_targets",
+)
 
 
 class DryRunPanel(views.RoleRequired):

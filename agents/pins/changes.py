@@ -16,6 +16,7 @@ from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from toolsets import catalog
+from toolsets.access import require_use_of
 from toolsets.contract import SEPARATOR, Tool
 from toolsets.models import McpTool
 
@@ -73,6 +74,7 @@ def changed_tools(*, toolset: str = "", agent: str = "", among: Collection[str] 
 def accept(tool_id: str, fingerprint: str, actor: User, agent: str = "") -> list[str]:
     """Move the pins to the text that the person was shown. Gives the agents whose pin moved."""
     locks.take_definitions()
+    require_use_of([tool_id], actor, "accept a change to")
     if catalog.pin([tool_id]).get(tool_id) != fingerprint:
         raise Conflict(f"The server no longer lists {tool_id} as it was shown. Look at it again.", "changed_again")
     changes = [

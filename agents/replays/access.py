@@ -15,7 +15,7 @@ def _readers(user: User) -> Q:
 
 access.declare(
     Replay,
-    why_not=lambda replay: runs_as_another(replay.transcript),
+    why_not=lambda replay, *_: runs_as_another(replay.transcript),
     view=_readers,
     change=in_conversation(access.CHANGE, "transcript"),
 )

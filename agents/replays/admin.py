@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from agents.replays.models import Check, Replay
-from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+from primer_site.core.admin import ConversationAdmin, DefinitionAdmin
 
 
 @admin.register(Check)
@@ -12,7 +12,7 @@ class CheckAdmin(DefinitionAdmin):
 
 
 @admin.register(Replay)
-class ReplayAdmin(ReadOnlyAdmin):
+class ReplayAdmin(ConversationAdmin):
     list_display = ["transcript", "run", "original", "of_check", "parted_at"]
     list_filter = ["run__status"]
     search_fields = ["transcript__id", "run__id", "original__id", "of_check__id"]

@@ -5,19 +5,37 @@ from django.db.models import Q
 from agents.runs.models import InboxItem, ItemKind, Run, Step, ToolCall, Transcript
 from primer_site.core import access
 from primer_site.core.models import Role, User
+from toolsets.access import closed_to
+
+OWN_REQUEST = "You asked for this, so someone else must decide it."
+
+
+def started_by_token(user: User, via: str = "") -> Q:
+    """A limited token reaches only the conversations that it started. `via` leads to the transcript."""
+    return Q((f"{via}token_id", user.limit.token_id)) if user.limit else access.ALL
+
+
+def _own(user: User) -> Q:
+    return Q(owner_id=user.pk) & started_by_token(user)
+
+
+def _shared(user: User) -> Q:
+    """A trigger's session is open to the operators who could have run its agents, with all their tools, themselves."""
+    if not user.has_role(Role.OPERATOR):
+        return access.NONE
+    return Q(shared=True, min_role__in=user.roles) & ~Q(toolsets__overlaps=closed_to(user))
 
 
 def readers(user: User) -> Q:
-    """A trigger's session is also open to the operators who could have run its agents themselves."""
-    return Q(owner_id=user.pk) | access.from_role(user, Role.OPERATOR, Q(shared=True, min_role__in=user.roles))
+    return _own(user) | _shared(user)
 
 
 def writers(user: User) -> Q:
     """A run acts with its owner's rights, so whoever steers it must have those rights too."""
-    return Q(owner_id=user.pk) | (readers(user) & Q(owner__role__in=user.roles))
+    return _own(user) | (_shared(user) & Q(owner__role__in=user.roles))
 
 
-def runs_as_another(home: Transcript) -> str:
+def runs_as_another(home: Transcript, *_: object) -> str:
     return f"This runs as {home.owner.username}, who has rights that you lack. You can read it, and not steer it."
 
 
@@ -26,29 +44,49 @@ def in_conversation(action: access.Action, via: str) -> access.Rule:
     return lambda user: access.condition(user, action, Transcript, via)
 
 
+def _own_items(user: User) -> Q:
+    return Q(owner_id=user.pk) & started_by_token(user, "run__home__")
+
+
 def _items_in_sight(user: User) -> Q:
-    return Q(owner_id=user.pk) | _items_of_operators(user, access.VIEW)
+    """Admins see what waits for named approvers, so that they can tell when it is stuck."""
+    is_named = ~Q(approver_groups=[])
+    of_sessions = is_named & access.condition(user, access.VIEW, Transcript, "run__home")
+    overseen = is_named if user.has_role(Role.ADMIN) else access.from_role(user, Role.OPERATOR, of_sessions)
+    return _own_items(user) | _items_of_operators(user, access.VIEW) | _items_of_groups(user) | overseen
 
 
 def _items_to_settle(user: User) -> Q:
-    return Q(owner_id=user.pk, owner_may_settle=True) | _items_of_operators(user, access.USE)
+    allowed = (_own_items(user) & Q(owner_may_settle=True)) | _items_of_operators(user, access.USE)
+    return (allowed | _items_of_groups(user)) & ~Q(barred__overlaps=[user.username])
+
+
+def _items_of_groups(user: User) -> Q:
+    return access.NONE if user.limit else Q(approver_groups__overlaps=user.group_ids)
 
 
 def _items_of_operators(user: User, action: access.Action) -> Q:
     """Any operator decides an approval. A question is part of its conversation, and its answer steers the run."""
-    question = Q(kind=ItemKind.QUESTION)
-    within_reach = ~question | access.condition(user, action, Transcript, "run__home")
-    return access.from_role(user, Role.OPERATOR, Q(for_operators=True) & within_reach)
+    if not user.has_role(Role.OPERATOR):
+        return access.NONE
+    within_reach = ~Q(kind=ItemKind.QUESTION) | access.condition(user, action, Transcript, "run__home")
+    return Q(for_operators=True) & within_reach
 
 
-def _cannot_settle(item: InboxItem) -> str:
-    return runs_as_another(item.run.home) if item.kind == ItemKind.QUESTION else "An operator must decide this."
+def _cannot_settle(item: InboxItem, user: User, action: access.Action) -> str:
+    if item.kind == ItemKind.QUESTION:
+        return runs_as_another(item.run.home)
+    if user.username in item.barred:
+        return OWN_REQUEST
+    if item.approver_groups:
+        return f"Only a member of {' or '.join(item.approver_groups)} may decide this."
+    return "An operator must decide this."
 
 
 access.declare(Transcript, why_not=runs_as_another, view=readers, use=writers, change=writers)
 access.declare(
     Run,
-    why_not=lambda run: runs_as_another(run.home),
+    why_not=lambda run, *_: runs_as_another(run.home),
     view=in_conversation(access.VIEW, "home"),
     use=in_conversation(access.USE, "home"),
 )

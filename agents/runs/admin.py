@@ -1,11 +1,11 @@
 from django.contrib import admin
 
 from agents.runs.models import ClientRequest, InboxItem, Message, Run, Source, Step, ToolCall, Transcript
-from primer_site.core.admin import ReadOnlyAdmin
+from primer_site.core.admin import ConversationAdmin, ReadOnlyAdmin
 
 
 @admin.register(Transcript)
-class TranscriptAdmin(ReadOnlyAdmin):
+class TranscriptAdmin(ConversationAdmin):
     list_display = ["id", "kind", "owner", "agent", "last_seq", "updated_at"]
     list_filter = ["kind", "paused", "shared"]
     list_select_related = ["owner", "agent"]
@@ -13,14 +13,14 @@ class TranscriptAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Message)
-class MessageAdmin(ReadOnlyAdmin):
+class MessageAdmin(ConversationAdmin):
     list_display = ["transcript", "seq", "role", "agent", "created_at"]
     list_filter = ["role", "is_error"]
     search_fields = ["=transcript__id", "=run_id", "content"]
 
 
 @admin.register(Run)
-class RunAdmin(ReadOnlyAdmin):
+class RunAdmin(ConversationAdmin):
     list_display = ["id", "kind", "name", "user", "status", "open_items", "created_at"]
     list_filter = ["status", "kind"]
     list_select_related = ["user"]
@@ -29,14 +29,14 @@ class RunAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Step)
-class StepAdmin(ReadOnlyAdmin):
+class StepAdmin(ConversationAdmin):
     list_display = ["run", "number", "provider", "model", "finish", "input_tokens", "output_tokens", "started_at"]
     list_filter = ["finish", "usage_estimated"]
     search_fields = ["=run__id", "provider", "model"]
 
 
 @admin.register(ToolCall)
-class ToolCallAdmin(ReadOnlyAdmin):
+class ToolCallAdmin(ConversationAdmin):
     list_display = ["id", "run", "tool", "status", "created_at"]
     list_filter = ["status"]
     search_fields = ["=id", "=run__id", "tool"]
@@ -44,7 +44,7 @@ class ToolCallAdmin(ReadOnlyAdmin):
 
 
 @admin.register(InboxItem)
-class InboxItemAdmin(ReadOnlyAdmin):
+class InboxItemAdmin(ConversationAdmin):
     list_display = ["id", "kind", "status", "tool", "owner", "decided_by", "created_at"]
     list_filter = ["status", "kind"]
     list_select_related = ["owner"]
@@ -61,7 +61,7 @@ class ClientRequestAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Source)
-class SourceAdmin(ReadOnlyAdmin):
+class SourceAdmin(ConversationAdmin):
     list_display = ["id", "home", "origin"]
     list_filter = ["origin"]
     search_fields = ["=home__id"]

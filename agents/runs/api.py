@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponseBase, JsonResponse
+from django.http import Http404, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.runs.engine.lifecycle import cancel_run, retry_run
-from agents.runs.inbox import decisions
+from agents.runs.inbox import bulk, decisions
 from agents.runs.limits import MAX_WAIT_SECONDS
 from agents.runs.live.long_polling import parked_or_ended
 from agents.runs.models import LIVE, InboxItem, Message, Run
@@ -20,7 +20,9 @@ from agents.runs.serializers import (
     AnswerSerializer,
     DecisionSerializer,
     ItemSerializer,
+    ManyDecisionsSerializer,
     MessageSerializer,
+    OutcomesSerializer,
     RunSerializer,
     RunSummarySerializer,
     SendSerializer,
@@ -84,6 +86,7 @@ class RunFilter(filters.FilterSet):
 
 class RunViewSet(viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     write_action = access.USE
     queryset = Run.objects.none()
     filterset_class = RunFilter
@@ -137,26 +140,45 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
 class InboxFilter(filters.FilterSet):
     run = filters.CharFilter(method="under_run", help_text="The items of this run and of the runs below it.")
 
+    agent = filters.CharFilter("run__agent_name")
+    requester = filters.CharFilter("owner__username")
+
     class Meta:
         model = InboxItem
         fields = ["status", "kind", "tool", "decided_by"]
 
     def under_run(self, items: QuerySet[InboxItem], name: str, run_id: str) -> QuerySet[InboxItem]:
         user = user_of(self.request)
-        run = get_object_or_404(Run.objects if user.has_role(Role.OPERATOR) else access.restrict(Run, user), id=run_id)
-        return items.filter(run__in=Run.objects.under(run))
+        run = get_object_or_404(Run, id=run_id)
+        below = Run.objects.under(run)
+        # An approver knows of a run through its items alone.
+        in_sight = access.restrict(InboxItem, user).filter(run__in=below)
+        if not (user.has_role(Role.OPERATOR) or access.may(user, access.VIEW, run) or in_sight.exists()):
+            raise Http404("No Run matches the given query.")
+        return items.filter(run__in=below)
 
 
 class InboxViewSet(viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     write_action = access.DECIDE
     queryset = InboxItem.objects.none()
     serializer_class = ItemSerializer
     filterset_class = InboxFilter
-    search_fields = ["tool", "question"]
+    search_fields = ["search_text"]
 
     def get_queryset(self) -> QuerySet[InboxItem]:
-        return access.restrict(InboxItem.objects.with_call_status(), user_of(self.request)).order_by("created_at")
+        items = InboxItem.objects.with_call_status().select_related("owner")
+        return access.restrict(items, user_of(self.request)).order_by("created_at")
+
+    @extend_schema(request=ManyDecisionsSerializer, responses=OutcomesSerializer, operation_id="inbox_decide_many")
+    @action(detail=False, methods=["post"], url_path="decide")
+    def decide_many(self, request: Request) -> Response:
+        """Approve or reject several. Each has its own outcome."""
+        fields = validated(ManyDecisionsSerializer, request)
+        approve, reason = fields["decision"] == "approve", fields.get("reason") or ""
+        outcomes = bulk.decide_many(fields["items"], user_of(request), approve, reason)
+        return Response(OutcomesSerializer({"results": outcomes}).data)
 
     @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])

@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save
+from django.db.models.signals import post_save, pre_delete
 
 
 class RunsConfig(AppConfig):
@@ -25,10 +25,14 @@ class RunsConfig(AppConfig):
         from primer_site.core.models import User
         from primer_site.core.runtime import news, worker
         from toolsets import registry
+        from toolsets.models import McpToolset
 
         registry.register(tools.system)
         system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
-        moves.kinds.add(moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist), key=moves.TURN)
+        moves.kinds.add(
+            moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist, definition=turn.agent_of),
+            key=moves.TURN,
+        )
         moves.kinds.add(moves.RunKind(turn.compaction_move), key=moves.COMPACTION)
         news.handlers.add(lease.on_nudge, key="nudge")
         news.handlers.add(lease.on_revoke, key="revoke")
@@ -45,6 +49,7 @@ class RunsConfig(AppConfig):
         worker.on_drain.add(recovery.drain)
         users_of.add(dependents.runs_of_agent, key=Agent)
         locks_to_delete.add(dependents.lock_transcripts_of, key=(Agent, Stage.CONVERSATIONS))
+        pre_delete.connect(dependents.close_sessions_of, sender=McpToolset)
         users_of.add(dependents.runs_on_provider, key=Provider)
         post_save.connect(dependents.stop_runs_if_deactivated, sender=User)
         standing_access.kinds.add(

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from agents.models import Agent
 from agents.runs import limits
+from agents.runs.access import started_by_token
 from agents.runs.engine.lifecycle import start_turn
 from agents.runs.live.long_polling import parked_or_ended, unparked
 from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
@@ -62,6 +63,8 @@ def start_once(user: User, sending: Sending, start: Callable[[], Run]) -> Run:
     if sending.key or sending.retries:
         locks.take_for_user(b"req", user.pk)
         if earlier := _earlier(user, sending):
+            if not access.may(user, access.VIEW, earlier.run):
+                raise Conflict("This Idempotency-Key belongs to a request that this token did not send.", "key_reused")
             earlier.retries = max(earlier.retries, sending.retries)
             earlier.save(update_fields=["retries"])
             return earlier.run
@@ -79,7 +82,9 @@ def _earlier(user: User, sending: Sending) -> ClientRequest | None:
             raise Conflict("This Idempotency-Key came before with another body. Use a new key.", "key_reused")
         return earlier
     is_recent = Q(run__ended_at=None) | Q(run__ended_at__gte=timezone.now() - RETRIED_WITHIN)
-    same = own.filter(is_recent, key="", body_digest=sending.body_digest).order_by("-run__created_at")
+    same = own.filter(
+        is_recent, started_by_token(user, "run__home__"), key="", body_digest=sending.body_digest
+    ).order_by("-run__created_at")
     # Equal requests that were sent side by side each get their own run back.
     unclaimed = same.filter(retries__lt=sending.retries)
     return unclaimed.first() or same.first()
@@ -97,7 +102,7 @@ def start_request(
     access.require(user, access.USE, agent)
     fields = {
         "kind": REQUEST,
-        "owner": user,
+        **Transcript.owned_by(user),
         "agent": agent,
         "system_suffix": system,
         "client_settings": client_settings or {},

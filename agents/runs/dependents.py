@@ -10,7 +10,8 @@ from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.engine.lifecycle import cancel_everything
 from agents.runs.models import LIVE, Run, Transcript
-from primer_site.core.models import User
+from primer_site.core.models import Role, User
+from toolsets.models import McpToolset
 
 
 def runs_of_agent(agent: Agent) -> list[str]:
@@ -47,3 +48,9 @@ def stop_runs(user: User, actor: User | None = None) -> None:
 def stop_runs_if_deactivated(instance: User, **signal: Any) -> None:
     if not instance.is_active:
         stop_runs(instance)
+
+
+def close_sessions_of(instance: McpToolset, **signal: Any) -> None:
+    """With the toolset gone, nothing would keep operators outside its groups from reading what it returned."""
+    if instance.groups:
+        Transcript.objects.filter(shared=True, toolsets__overlaps=[instance.id]).update(min_role=Role.ADMIN)

@@ -16,3 +16,5 @@ MAX_WAIT_SECONDS = 60
 # How long an outside client waits for a person, and how many messages it may send at once.
 PARKED_REQUEST_SECONDS = 60
 MAX_REQUEST_MESSAGES = 2_000
+MAX_SAID_ON_CARD = 2_000
+MAX_DECIDED_AT_ONCE = 200

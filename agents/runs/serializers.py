@@ -147,7 +147,17 @@ class GuardSerializer(serializers.Serializer):
     sources = GuardSourceSerializer(many=True, help_text="The calls whose results first held them.")
 
 
+class DecidedSerializer(serializers.Serializer):
+    user = serializers.CharField()
+    decision = serializers.ChoiceField(["approve", "reject"])
+    at = serializers.DateTimeField()
+
+
 class ItemSerializer(serializers.ModelSerializer):
+    requester = serializers.CharField(source="owner.username", read_only=True)
+    agent_said = TextOrNull(help_text="What the agent wrote just before the call.")
+    decisions = DecidedSerializer(many=True, read_only=True)
+    waiting_for = TextOrNull(help_text="Where approvers are named, whose consent is still needed.")
     run = TextOrNull(source="run_id")
     call = TextOrNull(source="call_id")
     agents = serializers.ListField(child=serializers.CharField(), source="chain", read_only=True)
@@ -171,6 +181,7 @@ class ItemSerializer(serializers.ModelSerializer):
             *("id", "kind", "status", "run", "tool", "arguments", "question", "choices", "call", "agents"),
             *("policy", "rule", "why", "guard", "owner_may_settle", "created_at", "expires_at"),
             *("decided_by", "decided_at", "edited_arguments", "reason", "answer", "call_status"),
+            *("requester", "agent_said", "decisions", "waiting_for"),
         )
 
     def get_call_status(self, item: InboxItem) -> str | None:
@@ -205,6 +216,24 @@ class DecisionSerializer(StrictSerializer):
     decision = serializers.ChoiceField(["approve", "reject"])
     arguments = serializers.DictField(required=False, allow_null=True)
     reason = serializers.CharField(required=False, allow_null=True, allow_blank=True)
+
+
+class ManyDecisionsSerializer(StrictSerializer):
+    items = serializers.ListField(child=serializers.CharField(), min_length=1, max_length=limits.MAX_DECIDED_AT_ONCE)
+    decision = serializers.ChoiceField(["approve", "reject"])
+    reason = serializers.CharField(
+        required=False, allow_null=True, allow_blank=True, max_length=limits.MAX_REASON_LENGTH
+    )
+
+
+class OutcomeSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    status = serializers.IntegerField(help_text="The HTTP status that deciding it alone would have had.")
+    detail = TextOrNull()
+
+
+class OutcomesSerializer(serializers.Serializer):
+    results = OutcomeSerializer(many=True)
 
 
 class AnswerSerializer(StrictSerializer):

@@ -69,7 +69,7 @@ async def invoke_agent(
     def begin() -> None:
         tree = current_tree()
         parent = tree.get(Run, context.run_id)
-        agent = agent_to_prompt(parent, agent_id, prompt)
+        agent = agent_to_prompt(tree, agent_id, prompt)
         count_invocation(tree, parent)
         transcript = side_transcript(tree, "subagent", agent)
         tree.append(transcript, MessageRole.USER, prompt, agent=parent.agent_name)
@@ -78,13 +78,13 @@ async def invoke_agent(
     return Wait(begin)
 
 
-def agent_to_prompt(caller: Run, agent_id: str, prompt: str) -> Agent:
+def agent_to_prompt(tree: Tree, agent_id: str, prompt: str) -> Agent:
     """Raises ToolError unless the run's user may have that agent answer that prompt."""
     if not prompt.strip() or len(prompt) > limits.MAX_MESSAGE_LENGTH:
         raise ToolError(f"The prompt must hold from 1 to {limits.MAX_MESSAGE_LENGTH:,} characters.")
-    agent = access.restrict(Agent, caller.user, access.USE).filter(id=agent_id).first()
+    agent = access.restrict(Agent, tree.owner, access.USE).filter(id=agent_id).first()
     if agent is None:
-        raise ToolError(f"There is no agent {agent_id} that this user's role may run.")
+        raise ToolError(f"There is no agent {agent_id} that this user may run.")
     return agent
 
 

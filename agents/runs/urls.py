@@ -6,6 +6,7 @@ app_name = "runs"
 urlpatterns = [
     path("inbox/", inbox.Inbox.as_view(), name="inbox"),
     path("inbox/history/", inbox.History.as_view(), name="history"),
+    path("inbox/decide/", inbox.DecideMany.as_view(), name="decide_many"),
     path("inbox/<slug:pk>/", inbox.ItemCard.as_view(), name="item"),
     path("inbox/<slug:pk>/source/<slug:call>/", inbox.GuardSource.as_view(), name="guard_source"),
     path("runs/", runs.RunList.as_view(), name="list"),

@@ -9,24 +9,40 @@ from agents.runs.models import Transcript
 from agents.workspaces.models import Workspace
 from primer_site.core import access
 from primer_site.core.models import Role, User
+from toolsets.access import closed_to
 
 
 def _readers(user: User) -> Q:
-    of_admins = Transcript.objects.filter(min_role=Role.ADMIN).values("workspace_id")
-    within_reach = access.ALL if user.has_role(Role.ADMIN) else ~Q(id__in=of_admins)
-    return Q(owner_id=user.pk) | access.from_role(user, Role.OPERATOR, Q(shared_with_operators=True) & within_reach)
+    return _own(user) | _shared(user)
+
+
+def _own(user: User) -> Q:
+    if user.limit:
+        started = Transcript.objects.filter(owner_id=user.pk, token_id=user.limit.token_id)
+        return Q(owner_id=user.pk, id__in=started.values("workspace_id"))
+    return Q(owner_id=user.pk)
+
+
+def _shared(user: User) -> Q:
+    """A trigger's workspace is closed to whoever may not read a session that ran in it."""
+    if user.has_role(Role.ADMIN):
+        return Q(shared_with_operators=True)
+    if not user.has_role(Role.OPERATOR):
+        return access.NONE
+    beyond = Transcript.objects.filter(Q(min_role=Role.ADMIN) | Q(shared=True, toolsets__overlaps=closed_to(user)))
+    return Q(shared_with_operators=True) & ~Q(id__in=beyond.values("workspace_id"))
 
 
 def _writers(user: User) -> Q:
     """Its files steer the runs that read them, which act with the owner's rights."""
-    return Q(owner_id=user.pk) | (_readers(user) & Q(owner__role__in=user.roles))
+    return _own(user) | (_shared(user) & Q(owner__role__in=user.roles))
 
 
 def _editors(user: User) -> Q:
     return _writers(user) | access.from_role(user, Role.ADMIN)
 
 
-def _why_not(workspace: Workspace) -> str:
+def _why_not(workspace: Workspace, *_: object) -> str:
     if not workspace.shared_with_operators:
         return f"This workspace is {workspace.owner.username}'s. You can only change its settings."
     return f"This workspace is {workspace.owner.username}'s, who has rights that you lack. You can only read it."

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from agents.workspaces.models import FileChange, Workspace
-from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+from primer_site.core.admin import ConversationAdmin, DefinitionAdmin
 
 
 @admin.register(Workspace)
@@ -20,7 +20,7 @@ class WorkspaceAdmin(DefinitionAdmin):
 
 
 @admin.register(FileChange)
-class FileChangeAdmin(ReadOnlyAdmin):
+class FileChangeAdmin(ConversationAdmin):
     list_display = ["path", "action", "workspace", "username", "agent_id", "created_at"]
     list_filter = ["action"]
     search_fields = ["path", "workspace__id", "username", "run_id", "call_id"]

@@ -72,11 +72,16 @@ class WorkspaceViewSet(DefinitionViewSet):
     def write_action(self) -> access.Action:
         return access.USE if self.action == "destroy" else access.CHANGE
 
+    @property
+    def takes_limited_tokens(self) -> bool:
+        return self.action != "create"
+
     def perform_create(self, serializer: Any) -> None:
         serializer.save(owner=user_of(self.request))
 
 
 class InWorkspace(generics.GenericAPIView):
+    takes_limited_tokens = True
     read_role = write_role = Role.MEMBER
 
     def workspace(self) -> Workspace:

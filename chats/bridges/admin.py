@@ -4,8 +4,8 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from chats.bridges.forms import AnyBridgeForm
-from chats.bridges.models import Bridge, Delivery, LinkCode, SlackEvent, SlackLink, SlackThread
-from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+from chats.bridges.models import Bridge, Delivery, HeldMail, LinkCode, SlackEvent, SlackLink, SlackThread
+from primer_site.core.admin import ConversationAdmin, DefinitionAdmin, ReadOnlyAdmin
 
 
 @admin.register(Bridge)
@@ -22,10 +22,17 @@ class BridgeAdmin(DefinitionAdmin):
 
 
 @admin.register(Delivery)
-class DeliveryAdmin(ReadOnlyAdmin):
+class DeliveryAdmin(ConversationAdmin):
     list_display = ["reference", "bridge", "event", "to", "status", "attempts", "created_at"]
     list_filter = ["status", "event"]
     search_fields = ["reference", "about", "to", "error"]
+
+
+@admin.register(HeldMail)
+class HeldMailAdmin(ReadOnlyAdmin):
+    list_display = ["to", "item_id", "is_reminder", "due_at"]
+    list_filter = ["is_reminder"]
+    search_fields = ["to", "item_id"]
 
 
 @admin.register(SlackLink)

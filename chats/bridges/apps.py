@@ -8,7 +8,7 @@ class BridgesConfig(AppConfig):
         from agents.models import Agent
         from agents.runs.state import announcements
         from chats.bridges import deliveries, notifications
-        from chats.bridges.email import lapse_notices
+        from chats.bridges.email import digests, lapse_notices
         from chats.bridges.models import bridges_of
         from chats.bridges.slack import linking, replies
         from primer_site.core.accounts import standing_access
@@ -17,8 +17,9 @@ class BridgesConfig(AppConfig):
         from primer_site.core.runtime import worker
 
         announcements.on_run_status.add(replies.post_answer)
-        announcements.on_item_status.add(replies.show_item, notifications.tell_of_item)
-        worker.sweeps.add(deliveries.sweep, lapse_notices.sweep)
+        announcements.on_item_status.add(replies.show_item, notifications.tell_of_item, notifications.tell_requester)
+        announcements.on_item_vote.add(replies.update_cards)
+        worker.sweeps.add(deliveries.sweep, digests.sweep, lapse_notices.sweep)
         standing_access.kinds.add(standing_access.Kind("Slack link", linking.links_of, linking.unlink_all))
         after_restore.add(deliveries.hold_unsent)
         users_of.add(bridges_of, key=Agent)

@@ -4,20 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
 from yarl import URL
 
-from agents.runs.models import InboxItem, Run, RunStatus
+from agents.runs.models import InboxItem, ItemStatus, Run, RunStatus
 from agents.runs.serializers import item_json
 from chats.bridges import limits
 from chats.bridges.deliveries import queue
+from chats.bridges.email import digests
 from chats.bridges.models import Bridge, Event, Kind
-from chats.bridges.wording import arguments_of, headline
+from chats.bridges.recipients import addresses_for
+from chats.bridges.wording import approvers_of, arguments_of, headline, outcome_of
 from primer_site.core import access
 from primer_site.core.errors import Conflict
-from primer_site.core.models import Role, User
+from primer_site.core.models import User
 
-TEST = "test"
+TEST, DECIDED = "test", "inbox.decided"
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,27 @@ def tell_of_item(item: InboxItem) -> None:
     if not item.is_open or not (bridges := _bridges_for(Event.INBOX_OPENED)):
         return
     choices = "\n".join(f"- {choice}" for choice in item.choices)
-    text = "\n\n".join(filter(None, [item.why, item.question, choices, arguments_of(item)]))
+    text = "\n\n".join(filter(None, [approvers_of(item), item.why, item.question, choices, arguments_of(item)]))
     notice = Notice(Event.INBOX_OPENED, item.id, headline(item), text, item.get_absolute_url(), item_json(item))
-    candidates = User.objects.filter(Q(pk=item.owner_id) | ~Q(role=Role.MEMBER)).exclude(email="")
-    people = [user for user in candidates if access.may(user, access.DECIDE, item)]
-    _tell(bridges, notice, people, lambda user: access.may(user, access.VIEW, item))
+    for bridge in bridges:
+        if bridge.kind == Kind.EMAIL:
+            _send(bridge, notice, digests.hold_back(bridge, item, addresses_for(bridge, item)))
+        elif bridge.owner and access.may(bridge.owner, access.VIEW, item):
+            _send(bridge, notice, [])
+
+
+def tell_requester(item: InboxItem) -> None:
+    """Named approvers may take days, and the requester will have left the chat by then."""
+    if not item.quorums or item.status not in (ItemStatus.APPROVED, ItemStatus.REJECTED):
+        return
+    if not (item.owner.email and item.owner.is_active):
+        return
+    subject = f"Your request to run {item.tool} was {item.status}"
+    text = "\n\n".join([outcome_of(item), arguments_of(item)])
+    notice = Notice(DECIDED, item.id, subject, text, item.get_absolute_url(), {})
+    for bridge in _bridges_for(Event.INBOX_OPENED):
+        if bridge.kind == Kind.EMAIL:
+            _send(bridge, notice, [item.owner.email])
 
 
 def tell_of_session(run: Run, path: str, facts: dict[str, Any]) -> None:

@@ -2,7 +2,9 @@
 
 import json
 
-from agents.runs.models import InboxItem, ItemKind
+from django.utils.text import Truncator
+
+from agents.runs.models import InboxItem, ItemKind, ItemStatus
 
 
 def headline(item: InboxItem) -> str:
@@ -21,3 +23,17 @@ def arguments_of(item: InboxItem) -> str:
         return ""
     arguments = item.arguments if item.edited_arguments is None else item.edited_arguments
     return json.dumps(arguments, indent=2, ensure_ascii=False)
+
+
+def approvers_of(item: InboxItem) -> str:
+    """Where approvers are named: who asks, and who it waits for."""
+    if not item.waiting_for:
+        return ""
+    agreed = f" Agreed so far: {', '.join(item.voters)}." if item.voters else ""
+    return f"Asked by {item.owner.username}. It waits for {item.waiting_for}.{agreed}"
+
+
+def outcome_of(item: InboxItem) -> str:
+    names = " and ".join(item.voters) if item.status == ItemStatus.APPROVED else ""
+    by = f" by {names or item.decided_by}" if item.decided_by else ""
+    return f"{item.get_status_display()}{by}. {Truncator(item.reason).chars(300)}".strip()

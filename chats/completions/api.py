@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from agents.access import known_to
 from agents.models import Agent
 from agents.runs.client_requests import ended_or_left_parked, start_once, start_request
 from chats.completions import shapes, streaming
@@ -28,6 +29,7 @@ def _responses(description: str, streams: bool = False) -> dict[Any, OpenApiResp
 
 class OpenAIView(APIView):
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
@@ -70,7 +72,7 @@ class Completions(OpenAIView):
         """Run one turn of an agent on these messages, with its own prompt, tools and gate."""
         asked = CompletionSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
-        agent = _agent_among(Agent.objects, asked.validated_data["model"])
+        agent = _agent_among(known_to(Agent, user_of(request)), asked.validated_data["model"])
         origin = request.build_absolute_uri("/").removesuffix("/")
         user = user_of(request)
         start = partial(start_request, user, agent, asked.conversation, asked.system_text, asked.client_settings)

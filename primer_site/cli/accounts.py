@@ -1,8 +1,10 @@
 import os
+from datetime import timedelta
 
 import click
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 
 from primer_site.cli.preparing import prepare
 
@@ -48,7 +50,9 @@ def resetpassword(name: str, keep_access: bool) -> None:
 @click.command()
 @click.argument("name")
 @click.option("--label", default="command line", show_default=True, help="The token's name in the console.")
-def token(name: str, label: str) -> None:
+@click.option("--days", type=click.IntRange(1, 36_500), help="Let it expire after this many days.")
+@click.option("--agent", "agents", multiple=True, help="Limit it to this agent. May be given more than once.")
+def token(name: str, label: str, days: int | None, agents: tuple[str, ...]) -> None:
     """Print a new API token for a user."""
     prepare()
     from primer_site.core.accounts.tokens import issue_token
@@ -58,7 +62,11 @@ def token(name: str, label: str) -> None:
         raise click.ClickException(f"There is no active user named {name}. Make one with `primer createuser`.")
     if user.has_lapsed:
         raise click.ClickException(f"The access of {name} has lapsed. They must sign in with single sign-on first.")
-    click.echo(issue_token(user, label, actor=None))
+    expires_at = timezone.now() + timedelta(days=days) if days else None
+    try:
+        click.echo(issue_token(user, label, None, expires_at, list(agents) or None))
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from None
 
 
 def _ask_password() -> str:

@@ -18,6 +18,7 @@ from primer_site.core.accounts.lapsing import users_near_lapse
 from primer_site.core.models import Role, User
 from sessions.triggers.models import Trigger
 from toolsets.models import McpToolset
+from toolsets.models.policies import short_of_approvers
 
 ROWS_SHOWN = 5
 FAILURES_SHOWN_FOR = timedelta(days=7)
@@ -93,6 +94,7 @@ PANELS = [
     Panel("failed_runs", failed_runs, needs_attention=True),
     Panel("toolsets", unreachable_toolsets, needs_attention=True, role=Role.OPERATOR),
     Panel("tool_changes", tool_changes, needs_attention=True, role=Role.OPERATOR),
+    Panel("approvers", lambda user: short_of_approvers(), needs_attention=True, role=Role.OPERATOR),
     Panel("triggers", failing_triggers, needs_attention=True, role=Role.OPERATOR),
     Panel("stopped_triggers", stopped_triggers, needs_attention=True, role=Role.OPERATOR),
     Panel("lapsing_users", lapsing_users, needs_attention=True, role=Role.ADMIN),

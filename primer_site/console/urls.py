@@ -3,6 +3,7 @@ from django.urls import path
 from primer_site.console.jobs import CancelJob, JobList
 from primer_site.console.maths import Formulas
 from primer_site.console.metrics import metrics
+from primer_site.console.reach import UserPage
 from primer_site.console.setup import Setup
 from primer_site.console.usage.views import UsageExport, UsagePage
 from primer_site.console.views import Home, Workers
@@ -12,6 +13,7 @@ urlpatterns = [
     path("", Home.as_view(), name="home"),
     path("metrics", metrics, name="metrics"),
     path("workers/", Workers.as_view(), name="workers"),
+    path("users/<int:pk>/", UserPage.as_view(), name="user"),
     path("jobs/", JobList.as_view(), name="jobs"),
     path("jobs/<slug:pk>/cancel/", CancelJob.as_view(), name="cancel_job"),
     path("maths/", Formulas.as_view(), name="maths"),

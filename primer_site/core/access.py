@@ -36,14 +36,14 @@ ALL, NONE = ~Q(pk__in=[]), Q(pk__in=[])
 class Rules:
     by_action: dict[str, Rule]
     # Tells someone who can see the row why they may not act on it.
-    why_not: Callable[[Any], str]
+    why_not: Callable[[Any, User, Action], str]
 
 
 rules: Registry[Rules] = Registry()
 
 
 def declare(
-    model: type[M], why_not: Callable[[M], str] = lambda row: "You may not do this.", **by_action: Rule
+    model: type[M], why_not: Callable[[M, User, Action], str] = lambda *_: "You may not do this.", **by_action: Rule
 ) -> None:
     rules.add(Rules({Action(action): rule for action, rule in by_action.items()}, why_not), key=model)
 
@@ -56,6 +56,11 @@ def has_rules(model: type[Model]) -> bool:
 def from_role(user: User, role: Role, rows: Q = ALL) -> Q:
     """For a rule: these rows if the user has at least that role, else none."""
     return rows if user.has_role(role) else NONE
+
+
+def in_its_groups(user: User) -> Q:
+    """For a rule on a model with `groups`: the rows that have none, or one of the user's."""
+    return Q(groups=[]) | Q(groups__overlaps=user.group_ids)
 
 
 def condition(user: User, action: Action, model: type[Model], via: str = "") -> Q:
@@ -76,7 +81,7 @@ def may(user: User, action: Action, thing: Model) -> bool:
 
 def require(user: User, action: Action, thing: Model) -> None:
     if not may(user, action, thing):
-        raise PermissionDenied(rules[type(thing)].why_not(thing))
+        raise PermissionDenied(rules[type(thing)].why_not(thing, user, action))
 
 
 def find(rows: QuerySet[M] | type[M], user: User, action: Action = VIEW, **lookups: Any) -> M:
@@ -108,4 +113,6 @@ def _matches(thing: Model, lookup: str, wanted: Any) -> bool:
             return bool(getattr(thing, column) == wanted)
         if operator == "in" and isinstance(wanted, list):
             return getattr(thing, column) in wanted
+        if operator == "overlaps":
+            return not set(wanted).isdisjoint(getattr(thing, column))
     return type(thing)._base_manager.filter(Q((lookup, wanted)), pk=thing.pk).exists()

@@ -8,11 +8,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
+from primer_site.core import audit
 from primer_site.core.api.base import user_of
 from primer_site.core.definitions.base import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict, words_of
 from primer_site.core.forms import DefinitionForm
 from primer_site.core.models import Job, Submission, Worker
+from primer_site.core.text import storable
 
 admin.site.site_header = admin.site.site_title = "primer admin"
 
@@ -70,6 +72,24 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class ConversationAdmin(ReadOnlyAdmin):
+    """For rows of people's private conversations. Opening one, or listing or searching them, is audited."""
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        self._audit(request, str(context["original"].pk), {"row": str(context["original"])[:200]})
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self._audit(
+            request, "list", {name: storable(value[:200]) for name, value in request.GET.items() if name.isprintable()}
+        )
+        return super().changelist_view(request, extra_context)
+
+    def _audit(self, request: HttpRequest, what: str, facts: dict[str, str]) -> None:
+        changes = {name: [None, value] for name, value in facts.items()}
+        audit.record(user_of(request), "read", str(self.opts.model_name), what, changes)
 
 
 @admin.register(Job)

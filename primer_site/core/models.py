@@ -1,3 +1,5 @@
+from copy import copy
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,6 +11,7 @@ from django.utils import timezone
 from knox.models import AbstractAuthToken
 
 from primer_site.core.errors import Forbidden
+from primer_site.core.fields import GroupList, IdList
 from primer_site.core.secrets import EncryptedField
 
 
@@ -28,8 +31,18 @@ def lapse_notice_period() -> timedelta:
     return timedelta(days=min(7, settings.PRIMER_OIDC_LAPSE_DAYS / 4))
 
 
+@dataclass(frozen=True)
+class TokenLimit:
+    """Of a token that may only run some agents, and read what it started."""
+
+    token_id: str
+    agents: list[str]
+
+
 class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's manager has no types
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+    # This is all there is to membership, so a check of groups costs no query.
+    group_ids = GroupList("groups")
     # The issuer and the subject, for a user who comes by single sign-on.
     sso_subject = models.TextField(null=True, blank=True, unique=True, editable=False)
     # Set by the upgrade from 0.1.0. The time to lapse is counted from it in place of the last sign-in.
@@ -41,10 +54,15 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
     # When a token, a login or a right was last taken away. Open connections watch it.
     access_changed_at = models.DateTimeField(null=True, editable=False, db_index=True)
 
+    # Set on the user of a request or a run that came with a limited token.
+    limit: TokenLimit | None = None
+
     class Meta:
         ordering = ["username"]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.limit:
+            raise Forbidden("A limited token cannot change its user.")
         # The role alone opens Django admin.
         self.is_staff = self.is_superuser = self.role == Role.ADMIN
         if "role" in (fields := kwargs.get("update_fields") or ()):
@@ -55,6 +73,14 @@ class User(AbstractUser):  # type: ignore[django-manager-missing]  # knox's mana
         super().clean()
         if self._state.adding and User.objects.filter(username__iexact=self.username).exists():
             raise ValidationError({"username": ValidationError("A user with that username already exists.", "unique")})
+
+    def limited_by(self, limit: TokenLimit | None) -> "User":
+        """This user as that token has them: with a member's rights, whatever their role."""
+        if limit is None:
+            return self
+        limited = copy(self)
+        limited.role, limited.is_staff, limited.is_superuser, limited.limit = Role.MEMBER, False, False, limit
+        return limited
 
     def has_role(self, role: str) -> bool:
         return self.is_active and ROLES.index(self.role) >= ROLES.index(role)
@@ -93,6 +119,10 @@ class ApiToken(AbstractAuthToken):
     """Only a digest is stored."""
 
     name = models.CharField(max_length=100)
+    # Not knox's `expiry`, at which it would delete the token, and nobody could tell why it stopped working.
+    expires_at = models.DateTimeField(null=True, blank=True)
+    agents = IdList(null=True, default=None)
+    last_used_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["-created"]
@@ -100,6 +130,14 @@ class ApiToken(AbstractAuthToken):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def limit(self) -> TokenLimit | None:
+        return None if self.agents is None else TokenLimit(self.pk, self.agents)
 
 
 class AuditEntry(models.Model):

@@ -3,6 +3,7 @@ import re
 from typing import Any
 
 MAX_NESTING = 64
+MAX_SEARCHED_LENGTH = 100_000
 MAX_SEARCH_LENGTH = 200
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -31,3 +32,21 @@ def storable(value: Any, depth: int = 0) -> Any:
 def estimate_tokens(text: str) -> int:
     """Errs on the high side for prose. Counting bytes covers scripts that take a token or more a character."""
     return math.ceil((len(text) if text.isascii() else len(text.encode(errors="replace"))) / 3.5)
+
+
+def as_spreadsheet_text(cell: str) -> str:
+    """A spreadsheet would run a cell such as =1+1 or @SUM."""
+    return f"'{cell}" if cell.startswith(("\t", "\r", "\n")) or cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def search_text(*values: Any) -> str:
+    """For a SearchText column: every name and value in these JSON values. Short ones go first, and are never cut."""
+    texts, waiting = [], list(values)
+    for value in waiting:
+        if isinstance(value, dict):
+            waiting += [*value, *value.values()]
+        elif isinstance(value, list):
+            waiting += value
+        elif value is not None:
+            texts.append(str(value)[:MAX_SEARCHED_LENGTH])
+    return storable("\n".join(sorted(filter(None, texts), key=len))[:MAX_SEARCHED_LENGTH].casefold())

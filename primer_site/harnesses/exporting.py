@@ -9,11 +9,12 @@ from typing import Any
 
 from primer_site.core.definitions.base import Definition
 from primer_site.core.formats.yaml_files import write_yaml
+from primer_site.core.groups.models import Group
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
 from primer_site.harnesses.sources import MANIFESTS
-from toolsets.models import McpToolset
+from toolsets.models import McpToolset, Policy
 
 
 def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str]:
@@ -40,6 +41,9 @@ def _with_needs(chosen: Iterable[Definition]) -> list[Definition]:
         if (row := waiting.pop()).mention not in found:
             found[row.mention] = row
             waiting += kind_of(row).needs(row)
+            waiting += Group.objects.filter(
+                id__in=row.named_groups if isinstance(row, Policy) else getattr(row, "groups", ())
+            )
     return [found[mention] for mention in sorted(found)]
 
 
@@ -63,7 +67,7 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
     kind = kind_of(row)
     serializer = kind.serializer(row)
     values: dict[str, Any] = {"id": row.id}
-    for name in kind.fields:
+    for name in [name for name in kind.fields if name not in kind.kept_if_left_out]:
         if name not in row.secret_fields:
             if serializer.data[name] != kind.default(name) or serializer.fields[name].required:
                 values[name] = escape(serializer.data[name])

@@ -14,6 +14,7 @@ from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
 from primer_site.core.api.base import DefinitionSerializer
 from primer_site.core.definitions.base import Definition
+from primer_site.core.groups.api import GroupSerializer
 from sessions.graphs import models as graphs
 from sessions.graphs.api import GraphSerializer
 from sessions.graphs.nodes import AgentNode, GraphNode, ToolNode
@@ -35,6 +36,8 @@ class Kind:
     needs: Callable[[Any], Iterable[Definition]] = lambda row: ()
     # Called on a row that holds the file's values, before it is saved.
     adjust: Callable[[Any], None] = lambda row: None
+    # Fields that are particular to one install. An export leaves them out, and a file without them changes nothing.
+    kept_if_left_out: tuple[str, ...] = ()
 
     @property
     def model(self) -> type[Definition]:
@@ -53,6 +56,8 @@ class Kind:
         return (*self.model.secret_fields, *getattr(self.model, "address_fields", ()))
 
     def default(self, field: str) -> Any:
+        if field in self.kept_if_left_out:
+            return None
         return self.model._meta.get_field(field).get_default()  # type: ignore[union-attr]
 
 
@@ -83,13 +88,41 @@ def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
             yield from _behind_tools([node.tool])
 
 
-TOOLSET_FIELDS = ("kind", "command", "args", "env", "url", "headers", "timeout_seconds", "safe_to_repeat", "trusted")
-POLICY_FIELDS = ("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets")
+TOOLSET_FIELDS = (
+    "kind",
+    "command",
+    "args",
+    "env",
+    "url",
+    "headers",
+    "timeout_seconds",
+    "safe_to_repeat",
+    "trusted",
+    "groups",
+)
+POLICY_FIELDS = (
+    "toolset",
+    "tool",
+    "rules",
+    "otherwise",
+    "timeout_seconds",
+    "approvers",
+    "known_targets",
+    "approver_groups",
+    "approvals_needed",
+)
 MARK_FIELDS = ("toolset", "tool", "trusted", "acts", "targets")
 CHECK_FIELDS = ("agent", "description", *replays.SCRIPT, *replays.EXPECTATIONS)
 
 # Each may refer to those above it.
 KINDS = [
+    Kind(
+        "groups",
+        GroupSerializer,
+        ("description", "sso_value", "members"),
+        "groups:detail",
+        kept_if_left_out=("members",),
+    ),
     Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
     Kind("marks", ToolMarkSerializer, MARK_FIELDS, "toolsets:mark"),
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),

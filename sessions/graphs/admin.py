@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
+from primer_site.core.admin import ConversationAdmin, DefinitionAdmin, ReadOnlyAdmin
 from sessions.graphs.models import Graph, GraphVersion, NodeRun, Walk
 
 
@@ -19,7 +19,7 @@ class GraphVersionAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Walk)
-class WalkAdmin(ReadOnlyAdmin):
+class WalkAdmin(ConversationAdmin):
     list_display = ["run", "version", "node_count", "open_count"]
     list_filter = ["run__status"]
     list_select_related = ["run", "version"]
@@ -27,7 +27,7 @@ class WalkAdmin(ReadOnlyAdmin):
 
 
 @admin.register(NodeRun)
-class NodeRunAdmin(ReadOnlyAdmin):
+class NodeRunAdmin(ConversationAdmin):
     list_display = ["walk", "position", "node", "status"]
     list_filter = ["status"]
     search_fields = ["=walk__run__id", "node"]

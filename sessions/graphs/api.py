@@ -9,12 +9,13 @@ from rest_framework.response import Response
 
 from agents.api import IF_MATCH, NUMBER, ONE_VERSION, VersionedViewSet
 from primer_site.core import access
-from primer_site.core.api.base import ReplacingSerializer, Router, user_of
+from primer_site.core.api.base import Ids, ReplacingSerializer, Router, user_of
 from primer_site.core.models import Role
 from sessions.graphs.models import SETTINGS, Graph, GraphVersion, NodeRun
 
 
 class ShapeFields(serializers.Serializer):
+    groups = Ids(help_text="Members outside them cannot see or run it.")
     nodes = serializers.ListField(
         child=serializers.JSONField(), help_text="Each has an id, a kind and that kind's fields."
     )
@@ -53,6 +54,7 @@ class GraphViewSet(VersionedViewSet):
     """Operators write graphs. A member reads the ones that their role may run."""
 
     read_role = Role.MEMBER
+    takes_limited_tokens = True
     queryset = Graph.objects.all()
     serializer_class = GraphSerializer
     search_fields = ["id", "description"]

@@ -14,11 +14,13 @@ class GraphsConfig(AppConfig):
         from sessions.graphs.models import Graph
         from toolsets import registry
         from toolsets.models import McpToolset
-        from toolsets.search.entries import sources
+        from toolsets.search.entries import Kind, Source, sources
         from toolsets.search.models import follow
 
         for kind in (starting.GRAPH, starting.MAP):
-            kinds.add(RunKind(walker.next_move, walker.child_ended, walker.retried), key=kind)
+            kinds.add(
+                RunKind(walker.next_move, walker.child_ended, walker.retried, definition=walker.graph_of), key=kind
+            )
         kinds.add(RunKind(moves.tool_move, turn.child_ended, allowlist=moves.tool_allowlist), key=starting.TOOL)
         kinds.add(RunKind(moves.approval_move), key=starting.APPROVAL)
         registry.register(tools.workspace_ext)
@@ -26,5 +28,5 @@ class GraphsConfig(AppConfig):
         users_of.add(dependents.of_agent, key=Agent)
         users_of.add(dependents.of_toolset, key=McpToolset)
         users_of.add(dependents.of_graph, key=Graph)
-        sources.add(search.entries)
+        sources.add(Source(Kind.GRAPH, Graph, search.entries))
         follow(Graph)

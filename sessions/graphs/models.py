@@ -11,16 +11,18 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from agents.models import Agent
 from agents.runs.models import Run, RunStatus
 from primer_site.core.definitions.base import VersionedDefinition
-from primer_site.core.fields import JSONText
+from primer_site.core.fields import GroupList, JSONText
 from primer_site.core.models import Role, User
 from sessions.graphs import limits
 from sessions.graphs.checking import Problem, problems_in
-from sessions.graphs.nodes import Edge, Node, innermost, read_node
+from sessions.graphs.nodes import AgentNode, Edge, GraphNode, Node, ToolNode, innermost, read_node
 from sessions.graphs.plan import Plan
+from toolsets.access import require_use_of
 
-SETTINGS = ("description", "min_role", "max_steps", "start", "nodes", "edges", "output")
+SETTINGS = ("description", "min_role", "groups", "max_steps", "start", "nodes", "edges", "output")
 MOST_PROBLEMS_NAMED = 20
 
 
@@ -29,6 +31,7 @@ class Settings(models.Model):
 
     description = models.TextField(blank=True, validators=[MaxLengthValidator(limits.MAX_DESCRIPTION_LENGTH)])
     min_role = models.CharField("minimum role", max_length=10, choices=Role, default=Role.MEMBER)
+    groups = GroupList(help_text="Only their members can see and run it, beside operators. With none, everyone can.")
     max_steps = models.PositiveIntegerField(
         default=limits.DEFAULT_STEPS,
         validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_STEPS)],
@@ -52,6 +55,21 @@ class Settings(models.Model):
     def leaves(self) -> list[Node]:
         """The nodes, with each map's own node in its place."""
         return [innermost(read_node(node)) for node in self.nodes]
+
+    def own_tools(self) -> list[str]:
+        return [node.tool for node in self.leaves() if isinstance(node, ToolNode)]
+
+    def all_tools(self) -> set[str]:
+        """Also those of the agents and graphs that its nodes run, as these are now."""
+        tools, waiting, seen = set[str](), [self], set[str]()
+        for graph in waiting:
+            nodes = graph.leaves()
+            agents = Agent.objects.filter(id__in=[node.agent for node in nodes if isinstance(node, AgentNode)])
+            tools.update(graph.own_tools(), *agents.values_list("tools", flat=True))
+            nested = {node.graph for node in nodes if isinstance(node, GraphNode)} - seen
+            seen |= nested
+            waiting += Graph.objects.filter(id__in=nested)
+        return tools
 
 
 class Graph(VersionedDefinition, Settings):
@@ -96,7 +114,9 @@ class Graph(VersionedDefinition, Settings):
         before = None if self._state.adding else self.lock(self.pk)
         if before:
             before.require_version(self.version)
+            require_use_of(before.own_tools(), actor, "change a graph that has")
         super().commit(actor)
+        require_use_of(self.own_tools(), actor, "use")
         if before is None or not before.has_settings(self.settings()):
             self.version += 1
             author = actor.username if actor else ""
@@ -104,7 +124,8 @@ class Graph(VersionedDefinition, Settings):
             self.save(update_fields=["version"])
 
     def restore(self, version: "GraphVersion", actor: User | None) -> None:
-        for name, value in version.settings().items():
+        """Who may run it stays as it is now."""
+        for name, value in (version.settings() | {"groups": self.groups}).items():
             setattr(self, name, value)
         self.commit(actor)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from agents.runs.calls.gating import advance_calls
+from agents.runs.calls.permission import lost_access
 from agents.runs.calls.results import deliver
 from agents.runs.engine.lifecycle import complete, fail
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
@@ -14,7 +15,7 @@ from sessions.graphs.models import NodeRun
 
 def tool_allowlist(tree: Tree, run: Run) -> Allowlist:
     """An operator wrote the node, so it is its own allowlist. The gate still decides."""
-    return Allowlist([call.tool for call in tree.undelivered_calls(run)])
+    return Allowlist([] if lost_access(tree, run) else [call.tool for call in tree.undelivered_calls(run)])
 
 
 def tool_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:

@@ -3,4 +3,4 @@ from toolsets.search.entries import Entry, Kind
 
 
 def entries() -> list[Entry]:
-    return [Entry(Kind.GRAPH, *row) for row in Graph.objects.values_list("id", "description", "min_role")]
+    return [Entry(Kind.GRAPH, *row) for row in Graph.objects.values_list("id", "description")]

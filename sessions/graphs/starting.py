@@ -7,8 +7,9 @@ from typing import Any
 
 from django.conf import settings
 
+from agents.access import known_to
 from agents.models import Agent
-from agents.runs.engine.lifecycle import hide_from_lower_roles, reopen, side_transcript, start_run, start_turn
+from agents.runs.engine.lifecycle import narrow_readers, reopen, side_transcript, start_run, start_turn
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import (
     CallStatus,
@@ -45,7 +46,7 @@ class NodeError(Exception):
 def start_graph(
     tree: Tree, transcript: Transcript, graph: Graph, given: Any, parent: Run | None = None, **fields: Any
 ) -> Run:
-    hide_from_lower_roles(tree, transcript, graph.min_role)
+    narrow_readers(tree, transcript, graph.min_role, graph.all_tools() if tree.home.shared else ())
     run = start_run(tree, GRAPH, transcript, parent, **{"label": graph.id} | fields)
     version = graph.version_at(tree.home.pinned_at)
     # A map may start the same graph a thousand times.
@@ -143,8 +144,8 @@ def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: R
 
 
 def _usable_agent(tree: Tree, agent_id: str) -> Agent:
-    if (agent := Agent.objects.filter(pk=agent_id).first()) is None:
-        raise NodeError(f"The agent {agent_id} has been deleted.")
+    if (agent := known_to(Agent, tree.owner).filter(pk=agent_id).first()) is None:
+        raise NodeError(f"The agent {agent_id} has been deleted, or is not open to this user.")
     if not access.may(tree.owner, access.USE, agent):
         raise NodeError(f"The agent {agent_id} needs the {agent.min_role} role.")
     return agent
@@ -182,7 +183,7 @@ def _ask_again(tree: Tree, parent: Run, node: AgentNode, node_run: NodeRun, prob
 def _start_subgraph(tree: Tree, parent: Run, node: GraphNode, given: Any, label: str) -> Run:
     graph = access.restrict(Graph, tree.owner, access.USE).filter(id=node.graph).first()
     if graph is None:
-        raise NodeError(f"There is no graph {node.graph} that this user's role may run.")
+        raise NodeError(f"There is no graph {node.graph} that this user may run.")
     if parent.depth >= settings.PRIMER_MAX_INVOCATION_DEPTH:
         raise NodeError(f"The depth limit of {settings.PRIMER_MAX_INVOCATION_DEPTH} nested invocations is reached.")
     return start_graph(tree, side_transcript(tree, "node"), graph, given, parent, depth=parent.depth + 1, label=label)

@@ -26,9 +26,9 @@ async def invoke_graph(
     def begin() -> None:
         tree = current_tree()
         parent = tree.get(Run, context.run_id)
-        graph = access.restrict(Graph, parent.user, access.USE).filter(id=graph_id).first()
+        graph = access.restrict(Graph, tree.owner, access.USE).filter(id=graph_id).first()
         if graph is None:
-            raise ToolError(f"There is no graph {graph_id} that this user's role may run.")
+            raise ToolError(f"There is no graph {graph_id} that this user may run.")
         count_invocation(tree, parent)
         place = {"parent_call_id": context.call_id, "depth": parent.depth + 1}
         start_graph(tree, side_transcript(tree, "node"), graph, input, parent, **place)

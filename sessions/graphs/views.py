@@ -14,7 +14,7 @@ from django.utils.functional import cached_property
 from django_htmx.http import trigger_client_event
 
 from primer_site.core import access, views
-from primer_site.core.errors import Conflict, words_of
+from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import Role
 from primer_site.core.web.concurrent_edits import OPENED_WITH
 from sessions.graphs import drawing
@@ -52,6 +52,7 @@ class GraphEditor(GraphPage):
     def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
         if not self.user.has_role(Role.OPERATOR):
             raise PermissionDenied("Editing a graph needs the operator role.")
+        access.require(self.user, access.CHANGE, self.graph)
         text, opened_with = request.POST.get("source", ""), request.POST.get(OPENED_WITH, "")
         edited, draft = self.draft_of(text)
         if "check" in request.POST:
@@ -70,7 +71,7 @@ class GraphEditor(GraphPage):
         """Why it was refused, if it was."""
         try:
             edited.commit(self.user)
-        except (Conflict, ValidationError) as error:
+        except (Refusal, ValidationError) as error:
             return [words_of(error)]
         return []
 
@@ -94,7 +95,7 @@ class GraphEditor(GraphPage):
     def show(
         self, text: str, draft: Draft, opened_with: str, refusals: Sequence[str] = (), is_merged: bool = False
     ) -> HttpResponse:
-        may_edit = self.user.has_role(Role.OPERATOR) and not self.graph.managed_by
+        may_edit = access.may(self.user, access.CHANGE, self.graph) and not self.graph.managed_by
         context = {"graph": self.graph, "text": text, "refusals": refusals, "may_edit": may_edit}
         context |= {"form": {"opened_with": opened_with, "keeps_draft": may_edit}, "is_merged": is_merged}
         template = "graphs/saving.html" if views.is_htmx(self.request) else "graphs/editor.html"

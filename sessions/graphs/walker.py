@@ -14,7 +14,7 @@ from primer_site.core.formats.interpolation import as_text
 from primer_site.core.runtime.failure_isolation import sweep_rows
 from sessions.graphs import limits
 from sessions.graphs.expressions import Scope
-from sessions.graphs.models import GraphVersion, NodeRun, Walk
+from sessions.graphs.models import Graph, GraphVersion, NodeRun, Walk
 from sessions.graphs.nodes import ApprovalNode, Node, read_node
 from sessions.graphs.plan import Plan
 from sessions.graphs.rejections import Rejections
@@ -41,6 +41,14 @@ def child_ended(tree: Tree, run: Run, child: Run) -> None:
 
 def retried(tree: Tree, run: Run) -> None:
     Walker(tree, run).resume()
+
+
+def graph_of(run: Run) -> Graph | None:
+    return (
+        Graph.objects.filter(versions__in=Walk.objects.filter(run=run.id).values("version"))
+        .only("min_role", "groups")
+        .first()
+    )
 
 
 def fail_walks_at_rest() -> None:

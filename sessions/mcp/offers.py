@@ -62,7 +62,7 @@ def start(user: User, name: str, arguments: dict[str, Any]) -> Run:
 def _start(user: User, name: str, arguments: dict[str, Any]) -> Run:
     offer = next(iter(offers_to(user, id=name)), None)
     if offer is None:
-        raise ToolError(f"There is no agent or graph {name[:100]} that your role may run.")
+        raise ToolError(f"There is no agent or graph {name[:100]} that you may run.")
     if problem := validation.mismatch(offer.input_schema, arguments):
         raise ToolError(f"The arguments do not fit the tool's schema. {problem}")
     if offer.graph and "input" in arguments:

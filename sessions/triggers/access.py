@@ -2,9 +2,12 @@
 
 from django.db.models import Q
 
+from agents.access import agents_having
 from primer_site.core import access
 from primer_site.core.models import Role, User
+from sessions.graphs.models import Graph
 from sessions.triggers.models import Trigger
+from toolsets.access import closed_to, toolsets_of
 
 
 def _operators(user: User) -> Q:
@@ -12,14 +15,24 @@ def _operators(user: User) -> Q:
 
 
 def _users(user: User) -> Q:
+    """One must be able to run its agent or graph, with all its tools, oneself."""
+    if not user.has_role(Role.OPERATOR):
+        return access.NONE
     runs_it = Q(agent__min_role__in=user.roles) | Q(graph__min_role__in=user.roles)
-    return access.from_role(user, Role.OPERATOR, runs_it & (Q(run_as_id=None) | Q(run_as__role__in=user.roles)))
+    if closed := closed_to(user):
+        fired = Graph.objects.filter(triggers__isnull=False).distinct()
+        graphs = [graph.id for graph in fired if not toolsets_of(graph.all_tools()).isdisjoint(closed)]
+        runs_it &= ~Q(agent_id__in=agents_having(closed)) & ~Q(graph_id__in=graphs)
+    return runs_it & (Q(run_as_id=None) | Q(run_as__role__in=user.roles))
 
 
-def _why_not(trigger: Trigger) -> str:
+def _why_not(trigger: Trigger, user: User, action: access.Action) -> str:
+    target = trigger.target
     if trigger.run_as and trigger.run_as.role == Role.ADMIN:
         return f"The trigger {trigger} runs as {trigger.run_as.username}, who has rights that you lack."
-    return f"The {trigger.target.id_prefix} {trigger.target} needs the {trigger.target.min_role} role."
+    if target.min_role in user.roles:
+        return f"The {target.id_prefix} {target} has tools that are only for groups which you are not in."
+    return f"The {target.id_prefix} {target} needs the {target.min_role} role."
 
 
 access.declare(Trigger, why_not=_why_not, view=_operators, use=_users, change=_operators)

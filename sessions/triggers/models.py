@@ -22,6 +22,7 @@ from sessions.models import Session
 from sessions.triggers import limits, schedules
 from sessions.triggers.events import validate_condition, validate_input
 from sessions.triggers.senders import sender_choices, standard_key
+from toolsets.access import closed_to
 
 SETTINGS = (
     *("description", "kind", "cron", "timezone", "at", "signature", "when"),
@@ -173,7 +174,7 @@ class Trigger(Definition):
         changed = self.changes_since(before).keys()
         if "run_as" in changed and self.run_as != actor:
             raise Forbidden("You can have a trigger run as yourself, and as nobody else.")
-        if changed - HARMLESS and self.run_as and self.run_as.role not in actor.roles:
+        if changed - HARMLESS and self.run_as and not _has_all_rights_of(self.run_as, actor):
             raise Forbidden(
                 f"It runs as {self.run_as.username}, who has rights that you lack. "
                 "To change what it does, also choose to run it as yourself."
@@ -181,6 +182,8 @@ class Trigger(Definition):
         if self.enabled and self.run_as and not self.can_run:
             target, name = self.target, self.run_as.username
             cause = f"{target} needs the {target.min_role} role" if self.run_as.is_active else "they are deactivated"
+            if target.min_role in self.run_as.roles:
+                cause = f"they are in none of the groups of {target}"
             if self.run_as.is_active and self.run_as.has_lapsed:
                 cause = "their access has lapsed until they sign in with single sign-on"
             raise ValidationError(
@@ -195,6 +198,11 @@ class Trigger(Definition):
         if before and before.enabled and (before.cron, before.timezone) == (self.cron, self.timezone) and self.cron:
             return before.next_at  # It may be due already, and must not be lost.
         return self.time_after(now())
+
+
+def _has_all_rights_of(other: User, actor: User) -> bool:
+    """Through delegation, a run can reach whatever its user's groups can."""
+    return other.role in actor.roles and set(closed_to(actor)) <= set(closed_to(other))
 
 
 def triggers_of(target: Agent | Graph) -> list[str]:

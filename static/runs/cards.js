@@ -5,20 +5,21 @@ import { Gone, load, replace } from "./fragments.js";
 // Adds the new cards. One that was settled elsewhere stays in its place and says by whom, so that no other card's
 // Approve slides under the pointer.
 export async function syncCards(container, fresh) {
-  const keys = (parent) => new Set([...parent.children].map((card) => card.dataset.key));
-  const [shown, open] = [keys(container), keys(fresh)];
+  const votesIn = (parent) => new Map([...parent.children].map((card) => [card.dataset.key, card.dataset.votes]));
+  const [shown, votes] = [votesIn(container), votesIn(fresh)];
   for (const card of [...fresh.children].filter((each) => !shown.has(each.dataset.key))) {
     container.append(card);
     htmx.process(card);
   }
-  const unlisted = [...container.querySelectorAll('[data-status="open"]')].filter((card) => !open.has(card.dataset.key));
-  await Promise.all(unlisted.map(refreshCard));
+  const changed = [...container.querySelectorAll('[data-status="open"]')].filter((card) => votes.get(card.dataset.key) !== card.dataset.votes);
+  await Promise.all(changed.map(refreshCard));
 }
 
 export async function refreshCard(card) {
   try {
     const fresh = (await load(card.dataset.url)).firstElementChild;
-    if (card.isConnected && fresh.dataset.status !== card.dataset.status) replace(card, fresh);
+    const hasChanged = ["status", "votes"].some((name) => fresh.dataset[name] !== card.dataset[name]);
+    if (card.isConnected && hasChanged) replace(card, fresh);
   } catch (error) {
     if (!(error instanceof Gone)) throw error;
     card.remove();

@@ -52,7 +52,7 @@ class ToolsetForm(SecretsForm):
 
     class Meta:
         model = McpToolset
-        fields = ["kind", "id", "command", "env", "url", "headers", "timeout_seconds", "trusted"]
+        fields = ["kind", "id", "command", "env", "url", "headers", "timeout_seconds", "trusted", "groups"]
         labels = {"timeout_seconds": "Timeout of one call, in seconds", "trusted": "Trust its results"}
         widgets = {"url": forms.TextInput({"inputmode": "url", "placeholder": "https://tools.example.com/mcp"})}
 

@@ -1,4 +1,4 @@
-"""What a policy's rules are, and how they judge a call. Nothing here reads the database."""
+"""What a policy's rules are, and how they judge a call. Judging reads no database."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,17 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import TextChoices
 
+from primer_site.core.fields import groups_problem
 from primer_site.core.formats import cel
 from toolsets.contract import Tool
+from toolsets.gate.quorums import MAX_APPROVALS, ONE_OPERATOR, Quorum, merged
 
 MAX_RULES = 50
 MAX_REASON_LENGTH = 500
 # How the guard's reason begins.
 AFTER_UNTRUSTED = "The agent has read text that a stranger could have written"
-VARIABLES = ("args", "tool", "toolset", "agent", "user", "role", "untrusted")
+VARIABLES = ("args", "tool", "toolset", "agent", "user", "role", "groups", "untrusted")
+RULE_FIELDS = ("when", "action", "reason", "approver_groups", "approvals_needed")
 
 
 class Action(TextChoices):
@@ -28,6 +31,9 @@ class Rule:
     when: str
     action: Action
     reason: str = ""
+    # Where these are not set, the policy's own apply.
+    approver_groups: tuple[str, ...] = ()
+    approvals_needed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,16 @@ class Terms:
     timeout_seconds: int | None = None
     owner_may_approve: bool = False
     known_targets: Sequence[str] = ()
+    quorum: Quorum = ONE_OPERATOR
+
+    def quorum_of(self, rule: Rule) -> Quorum:
+        return Quorum(rule.approver_groups or self.quorum.groups, rule.approvals_needed or self.quorum.count)
+
+    @property
+    def named_quorums(self) -> tuple[Quorum, ...]:
+        """Each that the policy or a rule may ask for, beyond the one operator of an ordinary approval."""
+        asked = (self.quorum_of(rule) for rule in self.rules if rule.action == Action.ASK)
+        return tuple(sorted({self.quorum, *asked} - {ONE_OPERATOR}))
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,7 @@ class Caller:
     role: str
     # The calling agent and each agent above it. Empty when no agent makes the call.
     agents: tuple[str, ...]
+    groups: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,15 @@ class Verdict:
     operators_may_approve: bool = True
     # A key for each reason to ask. An approval covers the call only while no new one has come.
     grounds: frozenset[str] = frozenset()
+    # Where approvers are named, all who must agree. With none, one approval is enough.
+    quorums: tuple[Quorum, ...] = ()
+
+    def needing(self, quorums: Iterable[Quorum]) -> "Verdict":
+        needed = merged([*self.quorums, *quorums])
+        if needed in ((), (ONE_OPERATOR,)):
+            return self
+        has_operators = any(not quorum.groups for quorum in needed)
+        return replace(self, quorums=needed, owner_may_approve=False, operators_may_approve=has_operators)
 
     @property
     def grounds_in_arguments(self) -> set[str]:
@@ -86,8 +112,8 @@ class Verdict:
             return self
         before = self if self.action == Action.ASK else Verdict(Action.ASK, timeout_seconds=self.timeout_seconds)
         reason = f"{reason} {before.reason}".strip()
-        deciders = {"owner_may_approve": False, "operators_may_approve": True}
-        return replace(before, reason=reason, grounds=before.grounds | {ground}, **deciders)  # type: ignore[arg-type]
+        asking = replace(before, reason=reason, grounds=before.grounds | {ground})
+        return replace(asking, owner_may_approve=False, operators_may_approve=True).needing([ONE_OPERATOR])
 
 
 @dataclass(frozen=True)
@@ -101,37 +127,59 @@ class Attempt:
 
 
 def judge(terms: Terms, attempt: Attempt, callers: Sequence[Caller]) -> Verdict:
-    """Judge the call as each person, and as each agent in the chain. The strictest verdict stands."""
+    """Judge the call as each person, and as each agent in the chain. The strictest stands, with all their approvers."""
     tool = attempt.tool
     call = {"args": attempt.arguments, "tool": tool.name, "toolset": tool.toolset, "untrusted": attempt.untrusted}
     verdicts = [
-        _first_match(terms, call | {"user": caller.username, "role": str(caller.role), "agent": agent})
+        _first_match(
+            terms,
+            call | {"user": caller.username, "role": str(caller.role), "groups": list(caller.groups), "agent": agent},
+        )
         for caller in callers
         for agent in caller.agents or ("",)
     ]
-    return max(verdicts, key=lambda verdict: (Action.values.index(verdict.action), not verdict.owner_may_approve))
+    strictest = max(verdicts, key=_strictness)
+    if strictest.action != Action.ASK:
+        return strictest
+    asking = [each for each in verdicts if each.action == Action.ASK and not each.owner_may_approve]
+    return strictest.needing(quorum for each in asking for quorum in each.quorums or [ONE_OPERATOR])
+
+
+def _strictness(verdict: Verdict) -> tuple[int, bool, int]:
+    people = sum(quorum.count for quorum in verdict.quorums)
+    return Action.values.index(verdict.action), not verdict.owner_may_approve, people
 
 
 def _first_match(terms: Terms, variables: dict[str, Any]) -> Verdict:
     """A rule that cannot be evaluated is passed over. The call then asks an operator, unless what follows blocks it."""
-    doubt, deciding = None, Rule("", terms.otherwise)
+    errors, deciding = [], Rule("", terms.otherwise)
     for rule in terms.rules:
         try:
             if cel.holds(rule.when, variables):
                 deciding = rule
                 break
         except cel.CelError as error:
-            reason = f"A rule could not be evaluated, so an operator decides. {error}"
-            asking = _verdict(terms, Rule(rule.when, Action.ASK, reason))
-            doubt = doubt or replace(asking, owner_may_approve=False, grounds=frozenset({f"error {rule.when}"}))
-    return doubt if doubt and deciding.action != Action.BLOCK else _verdict(terms, deciding)
+            errors.append((rule, error))
+    if not errors or deciding.action == Action.BLOCK:
+        return _verdict(terms, deciding)
+    (first, cause), named = errors[0], terms.named_quorums
+    reason = f"A rule could not be evaluated, so an operator {'must agree too' if named else 'decides'}. {cause}"
+    grounds = frozenset({f"error {first.when}"})
+    doubt = Verdict(Action.ASK, reason, first.when, terms.policy_id, terms.timeout_seconds, grounds=grounds)
+    # Any of the rules that erred may have held, so an error never gets a call past their approvers.
+    possible = [
+        terms.quorum_of(each) for each in (deciding, *(rule for rule, _ in errors)) if each.action == Action.ASK
+    ]
+    strictest = [quorum for quorum in named if quorum.count == max(each.count for each in named)]
+    return doubt.needing([ONE_OPERATOR, *possible, *strictest])
 
 
 def _verdict(terms: Terms, rule: Rule) -> Verdict:
     verdict = Verdict(rule.action, rule.reason, rule.when, terms.policy_id, terms.timeout_seconds)
     if rule.action != Action.ASK:
         return verdict
-    return replace(verdict, owner_may_approve=terms.owner_may_approve, grounds=frozenset({f"rule {rule.when}"}))
+    asking = replace(verdict, owner_may_approve=terms.owner_may_approve, grounds=frozenset({f"rule {rule.when}"}))
+    return asking.needing([terms.quorum_of(rule)])
 
 
 def validate_rules(rules: Any) -> None:
@@ -146,7 +194,8 @@ def validate_rules(rules: Any) -> None:
 
 
 def read_rule(rule: dict[str, Any]) -> Rule:
-    return Rule(rule["when"], Action(rule["action"]), rule.get("reason") or "")
+    groups = tuple(sorted(set(rule.get("approver_groups") or ())))
+    return Rule(rule["when"], Action(rule["action"]), rule.get("reason") or "", groups, rule.get("approvals_needed"))
 
 
 def unknown_arguments(when: str, schema: dict[str, Any]) -> list[str]:
@@ -159,7 +208,7 @@ def unknown_arguments(when: str, schema: dict[str, Any]) -> list[str]:
 def rule_problem(rule: Any) -> str:
     if not isinstance(rule, dict):
         return "A rule is an object with when, action and optionally reason."
-    if unknown := rule.keys() - {"when", "action", "reason"}:
+    if unknown := rule.keys() - set(RULE_FIELDS):
         return f"Unknown field '{min(unknown)}'."
     if rule.get("action") not in Action.values:
         return "The action must be allow, ask or block."
@@ -174,4 +223,13 @@ def rule_problem(rule: Any) -> str:
         cel.check(rule["when"], VARIABLES)
     except cel.CelError as error:
         return str(error)
-    return ""
+    return _approvers_problem(rule)
+
+
+def _approvers_problem(rule: dict[str, Any]) -> str:
+    groups, count = rule.get("approver_groups"), rule.get("approvals_needed")
+    if count is not None and (type(count) is not int or not 1 <= count <= MAX_APPROVALS):
+        return f"The approvals needed must be a whole number from 1 to {MAX_APPROVALS}."
+    if groups and rule["action"] != Action.ASK:
+        return "Only a rule that asks has approvers."
+    return "" if groups is None else groups_problem(groups)

@@ -2,10 +2,16 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models
+from django.db import models, transaction
 
+from primer_site.core.db import locks
 from primer_site.core.definitions.base import Definition
+from primer_site.core.errors import Forbidden
+from primer_site.core.fields import GroupList
+from primer_site.core.groups.models import Group
+from primer_site.core.models import Role, User
 from toolsets.contract import SEPARATOR
+from toolsets.gate.quorums import MAX_APPROVALS, Quorum
 from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 from toolsets.guard import known_targets
 from toolsets.mcp.server import MAX_NAME_LENGTH
@@ -33,6 +39,10 @@ class Policy(Definition):
     )
     approvers = models.CharField(max_length=9, choices=Approvers, default=Approvers.OPERATORS)
     known_targets = models.JSONField(default=list, blank=True)
+    approver_groups = GroupList(help_text="Then only their members decide, and never the person who asked.")
+    approvals_needed = models.PositiveSmallIntegerField(
+        default=1, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_APPROVALS)]
+    )
 
     class Meta:
         verbose_name_plural = "policies"
@@ -47,9 +57,49 @@ class Policy(Definition):
     def terms(self) -> Terms:
         rules = [read_rule(rule) for rule in self.rules]
         owner_may_approve = self.approvers == Approvers.OWNER
-        return Terms(
-            self.id, rules, Action(self.otherwise), self.timeout_seconds, owner_may_approve, self.known_targets
-        )
+        quorum = Quorum(tuple(self.approver_groups), self.approvals_needed or 1)
+        otherwise, timeout = Action(self.otherwise), self.timeout_seconds
+        return Terms(self.id, rules, otherwise, timeout, owner_may_approve, self.known_targets, quorum)
+
+    @property
+    def named_groups(self) -> set[str]:
+        return {group for quorum in self.terms.named_quorums for group in quorum.groups}
+
+    @property
+    def shortage(self) -> str:
+        """Why nobody could satisfy it, or ""."""
+        if not (quorums := self.terms.named_quorums):
+            return ""
+        people = list(User.objects.filter(is_active=True))
+        for quorum in quorums:
+            if (count := sum(map(quorum.admits, people))) < quorum.count:
+                found = {0: "there is nobody", 1: "there is only one"}.get(count, f"there are only {count}")
+                return f"It needs {quorum}, and {found} who could approve. Such a call cannot be approved."
+        return ""
+
+    def require_editor(self, actor: User | None) -> None:
+        """Otherwise an operator could lift the approvers, or put a policy of their own in front of them."""
+        if actor is None or actor.has_role(Role.ADMIN):
+            return
+        stored = self.stored()
+        if stored and stored.terms.named_quorums:
+            raise Forbidden(f"The policy {self.id} names its approvers, so only an admin may change or delete it.")
+        if stored is None or stored.subject != self.subject:
+            general = Policy.objects.filter(toolset=self.toolset, tool=EVERY_TOOL).exclude(pk=self.pk).first()
+            if general and general.terms.named_quorums:
+                raise Forbidden(f"This would win over the policy {general}, which names its approvers. Ask an admin.")
+
+    @transaction.atomic
+    def commit(self, actor: User | None) -> None:
+        locks.take_definitions()
+        self.require_editor(actor)
+        super().commit(actor)
+
+    @transaction.atomic
+    def remove(self, actor: User | None) -> None:
+        locks.take_definitions()
+        self.require_editor(actor)
+        super().remove(actor)
 
     @property
     def warning(self) -> str:
@@ -57,7 +107,9 @@ class Policy(Definition):
         if self._names_no_tool:
             return f"{self.toolset} lists no tool named {self.tool}, so this policy applies to nothing yet."
         doubts = enumerate(self.rule_warnings(), 1)
-        return " ".join(f"Rule {number}: {doubt}" for number, doubt in doubts if doubt)
+        return " ".join(
+            filter(None, [*(doubt and f"Rule {number}: {doubt}" for number, doubt in doubts), self.shortage])
+        )
 
     def rule_warnings(self) -> list[str]:
         """One for each rule, mostly empty."""
@@ -72,6 +124,7 @@ class Policy(Definition):
     def clean(self) -> None:
         errors: dict[str, Any] = {}
         self.rules = [] if self.rules is None else self.rules
+        self.approvals_needed = 1 if self.approvals_needed is None else self.approvals_needed
         try:
             validate_rules(self.rules)
         except ValidationError as error:
@@ -103,3 +156,11 @@ class Policy(Definition):
 
 def policies_on(toolset: McpToolset) -> list[str]:
     return [f"the policy {policy}" for policy in Policy.objects.filter(toolset=toolset.id)]
+
+
+def policies_naming(group: Group) -> list[str]:
+    return [policy.mention for policy in Policy.objects.all() if group.id in policy.named_groups]
+
+
+def short_of_approvers() -> list[Policy]:
+    return [policy for policy in Policy.objects.all() if policy.shortage]

@@ -8,11 +8,12 @@ from typing import Any, Self
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
-from django.db.models import F
 
 from primer_site.core import audit
+from primer_site.core.accounts import open_logins
 from primer_site.core.definitions.destinations import MaskedDestination, give_again
-from primer_site.core.models import Job, User
+from primer_site.core.fields import GroupList
+from primer_site.core.models import Job, Role, User
 from primer_site.core.runtime.jobs import start_job
 from primer_site.core.secrecy.detection import secrets_in_setting
 from primer_site.core.secrecy.masking import MASK
@@ -55,6 +56,7 @@ class McpToolset(MaskedDestination):
     )
     # Names of tools. They are kept here, since a listing's rows are replaced at each refresh.
     safe_to_repeat = models.JSONField(default=list, blank=True, validators=[settings.validate_texts])
+    groups = GroupList(help_text="Only their members and admins can use its tools. With none ticked, everyone can.")
     trusted = models.BooleanField(
         default=False, help_text="Only your team can write what its tools return. Each tool's own mark overrules this."
     )
@@ -154,6 +156,9 @@ class McpToolset(MaskedDestination):
         stored = self.stored()
         self.connected_by = stored.connected_by if stored else ""
         super().commit(actor)
+        if stored and stored.groups != self.groups:
+            # They may have the session of a trigger open that they can no longer read.
+            open_logins.check_again(*User.objects.filter(role=Role.OPERATOR))
         if stored and stored.real_url != self.real_url:
             self.connected_by = ""
             self.save(update_fields=["connected_by"])
@@ -248,13 +253,6 @@ class OAuthRecord(models.Model):
         return f"{self.kind} of {self.toolset_id}"
 
 
-class McpToolQuerySet(models.QuerySet["McpTool"]):
-    def as_tools(self) -> list[Tool]:
-        """Those that can be offered to a model."""
-        rows = self.filter(problem="").annotate(safe_names=F("toolset__safe_to_repeat"), trusted=F("toolset__trusted"))
-        return [row.as_tool(row.safe_names, row.trusted) for row in rows]
-
-
 class McpTool(models.Model):
     """One entry of a server's last listing."""
 
@@ -269,8 +267,6 @@ class McpTool(models.Model):
     # From the server's hints or the tool's name. Once either is true, no later listing makes it false.
     acts = models.BooleanField(null=True)
     destroys = models.BooleanField(default=False)
-
-    objects = McpToolQuerySet.as_manager()
 
     class Meta:
         verbose_name = "MCP tool"

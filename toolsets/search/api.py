@@ -35,13 +35,20 @@ class FoundSerializer(serializers.Serializer):
 
 class Search(APIView):
     read_role = Role.MEMBER
+    takes_limited_tokens = True
 
     @extend_schema(parameters=[QuerySerializer], responses=FoundSerializer)
     def get(self, request: Request) -> HttpResponseBase:
         """The agents, graphs and tools that you may use, best match first."""
         (asked := QuerySerializer(data=request.query_params)).is_valid(raise_exception=True)
         user, fields = user_of(request), asked.validated_data
-        query = Query(fields["query"], user.role, fields["kind"], min(fields["limit"], MAX_HITS))
+        query = Query(
+            fields["query"],
+            user.username,
+            fields["kind"],
+            min(fields["limit"], MAX_HITS),
+            user.limit.agents if user.limit else None,
+        )
         return once_found(query, user, lambda found: JsonResponse(FoundSerializer(found).data))
 
 

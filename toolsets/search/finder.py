@@ -9,7 +9,7 @@ from django.conf import settings
 from primer_site.core.runtime.event_loop import db
 from toolsets.search.builtin import BuiltinEmbedder
 from toolsets.search.embedders import Embedder, offered
-from toolsets.search.entries import all_entries
+from toolsets.search.entries import all_entries, open_to
 from toolsets.search.models import SearchSettings, revision
 from toolsets.search.queries import Found, Hit, Query
 from toolsets.search.ranking import Index
@@ -40,17 +40,17 @@ class Finder:
         index = await self.current_index()
         meanings = self.meanings_of(index)
         if meanings is None:
-            return Found(_hits(index, query), f"{KEYWORD_ONLY} no embedding model is set.")
+            return Found(await _hits(index, query), f"{KEYWORD_ONLY} no embedding model is set.")
         similar = await meanings.compare(query.text, patience)
         if similar is not None:
-            return Found(_hits(index, query, similar))
+            return Found(await _hits(index, query, similar))
         if meanings.problem:
-            return Found(_hits(index, query), f"{KEYWORD_ONLY} the embedding model failed.", meanings.problem)
+            return Found(await _hits(index, query), f"{KEYWORD_ONLY} the embedding model failed.", meanings.problem)
         progress = f"{min(len(meanings.known), len(index.texts)):,} of {len(index.texts):,} entries are indexed"
-        return Found(_hits(index, query), f"{KEYWORD_ONLY} the embedding model is not ready yet: {progress}.")
+        return Found(await _hits(index, query), f"{KEYWORD_ONLY} the embedding model is not ready yet: {progress}.")
 
     async def find_without_worker(self, query: Query) -> Found:
-        return Found(_hits(await self.current_index(), query), f"{KEYWORD_ONLY} no worker answered.")
+        return Found(await _hits(await self.current_index(), query), f"{KEYWORD_ONLY} no worker answered.")
 
     async def current_index(self) -> Index:
         newest = await db(revision)
@@ -71,8 +71,9 @@ class Finder:
         return self.meanings
 
 
-def _hits(index: Index, query: Query, similar: np.ndarray | None = None) -> list[Hit]:
-    entries = index.rank(query.text, similar, query.role, query.kind, query.limit)
+async def _hits(index: Index, query: Query, similar: np.ndarray | None = None) -> list[Hit]:
+    is_open = await db(lambda: np.array(open_to(query.asker(), index.entries), bool))
+    entries = index.rank(query.text, similar, is_open, query.kind, query.limit)
     return [Hit(str(entry.kind), entry.id, entry.description) for entry in entries]
 
 

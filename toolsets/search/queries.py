@@ -1,7 +1,9 @@
 """What a search is asked, and what it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from primer_site.core.models import TokenLimit, User
 from toolsets.contract import SEPARATOR
 
 MAX_QUERY_LENGTH = 1_000
@@ -11,9 +13,15 @@ MAX_HITS = 50
 @dataclass(frozen=True)
 class Query:
     text: str
-    role: str
+    username: str
     kind: str = ""
     limit: int = MAX_HITS
+    # For a limited token.
+    only_agents: Sequence[str] | None = None
+
+    def asker(self) -> User:
+        limit = None if self.only_agents is None else TokenLimit("", list(self.only_agents))
+        return User.objects.get(username=self.username).limited_by(limit)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from primer_site.core.models import ROLES
 from toolsets.search.entries import Entry, Kind
 from toolsets.search.keywords import Keywords
 
@@ -32,11 +31,9 @@ class Index:
         self.texts = [text_of(entry) for entry in entries]
         self.keywords = Keywords([f"{entry.id} {entry.description}" for entry in entries])
         self.ids = np.array([hash(entry.id.casefold()) for entry in entries], np.int64)
-        roles = np.array([ROLES.index(entry.min_role) for entry in entries])
-        self.open_to = {role: roles <= rank for rank, role in enumerate(ROLES)}
         self.of_kind = {kind: np.array([entry.kind == kind for entry in entries], bool) for kind in Kind.values}
 
-    def rank(self, query: str, similar: np.ndarray | None, role: str, kind: str, limit: int) -> list[Entry]:
+    def rank(self, query: str, similar: np.ndarray | None, is_open: np.ndarray, kind: str, limit: int) -> list[Entry]:
         """The best first. With no `similar`, it goes by keyword alone."""
         scores = self.keywords.scores(query)
         is_named = self.ids == hash(query.casefold())
@@ -48,7 +45,7 @@ class Index:
             # Some models give even unrelated texts 0.7, and keywords would drown the range that is left.
             scores = scores * KEYWORD_WEIGHT * (1 - similar.min(initial=1)) + similar
         scores[is_named] = np.inf
-        is_hit &= self.open_to[role] & self.of_kind.get(kind, True)
+        is_hit &= is_open & self.of_kind.get(kind, True)
         hits = np.flatnonzero(is_hit)
         if len(hits) > limit:
             hits = np.sort(hits[np.argpartition(-scores[hits], limit)[:limit]])

@@ -3,8 +3,6 @@ from typing import Annotated, Any, Literal
 from django.utils.text import Truncator
 from pydantic import Field
 
-from primer_site.core.models import User
-from primer_site.core.runtime.event_loop import db
 from toolsets.contract import CallContext, ToolError
 from toolsets.functions import FunctionToolset
 from toolsets.search.queries import MAX_QUERY_LENGTH, Query
@@ -27,9 +25,10 @@ async def search(
     """Find agents, graphs and tools by what they do. The best match comes first."""
     if not query.strip():
         raise ToolError("The query is blank. Say what you need done.")
-    user = await db(User.objects.get, username=context.username)
     finder = await the_finder()
-    found = await finder.find(Query(query.strip(), user.role, kind or "", HITS), PATIENCE_SECONDS)
+    found = await finder.find(
+        Query(query.strip(), context.username, kind or "", HITS, context.only_agents), PATIENCE_SECONDS
+    )
     results = [
         {"kind": hit.kind, "id": hit.id, "description": Truncator(hit.description).chars(LONGEST_DESCRIPTION)}
         for hit in found.hits

@@ -25,7 +25,7 @@ class Search(views.RoleRequired):
             return render(request, "search/page.html", context)
         if not text:
             return render(request, "search/results.html")
-        query = Query(text, self.user.role, kind, HITS)
+        query = Query(text, self.user.username, kind, HITS)
         return once_found(query, self.user, lambda found: render(request, "search/results.html", {"found": found}))
 
 

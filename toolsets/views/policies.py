@@ -7,10 +7,11 @@ from django.shortcuts import render
 from django.urls import reverse_lazy
 
 from primer_site.core import views
+from primer_site.core.errors import Forbidden
 from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.contract import Tool
-from toolsets.forms.policies import PolicyForm
+from toolsets.forms.policies import COUNTS, PolicyForm
 from toolsets.gate.rules import Action
 from toolsets.models import EVERY_TOOL, Policy
 
@@ -36,8 +37,13 @@ class Editing(views.FormView):
     success_url = reverse_lazy("toolsets:policies")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        context = super().get_context_data(actions=Action.choices, **kwargs)
+        context = super().get_context_data(actions=Action.choices, counts=COUNTS.values(), **kwargs)
         form = context["form"]
+        try:
+            if self.object:
+                self.object.require_editor(self.user)
+        except Forbidden as refusal:
+            context["locked_because"] = refusal.detail
         return context | _tool_hints(form["toolset"].value() or "", form["tool"].value() or "")
 
     def get_success_message(self) -> str:

@@ -10,8 +10,8 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse, reverse_lazy
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
-from primer_site.core import views
-from primer_site.core.models import Role
+from primer_site.core import access, views
+from primer_site.core.models import Role, User
 from primer_site.core.runtime.worker import live_workers
 from toolsets import catalog, registry
 from toolsets.contract import Tool
@@ -106,7 +106,11 @@ class ToolsetDetail(views.ListView):
             ToolRow(tool, policies[tool.name], marks[tool.id], getattr(listed, "problem", ""))
             for tool, listed in zip(tools, shown, strict=True)
         ]
-        return context | {"object_list": rows}
+        return context | {"object_list": rows, "people": self._people}
+
+    def _people(self) -> list[User]:
+        users = User.objects.filter(is_active=True)
+        return [user for user in users if self.server and access.may(user, access.USE, self.server)]
 
     def _as_tool(self, listed: McpTool) -> Tool:
         return listed.as_tool(listed.toolset.safe_to_repeat, listed.toolset.trusted)

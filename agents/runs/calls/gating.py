@@ -8,9 +8,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.runs.calls.context import context_of
+from agents.runs.calls.context import context_of, tools_of
 from agents.runs.calls.results import settle, settle_as_unknown
-from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall, Trust
+from agents.runs.limits import MAX_SAID_ON_CARD
+from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Message, Run, Step, ToolCall, Trust
 from agents.runs.state import provenance
 from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import Allowlist, Dispatch, Order
@@ -20,6 +21,8 @@ from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.gate import checks
 from toolsets.gate.checks import Action, Attempt, Caller, Finding, Verdict
+from toolsets.gate.quorums import unmet
+from toolsets.schemas.titles import titles_in
 
 BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
@@ -38,7 +41,7 @@ class Obstacle:
 def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collection[str]) -> Dispatch | None:
     """Take each undelivered call as far as it can go. None means that none is in flight."""
     calls = [call for call in tree.undelivered_calls(run) if not call.is_settled]
-    tools = catalog.find_tools({call.tool for call in calls}, allowlist.pins, context_of(tree, run))
+    tools = tools_of(tree, run, {call.tool for call in calls}, allowlist.pins)
     for call in calls:
         if call.status == CallStatus.STARTED and call.id not in in_hand:
             _recover(tree, call, tools.get(call.tool))
@@ -59,8 +62,8 @@ def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collectio
     return None
 
 
-def obstacle_to_tool(tool_id: str, user: User, allowlist: Allowlist, tools: Collection[str]) -> Obstacle | None:
-    if tool_id not in allowlist.tools or not user.is_active:
+def obstacle_to_tool(tool_id: str, user: User, allowlist: Allowlist, tools: catalog.Listing) -> Obstacle | None:
+    if tool_id not in allowlist.tools or tool_id in tools.withheld or not user.is_active:
         return Obstacle(CallStatus.DENIED, f"The tool {tool_id} is unknown here, or not allowed.")
     if tool_id not in tools:
         return Obstacle(CallStatus.FAILED, f"The tool {tool_id} is no longer listed by its toolset.")
@@ -77,18 +80,19 @@ def obstacle_in(finding: Finding) -> Obstacle | None:
 
 def examine(tree: Tree, run: Run, people: Sequence[User], attempts: Sequence[Attempt]) -> list[Finding]:
     """`people` are the run's user, and anyone who edits the call. Whoever fired or steered the run is added."""
-    people = [*people, *(User.objects.filter(id__in=tree.home.requesters) if tree.home.requesters else ())]
-    callers = [Caller(each.username, each.role, tuple(run.chain)) for each in people]
+    callers = [
+        Caller(each.username, each.role, tuple(run.chain), each.group_ids) for each in (*people, *tree.requesters)
+    ]
     findings = checks.examine(attempts, callers, partial(provenance.find_unnamed, tree, run), tree.home.shared)
     return [
         _with_risk_of_repeating(tree, run, each.tool, found) for each, found in zip(attempts, findings, strict=True)
     ]
 
 
-def ask_approval(tree: Tree, run: Run, call: ToolCall, finding: Finding) -> InboxItem:
+def ask_approval(tree: Tree, run: Run, call: ToolCall, tool: Tool, finding: Finding) -> InboxItem:
     verdict, values = finding.verdict, [address.text for address in finding.guarded if address.text]
     timeout = verdict.timeout_seconds
-    return open_item(
+    item = open_item(
         tree,
         run,
         ItemKind.APPROVAL,
@@ -101,16 +105,33 @@ def ask_approval(tree: Tree, run: Run, call: ToolCall, finding: Finding) -> Inbo
         owner_may_settle=verdict.owner_may_approve,
         for_operators=verdict.operators_may_approve,
         expires_at=timezone.now() + timedelta(seconds=timeout) if timeout else None,
+        labels=titles_in(tool.input_schema),
+        agent_said=_said_before(run, call),
     )
+    item.name_approvers(verdict.quorums, [tree.owner, *tree.requesters])
+    return item
 
 
-def covers(item: InboxItem, role: str, verdict: Verdict) -> bool:
-    """Whether an approval of the item, by someone of that role, answers all that the verdict asks."""
-    is_entitled = role != Role.MEMBER or verdict.owner_may_approve
-    return verdict.action == Action.ALLOW or (is_entitled and verdict.grounds <= set(item.grounds))
+def _said_before(run: Run, call: ToolCall) -> str:
+    step = Step.objects.filter(run=run.id, number=call.step_number, message_seq__gt=0)
+    answer = Message.objects.filter(transcript=run.transcript_id, seq__in=step.values("message_seq"))
+    said = (answer.values_list("content", flat=True).first() or "").strip()
+    return said if len(said) <= MAX_SAID_ON_CARD else f"…{said[-MAX_SAID_ON_CARD:]}"
 
 
-def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: Collection[str]) -> bool:
+def covers(tree: Tree, item: InboxItem, role: str, verdict: Verdict, voters: Collection[User]) -> bool:
+    """Whether approving the item answers all that the verdict asks. `role` is that of the last of the voters."""
+    if verdict.action == Action.ALLOW:
+        return True
+    if verdict.quorums:
+        others = [voter for voter in voters if voter not in (tree.owner, *tree.requesters)]
+        is_entitled = not unmet(verdict.quorums, others)
+    else:
+        is_entitled = role != Role.MEMBER or verdict.owner_may_approve
+    return is_entitled and verdict.grounds <= set(item.grounds)
+
+
+def _is_offered(call: ToolCall, user: User, allowlist: Allowlist, tools: catalog.Listing) -> bool:
     """Whether the run may use the call's tool. If not, the call is settled with the reason."""
     if obstacle := obstacle_to_tool(call.tool, user, allowlist, tools):
         settle(call, obstacle.status, obstacle.text)
@@ -127,11 +148,12 @@ def _gate(tree: Tree, run: Run, user: User, calls: list[ToolCall], tools: dict[s
             settle(call, obstacle.status, obstacle.text)
         elif finding.verdict.action == Action.ASK and not _is_approved(tree, call, finding.verdict):
             call.approved_as = ""
-            ask_approval(tree, run, call, finding)
+            ask_approval(tree, run, call, tools[call.tool], finding)
 
 
 def _note_marks(tree: Tree, call: ToolCall, finding: Finding) -> None:
     marks = finding.marks
+    call.is_notable |= marks.acts
     if marks.stays_inside:
         call.trust = "" if marks.trusted else Trust.WORKSPACE
         tree.home.has_written_untrusted |= marks.acts and call.untrusted
@@ -144,7 +166,9 @@ def _note_marks(tree: Tree, call: ToolCall, finding: Finding) -> None:
 
 def _is_approved(tree: Tree, call: ToolCall, verdict: Verdict) -> bool:
     approvals = tree.find(InboxItem, call_id=call.id, status=ItemStatus.APPROVED) if call.approved_as else []
-    return bool(approvals) and covers(approvals[-1], call.approved_as, verdict)
+    if not approvals:
+        return False
+    return covers(tree, approvals[-1], call.approved_as, verdict, approvals[-1].voters_now() if verdict.quorums else [])
 
 
 def _recover(tree: Tree, call: ToolCall, tool: Tool | None) -> None:

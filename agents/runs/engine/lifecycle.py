@@ -1,6 +1,7 @@
 """Starting, ending, cancelling, retrying and pausing runs."""
 
 import logging
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -14,16 +15,18 @@ from agents.runs.state import provenance, wakeups
 from agents.runs.state.inbox_items import close_item
 from agents.runs.state.moves import COMPACTION, TURN, kinds
 from agents.runs.state.tree import Tree, locked
-from primer_site.core import access
+from primer_site.core import access, audit
 from primer_site.core.db import fast_rows
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import ROLES, User
 from primer_site.core.runtime import news
+from toolsets.access import toolsets_of
 
 logger = logging.getLogger(__name__)
 
 STOPPED = "Stopped."
+KEPT_AFTER_DELETING = "The call record, the decisions in this log, and usage."
 
 
 def start_run(tree: Tree, kind: str, transcript: Transcript, parent: Run | None = None, **fields: Any) -> Run:
@@ -54,24 +57,30 @@ def start_turn(
     tree: Tree, transcript: Transcript, agent: Agent, parent: Run | None = None, kind: str = TURN, **fields: Any
 ) -> Run:
     pinned_at = tree.home.pinned_at
-    version_id = agent.version_at(pinned_at).pk if pinned_at else agent.current_id
+    version = agent.version_at(pinned_at) if pinned_at else None
+    version_id = version.pk if version else agent.current_id
     chain = [*(parent.chain if parent else ()), agent.id]
-    hide_from_lower_roles(tree, transcript, agent.min_role)
+    narrow_readers(tree, transcript, agent.min_role, (version or agent).tools)
     return start_run(tree, kind, transcript, parent, version_id=version_id, agent_name=agent.id, chain=chain, **fields)
 
 
-def hide_from_lower_roles(tree: Tree, starting: Transcript, role: str) -> None:
-    """An agent or graph that needs this role is starting. Whoever could not run it may not read what it does."""
-    if tree.home.shared and ROLES.index(role) > ROLES.index(tree.home.min_role):
-        for transcript in (tree.home, starting, *tree.find(Transcript, runs__home_id=tree.home.id)):
-            transcript.min_role = role
+def narrow_readers(tree: Tree, starting: Transcript, role: str, tool_ids: Iterable[str]) -> None:
+    """An agent or graph with this role and these tools is starting. Whoever could not run it may not read it."""
+    home = tree.home
+    if not home.shared:
+        return
+    needs = max(role, home.min_role, key=ROLES.index), sorted(toolsets_of(tool_ids).union(home.toolsets))
+    if needs != (home.min_role, home.toolsets):
+        for transcript in (home, starting, *tree.find(Transcript, runs__home_id=home.id)):
+            transcript.min_role, transcript.toolsets = needs
 
 
 def side_transcript(tree: Tree, kind: str, agent: Agent | None = None) -> Transcript:
     """A transcript for a child run. It is seen by whoever sees the home."""
     home = tree.home
     ids = {"id": new_id(kind, 20), "owner_id": home.owner_id, "agent_id": agent.id if agent else None}
-    return tree.add(Transcript(kind=kind, shared=home.shared, min_role=home.min_role, **ids))
+    readers = {name: getattr(home, name) for name in ("shared", "min_role", "toolsets", "token_id")}
+    return tree.add(Transcript(kind=kind, **readers, **ids))
 
 
 def answering_agent(transcript: Transcript, user: User) -> Agent:
@@ -79,7 +88,7 @@ def answering_agent(transcript: Transcript, user: User) -> Agent:
     agent = fast_rows.get(Agent, transcript.agent_id) if transcript.agent_id else None
     if agent is None:
         raise Conflict("The agent has been deleted. Choose another to go on.", "agent_deleted")
-    access.require(user, access.USE, agent)
+    access.require(transcript.acting_as(user), access.USE, agent)
     return agent
 
 
@@ -142,7 +151,7 @@ def _close(tree: Tree, run: Run, status: RunStatus) -> None:
 def _answer_unread(tree: Tree) -> None:
     home = tree.home
     try:
-        start_turn(tree, home, answering_agent(home, home.owner))
+        start_turn(tree, home, answering_agent(home, tree.owner))
     except (Conflict, PermissionDenied) as refusal:
         home.read_seq = home.last_seq
         tree.append(home, MessageRole.NOTICE, f"The last message was not answered. {refusal}", is_error=True)
@@ -170,9 +179,12 @@ def cancel_everything(home_id: str) -> None:
 
 
 @transaction.atomic
-def delete_conversation(home_id: str) -> None:
-    """Stop it, and delete its transcript with those of all its runs. The audit log keeps the decisions."""
+def delete_conversation(home_id: str, actor: User | None = None) -> None:
+    """Stop it, and delete its transcript with those of all its runs. The call record and the audit log stay."""
     cancel_everything(home_id)
+    if actor:
+        kind, owner = Transcript.objects.values_list("kind", "owner__username").get(id=home_id)
+        audit.record(actor, "delete", kind, home_id, {"owner": [owner, None], "kept": [None, KEPT_AFTER_DELETING]})
     Transcript.objects.filter(
         id__in={home_id, *Run.objects.filter(home=home_id).values_list("transcript", flat=True)}
     ).delete()
@@ -193,9 +205,9 @@ def retry_run(run: Run) -> Run:
             raise Conflict("The conversation has moved on since this run failed.", "superseded")
         if run.version and not tree.home.pinned_at:
             # What was wrong may have been the agent, or its settings.
-            _move_to(run, answering_agent(tree.home, run.user))
+            _move_to(run, answering_agent(tree.home, tree.owner))
         elif run.version and run.version.agent:
-            access.require(run.user, access.USE, run.version.agent)
+            access.require(tree.owner, access.USE, run.version.agent)
         reopen(tree, run)
     return run
 
@@ -229,7 +241,7 @@ def compact_now(transcript_id: str) -> Run:
         newest = tree.newest_run(tree.home)
         # The request of a turn that failed stays whole, since it may be retried.
         kept = {"start_seq": newest.start_seq} if newest and newest.status == RunStatus.FAILED else {}
-        return start_turn(tree, tree.home, answering_agent(tree.home, tree.home.owner), None, COMPACTION, **kept)
+        return start_turn(tree, tree.home, answering_agent(tree.home, tree.owner), None, COMPACTION, **kept)
 
 
 def _require_rest(tree: Tree) -> None:

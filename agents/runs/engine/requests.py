@@ -2,18 +2,17 @@
 
 from agents.models import AgentVersion
 from agents.providers.endpoint import Endpoint
-from agents.runs.calls.context import context_of
+from agents.runs.calls.context import tools_of
 from agents.runs.models import Run, Transcript
 from agents.runs.prompt import history
 from agents.runs.prompt.system import system_prompt
 from agents.runs.state.moves import Allowlist, Ask
 from agents.runs.state.tree import Tree
-from toolsets import catalog
 
 
 def build_request(tree: Tree, run: Run, version: AgentVersion, endpoint: Endpoint, allowed: Allowlist) -> Ask:
     transcript = tree.transcript_of(run)
-    tools = catalog.find_tools(allowed.tools, allowed.pins, context_of(tree, run)) if allowed.tools else {}
+    tools = tools_of(tree, run, allowed.tools, allowed.pins) if allowed.tools else {}
     return Ask(
         endpoint=endpoint,
         system=system_prompt(version, transcript),

@@ -15,6 +15,7 @@ from agents.providers.models import Provider
 from agents.providers.transport.advice import with_advice
 from agents.providers.transport.failures import is_refusal
 from agents.runs.calls.gating import advance_calls
+from agents.runs.calls.permission import lost_access
 from agents.runs.calls.results import deliver, settle
 from agents.runs.engine.lifecycle import complete, fail
 from agents.runs.engine.requests import build_request, output_tokens_left
@@ -44,21 +45,25 @@ UNPARSED_CALL = (
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Move | None:
     if tree.home.compaction_id:
         return None
-    if (agent := _agent_of(version_of(run))) is None:
+    if (agent := agent_of(run)) is None:
         fail(tree, run, "agent_deleted", f"The agent {run.agent_name} has been deleted.")
         return None
-    allowed = _allowlist(tree, agent, version_of(run))
+    refusal = lost_access(tree, run, agent)
+    allowed = Allowlist() if refusal else _allowlist(tree, agent, version_of(run))
     if calls := tree.undelivered_calls(run):
         dispatch = advance_calls(tree, run, allowed, in_hand)
         if not all(call.is_settled for call in calls):
             return dispatch
         deliver(tree, run)
+    if refusal:
+        fail(tree, run, "not_allowed", refusal)
+        return None
     return ask_or_stop(tree, run, allowed)
 
 
 def allowlist(tree: Tree, run: Run) -> Allowlist:
-    agent = _agent_of(version_of(run))
-    return _allowlist(tree, agent, version_of(run)) if agent else Allowlist()
+    agent = agent_of(run)
+    return _allowlist(tree, agent, version_of(run)) if agent and not lost_access(tree, run, agent) else Allowlist()
 
 
 def ask_or_stop(tree: Tree, run: Run, allowed: Allowlist) -> Ask | None:
@@ -90,7 +95,8 @@ def _version(version_id: int) -> AgentVersion:
     return AgentVersion.objects.get(pk=version_id)
 
 
-def _agent_of(version: AgentVersion) -> Agent | None:
+def agent_of(run: Run) -> Agent | None:
+    version = version_of(run)
     agent = fast_rows.get(Agent, version.agent_name)
     # An agent made later under the same id is another agent.
     return agent if agent and agent.created_at <= version.created_at else None
@@ -175,7 +181,7 @@ def store_error(tree: Tree, run: Run, move: Ask | Compact, error: ModelError, be
 
 
 def _fail_with(tree: Tree, run: Run, error: ModelError) -> None:
-    fail(tree, run, error.code, with_advice(error.code, error.detail, run.user.role))
+    fail(tree, run, error.code, with_advice(error.code, error.detail, tree.owner.role))
 
 
 def record_unseen_step(tree: Tree, run: Run, reply: Reply) -> None:

@@ -19,6 +19,7 @@ from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import COMPACTION
 from agents.runs.state.tree import Tree, locked
 from agents.runs.state.wakeups import wake
+from toolsets.gate.quorums import ONE_OPERATOR, as_stored, from_stored, merged
 
 GO_ON = (
     "This run was unfinished in the backup that was restored, and may have gone on since. "
@@ -33,6 +34,8 @@ def hold_unfinished_runs() -> None:
     for item in InboxItem.objects.open().filter(kind=ItemKind.APPROVAL, call__isnull=False):
         item.why, item.grounds = f"{AFTER_RESTORE} {item.why}".strip(), [*item.grounds, RESTORED]
         item.owner_may_settle, item.for_operators = False, True
+        if item.quorums:
+            item.quorums, item.voters = as_stored(merged([*from_stored(item.quorums), ONE_OPERATOR])), []
         item.save()
     for compaction in Run.objects.filter(kind=COMPACTION, status__in=LIVE):
         with locked(compaction.home_id) as tree:

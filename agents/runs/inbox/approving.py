@@ -5,8 +5,9 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 
+from agents.runs.access import OWN_REQUEST
 from agents.runs.calls import gating
-from agents.runs.calls.context import context_of
+from agents.runs.calls.context import tools_of
 from agents.runs.calls.results import settle
 from agents.runs.models import CallStatus, InboxItem, Run, ToolCall
 from agents.runs.state import provenance
@@ -16,8 +17,8 @@ from agents.runs.state.tree import Tree
 from agents.runs.state.wakeups import wake
 from primer_site.core.errors import Conflict
 from primer_site.core.models import Role, User
-from toolsets import catalog
 from toolsets.gate.checks import Action, Attempt, Finding
+from toolsets.gate.quorums import from_stored
 
 
 class Withdrawn(Conflict):
@@ -26,28 +27,45 @@ class Withdrawn(Conflict):
     code = "withdrawn"
 
 
-def approve_call(tree: Tree, item: InboxItem, person: User, arguments: dict[str, Any] | None) -> Withdrawn | None:
-    """Let the call go on, with `arguments` if they are given. Otherwise the item is withdrawn, and this says why."""
+def approve_call(
+    tree: Tree, item: InboxItem, person: User, arguments: dict[str, Any] | None
+) -> Withdrawn | InboxItem | None:
+    """Let the call go on, with `arguments` if they are given, and return None.
+
+    Otherwise it returns the item on which others must still agree, or says why this one was withdrawn.
+    """
+    if person.username in item.voters:
+        raise Conflict("You have already approved this. It waits for someone else.", "already_approved")
+    if item.quorums and person in tree.requesters:
+        raise PermissionDenied(OWN_REQUEST)
     run, call = tree.get(Run, item.run_id), tree.get(ToolCall, str(item.call_id))
     allowlist = kinds[run.kind].allowlist(tree, run)
-    tools = catalog.find_tools([call.tool], allowlist.pins, context_of(tree, run, call.id))
-    if obstacle := gating.obstacle_to_tool(call.tool, run.user, allowlist, tools):
+    tools = tools_of(tree, run, [call.tool], allowlist.pins, call.id)
+    if obstacle := gating.obstacle_to_tool(call.tool, tree.owner, allowlist, tools):
         return _deny(tree, item, person, obstacle)
     is_edit = arguments is not None and _differ(arguments, call.arguments)
-    people, asked = ([run.user, person], arguments or {}) if is_edit else ([run.user], call.arguments)
+    people, asked = ([tree.owner, person], arguments or {}) if is_edit else ([tree.owner], call.arguments)
     (finding,) = gating.examine(tree, run, people, [Attempt(tools[call.tool], asked, call.untrusted)])
+    verdict = finding.verdict
     if is_edit:
         _edit(item, call, person, finding)
     elif obstacle := gating.obstacle_in(finding):
         return _deny(tree, item, person, obstacle)
-    if not gating.covers(item, person.role, finding.verdict):
-        because = finding.verdict.reason or "Its policy has changed."
-        withdraw_item(tree, item, f"It is asked again, for a new reason. {because}", person)
-        gating.ask_approval(tree, run, call, finding)
-        return Withdrawn(item.reason, "replaced")
-    provenance.note_approved(tree, finding.guarded)
-    call.status, call.approved_as = CallStatus.PENDING, person.role
-    return None
+    if gating.covers(tree, item, person.role, verdict, [*item.voters_now(), person]):
+        provenance.note_approved(tree, finding.guarded)
+        call.status, call.approved_as = CallStatus.PENDING, person.role
+        return None
+    has_new_reason = not verdict.grounds <= set(item.grounds)
+    if is_edit and not has_new_reason:
+        withdraw_item(tree, item, f"{person.username} edited its arguments, so it is asked again.", person)
+        return gating.ask_approval(tree, run, call, tools[call.tool], finding)
+    if not has_new_reason and verdict.quorums and verdict.quorums == from_stored(item.quorums):
+        return item
+    withdraw_item(
+        tree, item, f"It is asked again, for a new reason. {verdict.reason or 'Its policy has changed.'}", person
+    )
+    gating.ask_approval(tree, run, call, tools[call.tool], finding)
+    return Withdrawn(item.reason, "replaced")
 
 
 def _differ(these: dict[str, Any], those: dict[str, Any]) -> bool:
@@ -69,10 +87,13 @@ def _edit(item: InboxItem, call: ToolCall, person: User, finding: Finding) -> No
     if verdict.action == Action.BLOCK:
         detail = f"A policy blocks the call with these arguments. {verdict.reason}".strip()
         raise ValidationError({"arguments": ValidationError(detail, "blocked")})
-    if verdict.action == Action.ASK and not verdict.owner_may_approve and not person.has_role(Role.OPERATOR):
+    needs_operator = verdict.action == Action.ASK and not (verdict.owner_may_approve or verdict.quorums or item.quorums)
+    if needs_operator and not person.has_role(Role.OPERATOR):
         raise PermissionDenied("With these arguments, an operator must decide.")
     if call.asked_arguments is None:
         call.asked_arguments = call.arguments
     call.arguments = item.edited_arguments = finding.arguments
+    # They agreed to other arguments.
+    item.voters = []
     # Whoever wrote the arguments has agreed to what the policy and the guard make of them.
     item.grounds = sorted({*item.grounds, *verdict.grounds_in_arguments})

@@ -21,6 +21,7 @@ from primer_site.core.errors import Conflict, Gone, TooLarge
 from primer_site.core.models import User
 from primer_site.core.registry import Registry
 from primer_site.core.runtime.time_limits import computing_outside
+from toolsets.gate.quorums import from_stored
 
 TIMED_OUT = "Nobody decided before the timeout."
 
@@ -40,6 +41,7 @@ item_handlers: Registry[ItemHandler] = Registry()
 def decide(
     item: InboxItem, person: User, approve: bool, arguments: dict[str, Any] | None = None, reason: str = ""
 ) -> InboxItem:
+    """Gives the item, which is still open while others must agree. After an edit, that is a new one."""
     if len(reason) > limits.MAX_REASON_LENGTH:
         raise ValidationError({"reason": f"A reason may have {limits.MAX_REASON_LENGTH:,} characters."})
     if item.is_open and item.expires_at and item.expires_at <= timezone.now():
@@ -58,8 +60,11 @@ def _decide(
         item = _open_for(tree, item, person)
         if item.kind == ItemKind.QUESTION:
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
-        if approve and item.call_id and (withdrawn := approve_call(tree, item, person, arguments)):
-            return withdrawn
+        if approve and item.call_id and (held_up := approve_call(tree, item, person, arguments)):
+            if isinstance(held_up, InboxItem) and (held_up is item or _counts_on(held_up, person)):
+                held_up.note_decision(person, approve=True)
+                _audit(held_up, person, "approve", reason)
+            return held_up
         if approve and (handler := item_handlers.get(item.kind)):
             handler.before_approval(tree, item)
             if not item.is_open:
@@ -67,6 +72,10 @@ def _decide(
             item.edited_arguments = arguments or None
         _apply(tree, item, person, approve, reason)
     return item
+
+
+def _counts_on(item: InboxItem, editor: User) -> bool:
+    return editor.username not in item.barred and any(each.admits(editor) for each in from_stored(item.quorums))
 
 
 def expire(item: InboxItem) -> None:
@@ -120,6 +129,8 @@ def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
 
 def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
     item.reason, follows_restore = reason, item.id == tree.home.restore_item_id
+    if person:
+        item.note_decision(person, approve)
     close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
     if item.call_id:
         if not approve:
@@ -131,6 +142,10 @@ def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reas
     elif handler := item_handlers.get(item.kind):
         handler.after_decision(tree, item)
     wake(tree.get(Run, item.run_id))
+    _audit(item, person, "approve" if approve else "reject", reason)
+
+
+def _audit(item: InboxItem, person: User | None, action: str, reason: str) -> None:
     changes = {
         "run": [None, item.run_id],
         "tool": [None, item.tool],
@@ -140,4 +155,4 @@ def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reas
         "reason": [None, reason],
     }
     changes = {name: pair for name, pair in changes.items() if pair[1] not in (None, "")}
-    audit.record(person, "approve" if approve else "reject", "inbox", item.id, changes)
+    audit.record(person, action, "inbox", item.id, changes)

@@ -1,3 +1,4 @@
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from django.db import models
@@ -7,8 +8,10 @@ from django.utils import timezone
 
 from agents.runs.models.runs import Run, ToolCall
 from primer_site.core import access
-from primer_site.core.fields import JSONText
+from primer_site.core.fields import IdList, JSONText, SearchText
 from primer_site.core.models import User
+from toolsets.gate import quorums
+from toolsets.gate.quorums import Quorum
 from toolsets.gate.rules import AFTER_UNTRUSTED
 
 
@@ -38,7 +41,11 @@ class InboxQuerySet(models.QuerySet["InboxItem"]):
 
     def awaiting(self, user: User) -> Self:
         """The open items that this person can settle."""
-        return self.open().filter(access.condition(user, access.DECIDE, self.model))
+        return (
+            self.open()
+            .filter(access.condition(user, access.DECIDE, self.model))
+            .exclude(voters__overlaps=[user.username])
+        )
 
 
 class InboxItem(models.Model):
@@ -51,10 +58,19 @@ class InboxItem(models.Model):
     # False for a question, or an ask of the guard alone, in a private conversation.
     for_operators = models.BooleanField(default=True)
     owner_may_settle = models.BooleanField(default=False)
+    # Where approvers are named: all who must agree, every group among them, and the usernames of those who asked.
+    quorums = JSONText(default=list)
+    approver_groups = IdList()
+    barred = IdList()
+    search_text = SearchText()
     chain = JSONText(default=list)
 
     tool = models.TextField(blank=True)
     arguments = JSONText(null=True, blank=True)
+    # By an argument's path, its title in the tool's schema.
+    labels = JSONText(default=dict)
+    # The text of the answer that asked for the call.
+    agent_said = models.TextField(blank=True)
     question = models.TextField(blank=True)
     choices = JSONText(default=list)
     # Why a person is asked: the policy, its rule's CEL, and the reason in words.
@@ -68,7 +84,10 @@ class InboxItem(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
 
-    # Empty when a timeout or the end of the run closed it.
+    # Each is {user, decision, at}. The voters are those of them who agreed to the arguments as they now stand.
+    decisions = JSONText(default=list)
+    voters = IdList()
+    # Whoever closed it. Empty when a timeout or the end of the run did.
     decided_by = models.CharField(max_length=150, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     edited_arguments = JSONText(null=True, blank=True)
@@ -106,6 +125,28 @@ class InboxItem(models.Model):
     def why_besides_guard(self) -> str:
         """A card shows the guard's reason in its own way. That reason always comes last."""
         return self.why.partition(AFTER_UNTRUSTED)[0].strip() if self.guard else self.why
+
+    def name_approvers(self, needed: Sequence[Quorum], requesters: Iterable[User]) -> None:
+        self.quorums = quorums.as_stored(needed)
+        self.approver_groups = sorted({group for quorum in needed for group in quorum.groups})
+        self.barred = [person.username for person in requesters] if needed else []
+
+    def note_decision(self, person: User, approve: bool) -> None:
+        decision = {"user": person.username, "decision": "approve" if approve else "reject"}
+        self.decisions = [*self.decisions, decision | {"at": timezone.now().isoformat().replace("+00:00", "Z")}]
+        if approve:
+            self.voters = [*self.voters, person.username]
+
+    def voters_now(self) -> list[User]:
+        """As they are now, since someone who has left a group no longer counts for it."""
+        return list(User.objects.filter(username__in=self.voters)) if self.voters else []
+
+    @property
+    def waiting_for(self) -> str:
+        """Where approvers are named, such as "one of finance"."""
+        if not (self.is_open and self.quorums):
+            return ""
+        return quorums.in_words(quorums.unmet(quorums.from_stored(self.quorums), self.voters_now()))
 
     @property
     def is_open(self) -> bool:

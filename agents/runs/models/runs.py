@@ -221,6 +221,8 @@ class ToolCall(models.Model):
     # What the model had asked for, if an approver changed it.
     asked_arguments = JSONText(null=True, blank=True)
     status = models.CharField(max_length=10, choices=CallStatus, default=CallStatus.PENDING)
+    # Its tool changes or sends something, or a person was asked about it.
+    is_notable = models.BooleanField(default=False)
     # The role of whoever approved it.
     approved_as = models.CharField(max_length=10, blank=True)
     # Whether it was asked for after untrusted text. If so, the fields of each address that nobody had named.

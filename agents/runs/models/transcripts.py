@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from agents.models import Agent
-from primer_site.core.fields import JSONText
-from primer_site.core.models import Role, User
+from primer_site.core.fields import IdList, JSONText
+from primer_site.core.models import Role, TokenLimit, User
 
 
 class Transcript(models.Model):
@@ -15,6 +17,11 @@ class Transcript(models.Model):
     shared = models.BooleanField(default=False, help_text="Operators see it too.")
     # On a shared one: the highest role that an agent or graph which has run in it needs. Lower roles cannot read it.
     min_role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
+    # On a shared one: the toolsets of all that has run in it. Whoever may not use one of them cannot read it.
+    toolsets = IdList()
+    # The limited token that started it, and the agents that the token allows. Its runs keep to those.
+    token_id = models.CharField(max_length=128, blank=True)
+    token_agents = IdList()
     # The ids of the users other than the owner who fired or steered it. Each call is gated as each of them too.
     requesters = JSONText(default=list)
     # Who answers next.
@@ -66,6 +73,16 @@ class Transcript(models.Model):
     @property
     def shown_run_id(self) -> str:
         return self.compaction_id or self.newest_run_id
+
+    @staticmethod
+    def owned_by(user: User) -> dict[str, Any]:
+        """The fields that make a new one this user's."""
+        limit = {"token_id": user.limit.token_id, "token_agents": user.limit.agents} if user.limit else {}
+        return {"owner": user, **limit}
+
+    def acting_as(self, owner: User) -> User:
+        """The owner, with no more rights than the token that started it."""
+        return owner.limited_by(TokenLimit(self.token_id, self.token_agents) if self.token_id else None)
 
     def add_requester(self, person: User) -> None:
         if person.pk not in (self.owner_id, *self.requesters):

@@ -31,9 +31,9 @@ class DecisionForm(forms.Form):
             raise forms.ValidationError("The arguments must be a JSON object.")
         return arguments
 
-    def settle(self, item: InboxItem, person: User) -> None:
+    def settle(self, item: InboxItem, person: User) -> InboxItem:
         fields = self.cleaned_data
-        decisions.decide(item, person, fields["decision"] != "reject", fields["arguments"], fields["reason"])
+        return decisions.decide(item, person, fields["decision"] != "reject", fields["arguments"], fields["reason"])
 
 
 class BudgetDecisionForm(DecisionForm):
@@ -46,5 +46,5 @@ class BudgetDecisionForm(DecisionForm):
 class AnswerForm(forms.Form):
     answer = TypedText(strip=False, required=False)
 
-    def settle(self, item: InboxItem, person: User) -> None:
-        decisions.answer(item, person, self.cleaned_data["answer"])
+    def settle(self, item: InboxItem, person: User) -> InboxItem:
+        return decisions.answer(item, person, self.cleaned_data["answer"])

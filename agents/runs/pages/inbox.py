@@ -4,14 +4,16 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import BadRequest, PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django_htmx.http import trigger_client_event
 
 from agents.runs import limits
+from agents.runs.inbox import bulk
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, ToolCall
 from agents.runs.pages.arguments import with_marks
 from agents.runs.pages.cards import items_for
@@ -19,21 +21,45 @@ from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
 from agents.runs.state import provenance
 from primer_site.core import access
 from primer_site.core.errors import Refusal
-from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
+from primer_site.core.text import storable
+from primer_site.core.views import Filter, ListView, RoleRequired, go_to, is_htmx
 from primer_site.core.web.submit_once import if_repeated
 
 KIND = Filter("kind", "Kind", ItemKind.choices)
 FORMS: dict[str, Any] = {ItemKind.QUESTION: AnswerForm, ItemKind.BUDGET: BudgetDecisionForm}
 
 
+# The dropdowns offer what is found in this many of the items, so that they cost the same however many wait.
+ITEMS_READ_FOR_FILTERS = 200
+FILTERED_BY = {"tool": "tool", "agent": "run__agent_name", "requester": "owner__username"}
+
+
 class Inbox(ListView):
     template_name = "runs/inbox.html"
-    search_fields = ["tool", "question", "why", "run__agent_name", "owner__username"]
-    filters = [KIND]
-    page_size = 20
+    search_fields = ["search_text"]
 
     def get_queryset(self) -> QuerySet[InboxItem]:
         return items_for(self.user).filter(status=ItemStatus.OPEN).order_by("created_at")
+
+    def get_filters(self) -> list[Filter]:
+        has_bar = self.request.headers.get("HX-Target") != "results"
+        found = list(self.get_queryset().values(*FILTERED_BY.values())[:ITEMS_READ_FOR_FILTERS]) if has_bar else []
+        filters = []
+        for name, lookup in FILTERED_BY.items():
+            values = {storable(self.request.GET.get(name, "")), *(row[lookup] for row in found)} - {""}
+            filters.append(Filter(name, name.title(), [(value, value) for value in sorted(values)], lookup))
+        return [*filters, KIND]
+
+
+class DecideMany(RoleRequired):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        decision, ids = request.POST.get("decision"), request.POST.getlist("items")
+        if decision not in ("approve", "reject") or len(ids) > limits.MAX_DECIDED_AT_ONCE:
+            raise BadRequest(f"Approve or reject at most {limits.MAX_DECIDED_AT_ONCE} items.")
+        reason = storable(request.POST.get("reason", ""))
+        outcomes = bulk.decide_many(map(storable, ids), self.user, decision == "approve", reason)
+        shown = render(request, "runs/cards/outcomes.html", {"outcomes": outcomes})
+        return if_repeated(shown, go_to(request, reverse("runs:inbox")))
 
 
 class History(ListView):
@@ -69,7 +95,7 @@ class ItemCard(RoleRequired):
         form = FORMS.get(item.kind, DecisionForm)(request.POST)
         try:
             if form.is_valid():
-                form.settle(item, self.user)
+                pk = form.settle(item, self.user).pk
         except ValidationError as error:
             form.add_error(None, error.messages)
         except (Refusal, PermissionDenied) as refusal:

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from agents.access import may_read_prompts
 from agents.models import AgentVersion
 from agents.runs.models import Message, Run, RunStatus, Step
 from agents.runs.pages.cards import open_under
@@ -61,7 +62,7 @@ class StepDetail(RoleRequired):
             left_out = 0 if "all" in request.GET else max(len(sent) - MESSAGES_SHOWN, 0)
             context |= {
                 "version": version,
-                "system": system_prompt(version, step.run.transcript),
+                "system": system_prompt(version, step.run.transcript) if may_read_prompts(self.user) else "",
                 "tools": [tool for tool in version.tools if tool not in step.tools_left_out],
                 "sent": sent[left_out:],
                 "left_out": left_out,

@@ -6,19 +6,40 @@ from typing import Any
 from agents.runs.limits import MAX_RESULT_IN_FRAME
 from agents.runs.models import InboxItem, Message, Run, ToolCall
 from agents.runs.serializers import call_json, item_json, message_json, run_json
+from primer_site.core.models import Role, User
 from primer_site.core.registry import Registry
 from primer_site.core.runtime.news import Event
 
 OPERATORS_TOPIC = "inbox.operators"
+ADMINS_TOPIC = "inbox.admins"
 
 # Higher apps add to these. Each is called in the transaction that made the change, and must not change runs.
 on_run_status: Registry[Callable[[Run], None]] = Registry()
 on_call_status: Registry[Callable[[Run, ToolCall], None]] = Registry()
 on_item_status: Registry[Callable[[InboxItem], None]] = Registry()
+# One of its approvers has agreed, and it waits for more.
+on_item_vote: Registry[Callable[[InboxItem], None]] = Registry()
+# Given the approval that changed with the call, if one did. Unlike the others, it fails the transaction if it raises.
+on_call_change: Registry[Callable[[Run, ToolCall, InboxItem | None], None]] = Registry()
 
 
 def inbox_topic(user_id: int) -> str:
     return f"inbox.user{user_id}"
+
+
+def group_topic(group_id: str) -> str:
+    return f"inbox.group.{group_id}"
+
+
+def topics_of(item: InboxItem) -> list[str]:
+    topics = [inbox_topic(item.owner_id), *map(group_topic, item.approver_groups)]
+    return [*topics, OPERATORS_TOPIC] if item.for_operators else [*topics, ADMINS_TOPIC] if item.quorums else topics
+
+
+def topics_for(user: User) -> list[str]:
+    by_role = {OPERATORS_TOPIC: Role.OPERATOR, ADMINS_TOPIC: Role.ADMIN}
+    own = [inbox_topic(user.pk), *map(group_topic, user.group_ids)]
+    return [*own, *(topic for topic, role in by_role.items() if user.has_role(role))]
 
 
 def message_event(message: Message) -> Event:

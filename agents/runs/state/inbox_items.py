@@ -9,15 +9,18 @@ from agents.runs.state.tree import Tree
 from primer_site.core import audit
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
+from primer_site.core.text import search_text
 
 
 def open_item(tree: Tree, run: Run, kind: ItemKind, call: ToolCall | None = None, **fields: Any) -> InboxItem:
     if call:
         call.status = CallStatus.PARKED
+        call.is_notable |= kind == ItemKind.APPROVAL
         fields |= {"call_id": call.id, "tool": call.tool, "arguments": call.arguments}
     for above in tree.lineage(run):
         above.open_items += 1
     item = InboxItem(id=new_id("item", 20), kind=kind, run_id=run.id, owner_id=run.user_id, chain=run.chain, **fields)
+    item.search_text = search_text(item.tool, item.question, item.why, run.name, tree.owner.username, item.arguments)
     return tree.add(item)
 
 

@@ -99,6 +99,8 @@ class RunKind:
     # Called on a failed run that has just been queued again.
     retried: Callable[[Tree, Run], None] = lambda tree, run: None
     allowlist: Callable[[Tree, Run], Allowlist] = lambda tree, run: Allowlist()
+    # The agent or graph that the run's user must still be allowed to run, if there is one.
+    definition: Callable[[Run], Any] = lambda run: None
 
 
 TURN, COMPACTION, REPLAY = "turn", "compaction", "replay"

@@ -42,7 +42,12 @@ class Tree:
     @cached_property
     def owner(self) -> User:
         """The user as whom every run of the tree acts."""
-        return cast(User, fast_rows.get(User, self.home.owner_id))
+        return self.home.acting_as(cast(User, fast_rows.get(User, self.home.owner_id)))
+
+    @cached_property
+    def requesters(self) -> list[User]:
+        """Whoever else fired or steered it."""
+        return list(User.objects.filter(id__in=self.home.requesters)) if self.home.requesters else []
 
     def get(self, model: type[R], row_id: str) -> R:
         if row_id in self._rows:
@@ -125,6 +130,7 @@ class Tree:
         for run in runs:
             run.revision += 1
         self.save()
+        self._record_calls(changed)
         for row in changed:
             if isinstance(row, ToolCall):
                 self._events.append(announcements.call_event(row))
@@ -140,13 +146,22 @@ class Tree:
         for run in runs:
             tell_each(announcements.on_run_status, run)
 
+    def _record_calls(self, changed: list[Row]) -> None:
+        calls: dict[str, InboxItem | None] = {row.id: None for row in changed if isinstance(row, ToolCall)}
+        # Where an item has replaced another, the newer comes later.
+        calls |= {row.call_id: row for row in changed if isinstance(row, InboxItem) and row.call_id}
+        for call_id, item in calls.items():
+            call = self.get(ToolCall, call_id)
+            for record in announcements.on_call_change:
+                record(self.get(Run, call.run_id), call, item)
+
     def _announce_item(self, item: InboxItem) -> None:
         event = announcements.item_event(item)
         self._events.append(event)
-        news.publish(announcements.inbox_topic(item.owner_id), event)
-        if item.for_operators:
-            news.publish(announcements.OPERATORS_TOPIC, event)
-        tell_each(announcements.on_item_status, item)
+        for topic in announcements.topics_of(item):
+            news.publish(topic, event)
+        is_vote = item.is_open and item.id in self._first_status
+        tell_each(announcements.on_item_vote if is_vote else announcements.on_item_status, item)
 
     def announce(self, event: news.Event) -> None:
         """Send a frame of your own to the home transcript's sockets."""
@@ -165,6 +180,8 @@ def _columns(model: Any) -> list[tuple[str, bool]]:
 
 
 def _status(row: Row) -> str:
+    if isinstance(row, InboxItem):
+        return f"{row.status} {len(row.decisions)}"
     return row.status_shown if isinstance(row, Run) else getattr(row, "status", "")
 
 

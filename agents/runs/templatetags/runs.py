@@ -13,15 +13,17 @@ from django.utils.text import Truncator
 
 from agents.providers.transport.advice import ADVICE
 from agents.runs import limits
-from agents.runs.models import InboxItem, Run, Transcript
+from agents.runs.models import InboxItem, ItemKind, Run, Transcript
 from agents.runs.pages import timeline
-from agents.runs.pages.arguments import fields_of, in_words, with_marks
+from agents.runs.pages.arguments import fields_of, gist_of, in_words, with_marks
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
 from agents.runs.state.transcript_kinds import transcript_kinds
 from primer_site.core import access
+from primer_site.core.groups.models import members_of
 from primer_site.core.models import User
 from toolsets.contract import SEPARATOR
+from toolsets.gate.quorums import from_stored, unmet
 
 register = template.Library()
 
@@ -50,6 +52,7 @@ def item_card(context: template.Context, item: InboxItem) -> SafeString:
     card = {name: context.get(name) for name in ("user", "csrf_token", "problem", "typed")} | {
         "item": item,
         "may_settle": item.is_open and access.may(context["user"], access.DECIDE, item),
+        "has_voted": context["user"].username in item.voters,
         "max_reason_length": limits.MAX_REASON_LENGTH,
     }
     return render_to_string([f"runs/cards/{item.kind}.html", "runs/cards/approval.html"], card)
@@ -111,13 +114,45 @@ def gist(arguments: dict[str, Any]) -> str:
 
 @register.inclusion_tag("runs/cards/arguments.html")
 def argument_fields(item: InboxItem, arguments: dict[str, Any]) -> dict[str, Any]:
-    return {"fields": fields_of(arguments, item.guard["values"] if item.guard else ())}
+    return {"fields": fields_of(arguments, item.guard["values"] if item.guard else (), item.labels)}
+
+
+register.filter("one_line", gist_of)
+
+
+@register.filter
+def summary(item: InboxItem) -> str:
+    """The second line of its row in the Inbox."""
+    return (
+        gist_of(item.arguments)
+        if item.kind == ItemKind.APPROVAL and item.call_id
+        else Truncator(item.question).chars(140)
+    )
+
+
+@register.filter
+def may_decide(user: User, item: InboxItem) -> bool:
+    """Whether it can be decided from a list. A question takes an answer, and a budget an amount."""
+    return item.kind == ItemKind.APPROVAL and user.username not in item.voters and access.may(user, access.DECIDE, item)
+
+
+@register.filter
+def spelt_out(text: str) -> SafeString:
+    return with_marks(text)
+
+
+@register.simple_tag
+def approvers_left(item: InboxItem) -> list[str]:
+    """The names of those who could still approve it, where groups are named."""
+    needed = [each for each in unmet(from_stored(item.quorums), item.voters_now()) if each.groups]
+    people = members_of(item.approver_groups).exclude(username__in=[*item.barred, *item.voters])
+    return [person.username for person in people if any(quorum.admits(person) for quorum in needed)]
 
 
 @register.filter
 def tool_in_words(tool_id: str) -> str:
     toolset, _, name = tool_id.partition(SEPARATOR)
-    return f"{in_words(name)} ({toolset})"
+    return f"{in_words(name)} ({toolset})" if name else tool_id
 
 
 @register.filter

@@ -1,7 +1,7 @@
 """The rows of bridges and their deliveries."""
 
 from chats.bridges.models.bridges import FIELDS_OF, REQUIRED_BY, SMTP_PORTS, Bridge, Event, Kind, bridges_of
-from chats.bridges.models.deliveries import Delivery, DeliveryStatus
+from chats.bridges.models.deliveries import Delivery, DeliveryStatus, HeldMail
 from chats.bridges.models.slack import LinkCode, SlackEvent, SlackLink, SlackThread
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Delivery",
     "DeliveryStatus",
     "Event",
+    "HeldMail",
     "Kind",
     "LinkCode",
     "SlackEvent",

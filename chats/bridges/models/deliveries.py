@@ -53,3 +53,16 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return self.reference
+
+
+class HeldMail(models.Model):
+    """An inbox item that someone is to be told of later, in one mail with the others that are due by then."""
+
+    bridge = models.ForeignKey(Bridge, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
+    to = models.CharField(max_length=254)
+    item_id = models.CharField(max_length=40)
+    is_reminder = models.BooleanField(default=False)
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.item_id} for {self.to}"

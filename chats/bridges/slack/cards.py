@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from agents.runs.models import InboxItem, ItemKind
 from chats.bridges import limits
 from chats.bridges.slack.text import FENCE, escape, pieces
-from chats.bridges.wording import arguments_of, headline
+from chats.bridges.wording import approvers_of, arguments_of, headline, outcome_of
 
 APPROVE, REJECT, CHOICE = "approve", "reject", "choice-"
 
@@ -40,10 +40,11 @@ def _body(item: InboxItem) -> str:
 
 
 def _state(item: InboxItem, in_its_thread: bool) -> str:
+    if approvers := approvers_of(item):
+        return escape(approvers)
     if item.is_open:
         return "You can type an answer in this thread." if in_its_thread and item.kind == ItemKind.QUESTION else ""
-    by = f" by {item.decided_by}" if item.decided_by else ""
-    return escape(f"{item.get_status_display()}{by}. {Truncator(item.reason).chars(300)}".strip())
+    return escape(outcome_of(item))
 
 
 def _buttons(item: InboxItem, is_whole: bool) -> list[dict[str, Any]]:

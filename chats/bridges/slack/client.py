@@ -35,7 +35,8 @@ async def send(delivery: Delivery) -> str:
     if delivery.replaces:
         if not delivery.replaces.receipt:
             raise NotDelivered("The message that it would update was never delivered.", final=True)
-        arguments["ts"] = delivery.replaces.receipt
+        channel, _, arguments["ts"] = delivery.replaces.receipt.rpartition(" ")
+        arguments["channel"] = channel or arguments["channel"]
     token, url = delivery.bridge.token, delivery.bridge.real_url or AsyncWebClient.BASE_URL
     async with client_session(timeout=aiohttp.ClientTimeout(limits.SEND_SECONDS)) as session:
         # The SDK's own retries would not outlast a restart, and could not be seen.
@@ -44,7 +45,9 @@ async def send(delivery: Delivery) -> str:
             response = await slack.api_call(arguments.pop("method"), json=arguments)
         except SlackApiError as error:
             raise _failure(error.response) from None
-    return response.get("ts", "")
+    # A message to a person lands in a channel of its own, which an update must name.
+    is_elsewhere = response.get("ts") and response.get("channel", delivery.to) != delivery.to
+    return f"{response['channel']} {response['ts']}" if is_elsewhere else response.get("ts", "")
 
 
 def _failure(response: Any) -> NotDelivered:

@@ -7,7 +7,8 @@ from agents.runs.models import InboxItem, Message, MessageRole, Run, RunStatus
 from agents.runs.state.moves import TURN
 from chats.bridges import limits
 from chats.bridges.deliveries import queue
-from chats.bridges.models import Bridge, Delivery, Event, Kind, SlackThread
+from chats.bridges.models import Bridge, Delivery, Event, Kind, SlackLink, SlackThread
+from chats.bridges.recipients import deciders_of
 from chats.bridges.slack import text
 from chats.bridges.slack.cards import card
 from chats.models import CHAT
@@ -43,11 +44,18 @@ def _outcome(run: Run) -> str:
 
 
 def show_item(item: InboxItem) -> None:
-    if not (bridges := list(Bridge.objects.listening().filter(kind=Kind.SLACK))):
-        return
-    if item.is_open:
+    if not item.is_open:
+        update_cards(item)
+    elif bridges := _slack_bridges():
         _post_cards(item, bridges)
-        return
+
+
+def _slack_bridges() -> list[Bridge]:
+    return list(Bridge.objects.listening().filter(kind=Kind.SLACK))
+
+
+def update_cards(item: InboxItem) -> None:
+    bridges = _slack_bridges()
     for posted in Delivery.objects.filter(about=item.id, event=Event.INBOX_OPENED, bridge__in=bridges):
         bridge = next(bridge for bridge in bridges if bridge.id == posted.bridge_id)
         update = {"method": "chat.update", "parse": "none"} | card(item, bridge.link(item.get_absolute_url()))
@@ -63,6 +71,14 @@ def _post_cards(item: InboxItem, bridges: list[Bridge]) -> None:
             _post(bridge, Event.INBOX_OPENED, thread.channel, message, about=item.id)
         if bridge.channel and item.for_operators:
             _post(bridge, Event.INBOX_OPENED, bridge.channel, card(item, link), about=item.id)
+    # The operators' channel must not see what only a group may decide, so its members each get a direct message.
+    if item.approver_groups:
+        bridge = next((each for each in bridges if thread and each.id == thread.bridge_id), bridges[0])
+        approvers = [user for user in deciders_of(item) if not set(user.group_ids).isdisjoint(item.approver_groups)]
+        for slack_user in SlackLink.objects.filter(user__in=approvers).values_list("slack_user", flat=True):
+            _post(
+                bridge, Event.INBOX_OPENED, slack_user, card(item, bridge.link(item.get_absolute_url())), about=item.id
+            )
 
 
 def whisper(bridge: Bridge, channel: str, slack_user: str, words: str, thread_ts: str = "") -> None:

@@ -3,10 +3,10 @@ import csv
 from django.http import HttpResponse
 
 from primer_site.console.usage.report import Report
+from primer_site.core.text import as_spreadsheet_text
 
 KEY = ("day", "agent", "model", "user")
 COUNTS = ("calls", "input_tokens", "output_tokens", "estimated_calls", "unpriced_calls", "failures")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_csv(report: Report) -> HttpResponse:
@@ -18,10 +18,5 @@ def as_csv(report: Report) -> HttpResponse:
     for key, total in sorted(report.totals_by(*KEY).items()):
         cost = "unknown" if total.cost is None else f"{total.cost:.8f}"
         counts = (getattr(total, name) for name in COUNTS)
-        writer.writerow([*map(_as_text, key), *counts, f"{total.seconds:.3f}", cost])
+        writer.writerow([*map(as_spreadsheet_text, key), *counts, f"{total.seconds:.3f}", cost])
     return response
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a username such as @SUM."""
-    return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell

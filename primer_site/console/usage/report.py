@@ -3,16 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import product
 from typing import Any
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 from rest_framework import serializers
 
 from agents.budgets.ledger import Line, Total, lines_between, total_of
 from primer_site.core.models import Role, User
 from primer_site.core.text import MAX_SEARCH_LENGTH
 
-DIMENSIONS = ("agent", "model", "user", "day")
+DIMENSIONS = ("agent", "model", "user", "group", "day")
+NO_GROUP = "(no group)"
 USUAL_DAYS = 30
 MAX_DAYS = 366
 YEARS = range(2000, 3000)
@@ -25,6 +28,7 @@ class UsageQuery(serializers.Serializer):
     agent = serializers.CharField(required=False)
     model = serializers.CharField(required=False, help_text="As provider/model.")
     user = serializers.CharField(required=False)
+    group = serializers.CharField(required=False, help_text="Its present members.")
     q = serializers.CharField(
         required=False, allow_blank=True, help_text="Keeps the groups whose name holds each of these words."
     )
@@ -46,10 +50,6 @@ class Group:
     total: Total
 
 
-def key_of(line: Line, dimension: str) -> str:
-    return f"{line.provider}/{line.model}" if dimension == "model" else str(getattr(line, dimension))
-
-
 class Report:
     """Operators see everyone's figures, and members their own. `asked` has passed UsageQuery."""
 
@@ -57,12 +57,25 @@ class Report:
         self.first, self.last, self.by = asked["first"], asked["last"], asked["by"]
         username = "" if reader.has_role(Role.OPERATOR) else reader.username
         self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username)
-        wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
-        self.lines = [line for line in self.unnarrowed if all(key_of(line, name) == wanted[name] for name in wanted)]
-        if words := asked.get("q", "")[:MAX_SEARCH_LENGTH].casefold().split():
-            self.lines = [
-                line for line in self.lines if all(word in key_of(line, self.by).casefold() for word in words)
-            ]
+        self.wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
+        self.words = asked.get("q", "")[:MAX_SEARCH_LENGTH].casefold().split()
+        self.lines = [
+            line for line in self.unnarrowed if all(self.kept_keys(line, name) for name in {*self.wanted, self.by})
+        ]
+
+    @cached_property
+    def groups_of(self) -> dict[str, list[str]]:
+        return dict(User.objects.values_list("username", "group_ids"))
+
+    def keys_of(self, line: Line, dimension: str) -> list[str]:
+        """One, except that someone in two groups counts in both."""
+        if dimension == "group":
+            return self.groups_of.get(line.user) or [NO_GROUP]
+        return [f"{line.provider}/{line.model}" if dimension == "model" else str(getattr(line, dimension))]
+
+    def kept_keys(self, line: Line, dimension: str) -> list[str]:
+        keys = [key for key in self.keys_of(line, dimension) if self.wanted.get(dimension, key) == key]
+        return [key for key in keys if dimension != self.by or all(word in key.casefold() for word in self.words)]
 
     def total(self) -> Total:
         return total_of(self.lines)
@@ -81,9 +94,9 @@ class Report:
         """Keyed by a text for one dimension, and by a tuple for several."""
         lines = defaultdict(list)
         for line in self.lines:
-            key = tuple(key_of(line, dimension) for dimension in dimensions)
-            lines[key if len(key) > 1 else key[0]].append(line)
+            for key in product(*(self.kept_keys(line, dimension) for dimension in dimensions)):
+                lines[key if len(key) > 1 else key[0]].append(line)
         return {key: total_of(group) for key, group in lines.items()}
 
     def values_of(self, dimension: str) -> list[str]:
-        return sorted({key_of(line, dimension) for line in self.unnarrowed})
+        return sorted({key for line in self.unnarrowed for key in self.keys_of(line, dimension)})

@@ -35,7 +35,7 @@ class UsagePage(Reporting, views.ListView):
         return self.report.groups()
 
     def get_filters(self) -> Sequence[views.Filter]:
-        names = ["agent", "model", "user"] if self.user.has_role(Role.OPERATOR) else ["agent", "model"]
+        names = ["agent", "model", "user", "group"] if self.user.has_role(Role.OPERATOR) else ["agent", "model"]
         return [views.Filter(name, name.title(), [(key, key) for key in self.report.values_of(name)]) for name in names]
 
     def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:

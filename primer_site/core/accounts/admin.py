@@ -28,7 +28,7 @@ class AdminLoginForm(AdminAuthenticationForm, LoginForm):
 admin.site.login_form = AdminLoginForm
 # Django's own page would leave no audit entry.
 admin.site.password_change = _change_password_in_console  # type: ignore[method-assign,assignment]
-# Roles alone decide what a user may do, so a group would have no effect.
+# primer has groups of its own, and Django's would have no effect.
 import_module("django.contrib.auth.admin")
 admin.site.unregister(Group)
 
@@ -59,8 +59,8 @@ class UserAdmin(RefusingAdmin):
 class ApiTokenAdmin(ReadOnlyAdmin):
     """Tokens are made by their owners. Deleting one here revokes it."""
 
-    list_display = ["name", "user", "created"]
-    fields = ["name", "user", "created"]
+    list_display = ["name", "user", "created", "expires_at", "last_used_at"]
+    fields = ["name", "user", "agents", "created", "expires_at", "last_used_at"]
     list_filter = ["created"]
     search_fields = ["name", "user__username"]
 

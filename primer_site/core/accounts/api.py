@@ -1,21 +1,22 @@
-from datetime import UTC, datetime
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
-from django_filters.fields import IsoDateTimeField
-from django_filters.rest_framework import FilterSet, IsoDateTimeFilter
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from knox.crypto import hash_token
 from rest_framework import generics, mixins, serializers, status, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from primer_site.core import access
 from primer_site.core.accounts import users
 from primer_site.core.accounts.tokens import issue_token, revoke_token
-from primer_site.core.api.base import StrictModelSerializer, user_of
+from primer_site.core.api import exports
+from primer_site.core.api.base import Ids, StrictModelSerializer, user_of
+from primer_site.core.api.filters import TimeFilters
+from primer_site.core.fields import groups_problem
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
 
 
@@ -26,6 +27,7 @@ class UserSerializer(StrictModelSerializer):
         required=False,
         help_text="Without it, a new password also ends the user's tokens, Slack links, triggers and runs.",
     )
+    groups = Ids(source="group_ids")
     lapses_at = serializers.DateTimeField(
         read_only=True, allow_null=True, help_text="When a single-sign-on user must have signed in again."
     )
@@ -33,7 +35,7 @@ class UserSerializer(StrictModelSerializer):
     class Meta:
         model = User
         fields = [
-            *("id", "username", "email", "role", "is_active", "password", "keep_access"),
+            *("id", "username", "email", "role", "groups", "is_active", "password", "keep_access"),
             *("last_login", "lapses_at", "date_joined"),
         ]
         read_only_fields = ["last_login", "date_joined"]
@@ -43,6 +45,11 @@ class UserSerializer(StrictModelSerializer):
             raise serializers.ValidationError("A username cannot be changed.", "immutable")
         return User.normalize_username(value)
 
+    def validate_groups(self, ids: list[str]) -> list[str]:
+        if problem := groups_problem(ids):
+            raise serializers.ValidationError(problem, "no_such_group")
+        return ids
+
     def create(self, validated_data: dict[str, Any]) -> User:
         password = validated_data.pop("password", "")
         validated_data.pop("keep_access", None)
@@ -50,7 +57,8 @@ class UserSerializer(StrictModelSerializer):
 
     @transaction.atomic
     def update(self, instance: User, validated_data: dict[str, Any]) -> User:
-        actor = user_of(self.context["request"])
+        # Read again under the lock, so that a change made meanwhile is not undone.
+        actor, instance = user_of(self.context["request"]), users.lock(instance.pk) or instance
         password, keep_access = validated_data.pop("password", None), validated_data.pop("keep_access", False)
         for name, value in validated_data.items():
             setattr(instance, name, value)
@@ -62,6 +70,7 @@ class Me(generics.RetrieveAPIView):
     """The user whom the token or login belongs to."""
 
     read_role = write_role = Role.MEMBER
+    takes_limited_tokens = True
     serializer_class = UserSerializer
 
     def get_object(self) -> User:
@@ -81,9 +90,11 @@ class TokenSerializer(StrictModelSerializer):
     id = serializers.CharField(source="digest", read_only=True)
     user = serializers.CharField(source="user.username", read_only=True)
 
+    agents = Ids(allow_null=True, help_text="With these, it can only run them and read what it started.")
+
     class Meta:
         model = ApiToken
-        fields = ["id", "name", "user", "created"]
+        fields = ["id", "name", "user", "agents", "created", "expires_at", "last_used_at"]
 
 
 class IssuedTokenSerializer(TokenSerializer):
@@ -108,7 +119,7 @@ class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     def create(self, request: Request) -> Response:
         asked = self.get_serializer(data=request.data)
         asked.is_valid(raise_exception=True)
-        token = issue_token(user_of(request), asked.validated_data["name"], user_of(request))
+        token = issue_token(user_of(request), actor=user_of(request), **asked.validated_data)
         row = ApiToken.objects.get(digest=hash_token(token))
         return Response({**TokenSerializer(row).data, "token": token}, status.HTTP_201_CREATED)
 
@@ -122,25 +133,7 @@ class AuditEntrySerializer(serializers.ModelSerializer):
         fields = ["id", "at", "actor", "action", "kind", "object_id", "changes"]
 
 
-class UtcField(IsoDateTimeField):
-    """PostgreSQL refuses some offsets that Python reads."""
-
-    def to_python(self, value: Any) -> datetime | None:
-        moment = super().to_python(value)
-        try:
-            return moment and moment.astimezone(UTC)
-        except OverflowError:
-            raise ValidationError(self.error_messages["invalid"], "invalid") from None
-
-
-class UtcFilter(IsoDateTimeFilter):
-    field_class = UtcField
-
-
-class AuditFilters(FilterSet):
-    at__gte = UtcFilter("at", "gte")
-    at__lt = UtcFilter("at", "lt")
-
+class AuditFilters(TimeFilters):
     class Meta:
         model = AuditEntry
         fields = ["actor", "action", "kind", "object_id"]
@@ -153,3 +146,9 @@ class AuditViewSet(viewsets.ReadOnlyModelViewSet):
     serializer_class = AuditEntrySerializer
     filterset_class = AuditFilters
     search_fields = ["object_id", "actor", "changes"]
+
+    @exports.schema
+    @action(detail=False)
+    def export(self, request: Request) -> HttpResponseBase:
+        """Every entry that the filters keep, streamed."""
+        return exports.export(self, request, "audit")

@@ -30,8 +30,19 @@ def merged(id_token: Claims, userinfo: Claims) -> Claims:
 
 
 def role_values(claims: Claims) -> Any:
+    return values_of(claims, settings.PRIMER_OIDC_ROLE_CLAIM)
+
+
+def groups_in(claims: Claims) -> list[Any] | None:
+    """None if the provider left them out for being too many."""
+    if has_overage(claims, settings.PRIMER_OIDC_GROUPS_CLAIM):
+        return None
+    values = values_of(claims, settings.PRIMER_OIDC_GROUPS_CLAIM)
+    return values if isinstance(values, list) else [values]
+
+
+def values_of(claims: Claims, name: str) -> Any:
     """The claim's name may be a path, as in `realm_access.roles`, or itself hold dots, as a URL does."""
-    name: str = settings.PRIMER_OIDC_ROLE_CLAIM
     found: Any = claims
     for step in [name] if name in claims else name.split("."):
         found = found.get(step) if isinstance(found, dict) else None
@@ -45,13 +56,13 @@ def role_in(claims: Claims) -> str:
     return max(roles, key=ROLES.index, default="")
 
 
-def has_overage(claims: Claims) -> bool:
+def has_overage(claims: Claims, name: str = "") -> bool:
     """Past 200 groups, Entra sends a pointer to them and not the groups. That says nothing about the user's role."""
-    name = settings.PRIMER_OIDC_ROLE_CLAIM
+    name = name or settings.PRIMER_OIDC_ROLE_CLAIM
     is_elsewhere = name in (claims.get("_claim_names") or ()) or (
         name == "groups" and _is_true(claims.get("hasgroups"))
     )
-    return is_elsewhere and role_values(claims) is None
+    return is_elsewhere and values_of(claims, name) is None
 
 
 def verified_email(claims: Claims) -> str:

@@ -1,11 +1,13 @@
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, UsernameField
 from django.core.exceptions import ValidationError
+from django.utils import timezone
 
 from primer_site.core.accounts import lapsing, standing_access, users
-from primer_site.core.accounts.tokens import issue_token
+from primer_site.core.accounts.tokens import issue_token, runnable_agents
 from primer_site.core.models import LAPSED, ApiToken, Role, User
 from primer_site.core.web.concurrent_edits import EditForm
 
@@ -105,7 +107,7 @@ class NewUserForm(FirstAdminForm):
     role = forms.ChoiceField(choices=ROLE_CHOICES, initial=Role.MEMBER, widget=forms.RadioSelect)
 
     class Meta(FirstAdminForm.Meta):
-        fields = ["username", "email", "role"]
+        fields = ["username", "email", "role", "group_ids"]
         help_texts = FirstAdminForm.Meta.help_texts | EMAIL_HELP
 
     def commit(self, actor: User) -> User:
@@ -131,10 +133,31 @@ class UserForm(EditForm, forms.ModelForm):
 
 
 class TokenForm(forms.ModelForm):
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices=[(7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],
+        coerce=int,
+        initial=90,
+        required=False,
+    )
+    only_agents = forms.MultipleChoiceField(
+        label="Limit it to these agents",
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "choices-inline"}),
+        help_text="It can then only run them, with a member's rights, and read what it started. "
+        "With none ticked, it can do all that you can.",
+    )
+
     class Meta:
         model = ApiToken
         fields = ["name"]
         help_texts = {"name": "What will use it, so that you know later which one to revoke."}
 
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["only_agents"].choices = [(each, each) for each in runnable_agents(user)]  # type: ignore[attr-defined]
+
     def commit(self, actor: User) -> str:
-        return issue_token(actor, self.cleaned_data["name"], actor)
+        days, agents = self.cleaned_data["days"], self.cleaned_data["only_agents"] or None
+        expires_at = timezone.now() + timedelta(days=days) if days else None
+        return issue_token(actor, self.cleaned_data["name"], actor, expires_at, agents)

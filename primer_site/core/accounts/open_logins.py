@@ -41,8 +41,10 @@ class Login:
         """The user, or None once the token or session is no longer valid."""
         if self.token_id is None:
             return user_of_session(self.session_key)
-        user = fast_rows.get(User, self.user_id) if fast_rows.get(ApiToken, self.token_id) else None
-        return user if user and user.is_active and not user.has_lapsed else None
+        token = fast_rows.get(ApiToken, self.token_id)
+        if token is None or token.has_expired or (user := fast_rows.get(User, self.user_id)) is None:
+            return None
+        return user.limited_by(token.limit) if user.is_active and not user.has_lapsed else None
 
 
 def login_of(request: HttpRequest) -> Login | None:
@@ -60,9 +62,9 @@ def user_of_session(session_key: str | None) -> User | None:
     return user if isinstance(user, User) and not user.has_lapsed else None
 
 
-def check_again(user: User) -> None:
-    """Have every open connection of the user check its login. Call it in the transaction that may end one."""
-    User.objects.filter(pk=user.pk).update(access_changed_at=Now())
+def check_again(*users: User) -> None:
+    """Have the users' open connections check their logins and rights. Call it in the transaction that changes them."""
+    User.objects.filter(pk__in=[user.pk for user in users]).update(access_changed_at=Now())
     news.publish(TOPIC, {"type": "changed"})
 
 

@@ -18,16 +18,18 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
 from primer_site.core import audit
-from primer_site.core.accounts import lapsing, open_logins
+from primer_site.core.accounts import lapsing, open_logins, users
 from primer_site.core.accounts.claims import (
     OVERAGE_ADVICE,
     Claims,
+    groups_in,
     has_overage,
     merged,
     role_in,
     role_values,
     verified_email,
 )
+from primer_site.core.groups.models import Group, groups_after_sign_in
 from primer_site.core.models import Role, User
 from primer_site.core.views import public_url
 
@@ -97,7 +99,8 @@ def _claims(provider: Any, request: HttpRequest) -> Claims:
     if not (claims := token.get("userinfo")):
         raise PermissionDenied("The identity provider sent no ID token. PRIMER_OIDC_SCOPES must hold openid.")
     # Some providers leave groups out of the ID token.
-    if role_values(claims) is None and provider.server_metadata.get("userinfo_endpoint"):
+    needs_groups = Group.objects.exclude(sso_value="").exists() and groups_in(claims) == [None]
+    if (role_values(claims) is None or needs_groups) and provider.server_metadata.get("userinfo_endpoint"):
         more = provider.userinfo(token=token)
         return merged(dict(claims), dict(more)) if more.get("sub") == claims["sub"] else claims
     return claims
@@ -125,7 +128,11 @@ def _user_for(claims: Claims) -> User:
 @transaction.atomic
 def _follow_provider(user: User, role: str, claims: Claims) -> None:
     """Someone who is given no role lapses at once."""
+    users.take_turns()
+    user.refresh_from_db(fields=["group_ids"])
     wanted = {"role": role or Role.MEMBER.value, "email": user.email or verified_email(claims), "sso_refused": not role}
+    # Where the provider does not say, the user gains no group and keeps none that follows it.
+    wanted["group_ids"] = groups_after_sign_in(user, groups_in(claims) or ())
     if changes := {name: [getattr(user, name), new] for name, new in wanted.items() if getattr(user, name) != new}:
         for name in changes:
             setattr(user, name, wanted[name])
@@ -138,6 +145,7 @@ def _follow_provider(user: User, role: str, claims: Claims) -> None:
 def _new_user(claims: Claims, role: str, subject: str) -> User:
     user = User.objects.create_user(_free_name(claims), verified_email(claims), role=role, sso_subject=subject)
     audit.record(None, "create", "user", user.username, {"role": [None, role]})
+    _follow_provider(user, role, claims)
     return user
 
 

@@ -13,10 +13,11 @@ from primer_site.core import audit
 from primer_site.core.accounts import open_logins, standing_access
 from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
+from primer_site.core.fields import groups_problem
 from primer_site.core.models import Role, User
 
 MAX_PASSWORD_LENGTH = 1000
-EDITABLE_FIELDS = ["role", "email", "is_active"]
+EDITABLE_FIELDS = ["role", "group_ids", "email", "is_active"]
 
 
 def active_admins() -> QuerySet[User]:
@@ -25,7 +26,7 @@ def active_admins() -> QuerySet[User]:
 
 @transaction.atomic
 def create_user(user: User, password: str, actor: User | None) -> User:
-    _take_turns()
+    take_turns()
     _set_valid_password(user, password)
     user.full_clean()
     user.save()
@@ -35,7 +36,7 @@ def create_user(user: User, password: str, actor: User | None) -> User:
 
 @transaction.atomic
 def create_first_admin(user: User, password: str) -> User:
-    _take_turns()
+    take_turns()
     if active_admins().exists():
         raise Conflict("The admin has already been created. Sign in instead.")
     user.role = Role.ADMIN
@@ -44,9 +45,12 @@ def create_first_admin(user: User, password: str) -> User:
 
 @transaction.atomic
 def update_user(user: User, actor: User | None) -> User:
-    """Save the role, the email address and whether the user is active. The audit log needs the name to stay."""
-    _take_turns()
+    """Save the role, the groups, the email address and whether the user is active."""
+    take_turns()
     refuse_losing_last_admin(user)
+    if problem := groups_problem(user.group_ids):
+        raise ValidationError({"group_ids": problem})
+    user.group_ids = sorted(set(user.group_ids))
     stored = User.objects.values(*EDITABLE_FIELDS).get(pk=user.pk).items()
     if changes := {name: [old, getattr(user, name)] for name, old in stored if old != getattr(user, name)}:
         user.save(update_fields=list(changes))
@@ -81,7 +85,7 @@ def end_login(request: HttpRequest, user: User | None, **signal: Any) -> None:
 
 def lock(pk: int) -> User | None:
     """The stored user, whom nobody else can edit until the transaction ends."""
-    _take_turns()
+    take_turns()
     return User.objects.filter(pk=pk).first()
 
 
@@ -104,6 +108,6 @@ def _set_valid_password(user: User, password: str) -> None:
     user.set_password(password)
 
 
-def _take_turns() -> None:
+def take_turns() -> None:
     """Two admins who demote each other at once must not both succeed."""
     locks.take(b"users")

@@ -17,6 +17,7 @@ from primer_site.core import access
 from primer_site.core.accounts import forms, lockout
 from primer_site.core.accounts.tokens import revoke_token
 from primer_site.core.accounts.users import active_admins
+from primer_site.core.fields import group_choices
 from primer_site.core.models import ApiToken, AuditEntry, Role, User
 from primer_site.core.views import CreateView, DeleteView, Filter, FormView, ListView, UpdateView, public_url
 
@@ -73,10 +74,18 @@ class UserList(ListView):
     model = User
     template_name = "accounts/users.html"
     search_fields = ["username"]
-    filters = [
-        Filter("role", "Role", Role.choices),
-        Filter("active", "Status", [(True, "Active"), (False, "Deactivated")], "is_active"),
-    ]
+
+    def get_filters(self) -> Sequence[Filter]:
+        groups = group_choices()
+        return [
+            Filter("role", "Role", Role.choices),
+            *([Filter("group", "Group", groups)] if groups else []),
+            Filter("active", "Status", [(True, "Active"), (False, "Deactivated")], "is_active"),
+        ]
+
+    def narrow(self, rows: Any, dropdown: Filter, value: Any) -> Any:
+        is_group = dropdown.name == "group"
+        return rows.filter(group_ids__overlaps=[value]) if is_group else super().narrow(rows, dropdown, value)
 
 
 @hides_passwords
@@ -110,6 +119,9 @@ class NewToken(FormView):
     title = "New API token"
     submit_label = "Create"
     success_url = reverse_lazy("accounts:tokens")
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"user": self.user}
 
     def saved(self) -> HttpResponse:
         # Shown in this response, since a redirect would have to keep the token somewhere on the way.

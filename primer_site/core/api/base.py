@@ -43,6 +43,14 @@ class StrictSerializer(serializers.Serializer):
         return super().to_internal_value(data)
 
 
+class Ids(serializers.ListField):
+    child = serializers.CharField(max_length=150)
+
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.setdefault("required", False)
+        super().__init__(**kwargs)
+
+
 class StrictModelSerializer(StrictSerializer, serializers.ModelSerializer):
     pass
 

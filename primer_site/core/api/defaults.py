@@ -55,6 +55,7 @@ class MayAccess(BasePermission):
     """A view states `read_role` and `write_role`. One that states neither is for admins.
 
     Any write to a row that has access rules must also be allowed as the view's `write_action`, by default a change.
+    A limited token gets only to the views that say `takes_limited_tokens`.
     """
 
     def has_object_permission(self, request: Request, view: Any, row: Any) -> bool:
@@ -64,6 +65,9 @@ class MayAccess(BasePermission):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         role = getattr(view, "read_role" if request.method in SAFE_METHODS else "write_role", Role.ADMIN)
+        if getattr(request.user, "limit", None) and not getattr(view, "takes_limited_tokens", False):
+            self.message = "This token may only run its agents, and read what it started."
+            return False
         self.message = f"This needs the {role} role."
         return isinstance(request.user, User) and request.user.has_role(role)
 

@@ -36,7 +36,7 @@ class Table:
         self.inserted = [name for name in self.fields if name != self.key or not self.has_serial_key]
         self.insert = (
             f"INSERT INTO {self.name} ({', '.join(self.columns[name] for name in self.inserted)}) "
-            f"VALUES ({_marks(len(self.inserted))}) RETURNING {self.columns[self.key]}"
+            f"VALUES ({_marks(len(self.inserted))})"
         )
 
 
@@ -67,10 +67,21 @@ def lock(model: type[M], pk: Any) -> M | None:
 
 
 def insert(row: Model) -> None:
+    _insert(row, "")
+
+
+def upsert(row: Model, names: Iterable[str]) -> None:
+    """If the row is there already, only these fields are written."""
+    table = _table(type(row))
+    changes = ", ".join(f"{table.columns[name]} = EXCLUDED.{table.columns[name]}" for name in names)
+    _insert(row, f" ON CONFLICT ({table.columns[table.key]}) DO UPDATE SET {changes}")
+
+
+def _insert(row: Model, on_conflict: str) -> None:
     database, table = connections[DEFAULT_DB_ALIAS], _table(type(row))
     fields = (table.fields[name] for name in table.inserted)
     values = [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]
-    [(row.pk,)] = _execute(database, table.insert, values)
+    [(row.pk,)] = _execute(database, f"{table.insert}{on_conflict} RETURNING {table.columns[table.key]}", values)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
