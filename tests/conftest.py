@@ -21,6 +21,7 @@ from tests.support.model_server import ModelServer
 from tests.support.office import Office
 from tests.support.people import Person, http_client
 from tests.support.registries import offer_toolset
+from tests.support.team import Team
 from tests.support.waiting import eventually
 
 KEPT_TABLES = {"auth_permission", "core_worker", "django_content_type"}
@@ -160,6 +161,11 @@ def operator(make_person):
 @pytest.fixture
 def member(make_person):
     return make_person("member", "member")
+
+
+@pytest.fixture
+def team(lab, admin, member, make_person):
+    return Team(lab, admin, member, make_person)
 
 
 @pytest.fixture

@@ -33,7 +33,11 @@ def closed_to(user: User) -> list[str]:
     """The ids of the toolsets that the user may not use."""
     if user.has_role(Role.ADMIN):
         return []
-    return list(McpToolset.objects.exclude(_users(user)).values_list("id", flat=True))
+    # Kept on the user, who is read anew for each request and transaction. One page asks once for each of its cards.
+    known, groups = vars(user).setdefault("_closed_toolsets", {}), tuple(user.group_ids)
+    if groups not in known:
+        known[groups] = list(McpToolset.objects.exclude(_users(user)).values_list("id", flat=True))
+    return known[groups]
 
 
 def toolsets_of(tool_ids: Iterable[str]) -> set[str]:

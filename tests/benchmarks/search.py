@@ -26,7 +26,7 @@ class Bench:
 
         self.network, self.entry, self.ranking = builtin.Network(MODEL), entries.Entry, ranking
         self.labelled = [
-            self.entry(kind, name, description, "member")
+            self.entry(kind, name, description)
             for kind, descriptions in LABELLED["entries"].items()
             for name, description in descriptions.items()
         ]
@@ -42,9 +42,9 @@ class Bench:
         for query, wanted in queries.items():
             similar = self.ranking.similarities(vectors, self.embed(query))
             firsts = {
-                "keyword": index.rank(query, None, "member", "", 1),
+                "keyword": index.rank(query, None, np.ones(len(index.entries), bool), "", 1),
                 "meaning": [self.labelled[similar.argmax()]],
-                "both": index.rank(query, similar, "member", "", 1),
+                "both": index.rank(query, similar, np.ones(len(index.entries), bool), "", 1),
             }
             for way, hits in firsts.items():
                 right[way] += [hit.id for hit in hits] == [wanted]
@@ -67,7 +67,7 @@ class Bench:
             began = time.thread_time()
             vector = self.embed(query)
             embedded = time.thread_time()
-            index.rank(query, self.ranking.similarities(vectors, vector), "member", "", 10)
+            index.rank(query, self.ranking.similarities(vectors, vector), np.ones(len(index.entries), bool), "", 10)
             ranking.append(time.thread_time() - embedded)
             embedding.append(embedded - began)
         embed_ms, rank_ms = (statistics.median(seconds) * 1000 for seconds in (embedding, ranking))

@@ -155,7 +155,7 @@ def test_stop_retry_and_going_on_after_a_limit(lab, page, open_chat):
     say(page, "one")
     expect(page.locator(".draft .prose")).to_have_text("Half")
     press(page, "Stop")
-    expect(page.get_by_text("Stopped", exact=True)).to_be_visible()
+    expect(page.get_by_text("Stopped.", exact=True)).to_be_visible()
     say(page, "two")
     press(page, "Retry")
     press(page, "Go on")
@@ -177,9 +177,11 @@ def test_a_call_is_rejected_edited_and_approved(lab, page, open_chat):
     press(card, "Edit")
     card.get_by_label("Arguments, as JSON").fill('{"amount": 50}')
     press(card, "Approve with these arguments")
-    expect(inbox.locator(".item-card")).to_have_count(3)
+    expect(inbox.locator(".queue-rows li")).to_have_count(3)
+    expect(inbox.locator(".queue-rows li.settled")).to_have_count(2)
     assert lab.bank.ran == [("pay", 50)]
-    press(inbox.locator(".item-card.open").last, "Approve")
+    inbox.locator(".queue-rows a").last.click()
+    press(inbox.locator(".item-card.open"), "Approve")
     expect(answers(page)).to_have_text(re.compile("Wrong month.*paid 50.*paid 500", re.DOTALL))
     expect(page.locator("#inbox-count")).to_be_empty()
     assert lab.bank.ran == [("pay", 50), ("pay", 500)]

@@ -47,6 +47,11 @@ def check_what_was_filled_in(stack, admin, answers):
     [messages] = (answer(admin, path)["results"] for path in answers if path.endswith("/messages/"))
     assert {message["author"] for message in messages if message["role"] == "user"} == {"admin"}
     assert answer(stack.client("operator", "operator"), "sessions/")["results"] == []
+    decided = {item["call"]: [item["decided_by"]] for item in answer(admin, "inbox/")["results"] if item["call"]}
+    assert (
+        decided
+        and decided.items() <= {row["id"]: row["decided_by"] for row in answer(admin, "calls/")["results"]}.items()
+    )
     for session in answers["sessions/"]["results"]:
         if session["graph"] == "two-approvals":
             started = {

@@ -81,7 +81,9 @@ class Walk:
         client = self.full.nobody if person is None else person.browser if is_page else person.api
         body = {} if is_page or method == "GET" else {"json": {}}
         response = client.request(method, self.full.admin.server + address, **body)
-        forbidden = {SECRET: True, PRIVATE: who != "member" and not (who == "admin" and address.startswith("/admin/"))}
+        # The call record holds the arguments of what acted.
+        is_overseen = who == "admin" and address.startswith(("/admin/", "/record/", "/api/v1/calls/"))
+        forbidden = {SECRET: True, PRIVATE: who != "member" and not is_overseen}
         forbidden[TAG[-40:]] = "html" in response.headers.get("Content-Type", "")
         for text, is_forbidden in forbidden.items():
             self.expect(not (is_forbidden and text in response.text), who, address, "shows", text)

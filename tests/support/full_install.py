@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents.budgets.models import PastUsage
 from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
-from chats.bridges.models import Delivery, SlackEvent, SlackLink, SlackThread
+from chats.bridges.models import Delivery, HeldMail, SlackEvent, SlackLink, SlackThread
 from primer_site.core.ids import new_id
 from primer_site.core.models import AuditEntry, Job, Submission, Worker
 from sessions.graphs.models import NodeRun
@@ -66,6 +66,7 @@ class FullInstall:
 
     def add_definitions(self):
         create = self.operator.create
+        self.admin.create("groups/", id="staff", description=MARKUP, sso_value=TAG, members=["member"])
         models = [{"name": name, "context_window": 100_000} for name in ("fake", TAG)]
         ok(self.admin.api.patch("providers/lab/", json={"api_key": SECRET, "models": models}))
         self.admin.create("prices/", id="price", provider="lab", model=TAG, input=1, output=2)
@@ -119,6 +120,7 @@ class FullInstall:
         self.ids |= {item["kind"]: item["id"] for item in open_items(member, parked)}
         self.ids |= {"chat": chat.id, "attachment": file["id"], "run": run["id"], "failed_run": failed["id"]}
         self.ids["call"] = ToolCall.objects.get(run=run["id"], tool="odd__reply").pk
+        self.ids["recorded"] = ToolCall.objects.get(items=self.ids["approval"]).pk
         self.ids["step"] = Step.objects.filter(run=run["id"]).first().pk
 
     def add_sessions(self):
@@ -179,6 +181,7 @@ class FullInstall:
         assert self.member.api.post("slack-links/code/").is_success
         SlackThread.objects.create(chat_id=self.ids["chat"], bridge_id="slack", channel="C1", ts="1.0")
         SlackEvent.objects.create(bridge_id="slack", key=TAG)
+        HeldMail.objects.create(bridge_id="out", to=TAG, item_id="item", due_at=timezone.now() + timedelta(days=1))
 
     def add_bookkeeping(self):
         """A tool that has changed, and the rows that only time, a download or another server would bring."""

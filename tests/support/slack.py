@@ -37,9 +37,12 @@ class Slack(Listener):
                 self.throttled += 1
                 return Answer(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "1"})
             self._posted_at[message["channel"]] = time.monotonic()
-            self.messages.append(message := message | {"ts": self.new_ts()})
+            # A message to a person lands in their conversation with the app.
+            channel = re.sub("^U", "D", message["channel"])
+            self.messages.append(message := message | {"ts": self.new_ts(), "channel": channel})
         elif method == "chat.update":
-            next(each for each in self.messages if each["ts"] == message["ts"]).update(message)
+            place = message["channel"], message["ts"]
+            next(each for each in self.messages if (each["channel"], each["ts"]) == place).update(message)
         elif method == "chat.postEphemeral":
             self.whispers.append(message)
         return Answer(body={"ok": True} | {name: message[name] for name in ("channel", "ts") if name in message})

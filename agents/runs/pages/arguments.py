@@ -9,7 +9,7 @@ from typing import Any
 
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
-from django.utils.text import Truncator, capfirst
+from django.utils.text import capfirst
 
 from agents.diffs import text_lines
 
@@ -109,8 +109,9 @@ def _diff(edit: Replacement, marked: Sequence[str]) -> SafeString:
 
 def gist_of(arguments: dict[str, Any]) -> SafeString:
     """One line for a list. It ends in an ellipsis unless it holds everything."""
-    text = ", ".join(f"{in_words(name)}: {_as_text(value)[:GIST_LENGTH]}" for name, value in arguments.items())
-    return with_marks(Truncator(re.sub(r"\n[\n ]*", " ", text)).chars(GIST_LENGTH))
+    text = ", ".join(f"{in_words(name)}: {_as_text(value)}" for name, value in arguments.items())
+    line = re.sub(r"\n[\n ]*", " ", text)
+    return with_marks(line if len(line) <= GIST_LENGTH else f"{line[:GIST_LENGTH]}…")
 
 
 def _as_text(value: Any) -> str:

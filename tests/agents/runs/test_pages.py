@@ -65,16 +65,16 @@ def test_the_history_is_filtered(lab, parked, member, operator, admin):
     assert deciders("kind=question") == []
 
 
-def test_a_step_shows_what_was_sent_and_what_came_back(lab, member):
-    run = lab.chat(member, system_prompt=["Be exact."]).say(PAY)
-    steps = parse(member.browser.get(f"/runs/{run['id']}/")).select(".node-body[hx-get]")
-    step = member.browser.get(steps[1]["hx-get"])
+def test_a_step_shows_what_was_sent_and_what_came_back(lab, operator):
+    run = lab.chat(operator, system_prompt=["Be exact."]).say(PAY)
+    steps = parse(operator.browser.get(f"/runs/{run['id']}/")).select(".node-body[hx-get]")
+    step = operator.browser.get(steps[1]["hx-get"])
     assert texts(step, "[aria-label=Input] pre") == ["Be exact.", PAY, '{ "amount": 500 }', "paid 500"]
     assert texts(step, "[aria-label=Output] pre") == ["paid 500"]
 
 
-QUERIES = {"chats": 4, "chat": 12, "changes": 9, "earlier": 7, "inbox": 4, "history": 4, "runs": 4, "run": 10}
-QUERIES |= {"picker": 4, "item": 4, "branch": 9, "step": 6}
+QUERIES = {"chats": 5, "chat": 13, "changes": 10, "earlier": 8, "inbox": 6, "history": 5, "runs": 5, "run": 11}
+QUERIES |= {"picker": 5, "item": 5, "branch": 10, "step": 7}
 
 
 def query_counts(person, chat, run):

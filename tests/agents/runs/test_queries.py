@@ -32,5 +32,5 @@ def test_a_turn_and_each_tool_round_make_a_fixed_number_of_queries(lab, member, 
         return len(queries_of_runs)
 
     plain = cost_of("Hello.")
-    assert (plain, cost_of(CALL, "Paid.") - plain, cost_of(CALL, CALL, CALL, "Paid.") - plain) == (18, 25, 73)
+    assert (plain, cost_of(CALL, "Paid.") - plain, cost_of(CALL, CALL, CALL, "Paid.") - plain) == (18, 27, 79)
     assert cost_of("Hello.") == plain

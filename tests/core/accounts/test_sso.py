@@ -133,3 +133,12 @@ def test_too_many_groups_let_in_nobody_who_is_new_or_was_refused(sign_in):
         refused = sign_in(subject, **OVERAGES[0])
         assert refused.status_code == 403
         assert "PRIMER_OIDC_ROLE_CLAIM" in refused.text
+
+
+def test_groups_follow_the_claim_and_those_made_by_hand_stay(sign_in, admin):
+    admin.create("groups/", id="finance", sso_value="FIN")
+    sign_in("1", preferred_username="sam", groups=["primer-members", "FIN"])
+    admin.create("groups/", id="pilots", members=["sam"])
+    assert User.objects.get(username="sam").group_ids == ["finance", "pilots"]
+    sign_in("1", groups=["primer-members"])
+    assert User.objects.get(username="sam").group_ids == ["pilots"]

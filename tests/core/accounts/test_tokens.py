@@ -21,7 +21,8 @@ def test_a_token_is_shown_once_and_stored_as_a_hash(member, nobody):
 def test_the_api_gives_a_token_only_on_creation(member, nobody):
     made = member.create("tokens/", name="nightly")
     assert whoever(nobody, made.pop("token")) == "member"
-    assert member.api.get(f"tokens/{made['id']}/").json() == made
+    read = member.api.get(f"tokens/{made['id']}/").json()
+    assert read["last_used_at"] and read | {"last_used_at": None} == made
 
 
 @pytest.mark.parametrize("name", [" ", "x" * 101])

@@ -98,6 +98,8 @@ def test_another_clients_request_goes_ahead_of_one_clients_many(member, operator
         return sum(len(queue) for group, queue in _writers.waiting.copy().items() if group not in thread_ids)
 
     clients, thread_ids = [member.api] * 5 + [operator.api], {thread.ident for thread in threading.enumerate()}
+    # A token's first use is a write of its own.
+    assert all(api.get("me/").is_success for api in clients)
     with ThreadPoolExecutor(6) as threads, transaction.atomic():
         for count, api in enumerate(clients, 1):
             threads.submit(api.post, "tokens/", json={"name": "new"})

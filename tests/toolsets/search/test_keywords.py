@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from primer_site.core.models import Job, Worker
@@ -37,9 +38,9 @@ TEXTS = {
     ],
 )
 def test_what_a_keyword_finds(query, first):
-    index = Index([Entry("tool", name, text, "member") for name, text in TEXTS.items()])
+    index = Index([Entry("tool", name, text) for name, text in TEXTS.items()])
 
-    assert [entry.id for entry in index.rank(query, None, "member", "", 1)] == first
+    assert [entry.id for entry in index.rank(query, None, np.ones(len(TEXTS), bool), "", 1)] == first
 
 
 def test_the_index_follows_each_create_edit_and_delete(lab, operator):

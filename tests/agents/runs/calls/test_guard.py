@@ -242,8 +242,9 @@ def test_the_card_marks_the_value_and_opens_where_it_came_from(lab, member):
 
     assert texts(page, ".item-card h2") == ["helper wants to send mail (office)"]
     assert texts(page, ".arguments dt") == ["To", "Body"] and texts(page, ".arguments mark") == [EVE]
-    assert texts(page, ".invisible") == ["U+202E"] and texts(page, ".arguments b") == []
-    assert not any(word in texts(page, ".item-card")[0].lower() for word in ("policy", "toolset", "untrusted", "__"))
+    assert texts(page, ".arguments .invisible") == ["U+202E"] and texts(page, ".arguments b") == []
+    unfolded = " ".join(texts(page, ".item-card > :not(details)")).lower()
+    assert not any(word in unfolded for word in ("policy", "toolset", "untrusted", "__"))
     assert texts(member.browser.get(f"/inbox/{item['id']}/source/{item['guard']['sources'][0]['call']}/"), "mark") == [
         EVE
     ]

@@ -33,7 +33,7 @@ def test_a_toolset_lists_and_calls_for_each_caller(lab, operator, member, monkey
 
     refused = lab.chat(member).say(play(call("safe__open")))
     assert [tool["function"]["name"] for tool in lab.model.requests[0]["tools"]] == ["safe__look"]
-    assert call_statuses(refused) == ["failed"] and safe.contexts[0].run_id == refused["id"]
+    assert call_statuses(refused) == ["denied"] and safe.contexts[0].run_id == refused["id"]
 
     run = lab.chat(operator).say(play(call("safe__open")))
     assert run["tool_calls"][0]["result"] == f"open by operator in {run['id']} as {run['tool_calls'][0]['id']}"
