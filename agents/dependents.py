@@ -7,7 +7,8 @@ from toolsets.models import McpToolset
 
 
 def agents_on(provider: Provider) -> list[str]:
-    return [f"the agent {agent_id}" for agent_id in provider.agents.values_list("id", flat=True)]
+    agents = Agent.objects.only("provider", "model", "fallbacks")
+    return [f"the agent {agent.id}" for agent in agents if provider.id in dict(agent.models_in_order())]
 
 
 def agents_with_tools_of(toolset: McpToolset) -> list[str]:

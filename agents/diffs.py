@@ -1,5 +1,6 @@
 """What changed from one version of an agent to the next."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -39,6 +40,10 @@ def _lines(version: AgentVersion, name: str) -> list[str]:
     value = getattr(version, name)
     if name in ("tools", "groups"):
         return value
+    if name == "fallbacks":
+        return [f"{each['provider']}/{each['model']}" for each in value]
+    if name == "output_schema" and value is not None:
+        return json.dumps(value, indent=2, ensure_ascii=False).split("\n")
     if name == "system_prompt":
         lines: list[str] = []
         for number, part in enumerate(value, start=1):

@@ -1,9 +1,11 @@
 """The agent form, as both the modal and Django admin use it."""
 
+from typing import Any
+
 from django import forms
 
-from agents.models import DEFAULT_TOOL_ROUNDS, SETTINGS, Agent
-from agents.widgets import LinesWidget, PartsWidget, TextsField
+from agents.models import DEFAULT_TOOL_ROUNDS, SETTINGS, Agent, Effort
+from agents.widgets import FallbacksField, LinesWidget, PartsWidget, SchemaField, TextsField
 from primer_site.core.forms import DefinitionForm
 
 
@@ -30,6 +32,19 @@ class AgentForm(DefinitionForm):
         help_text="A turn that is still calling tools after this many rounds is ended.",
     )
 
+    fallbacks = FallbacksField(
+        label="Fallback models",
+        required=False,
+        help_text="Tried in this order when a model is down, limits its rate or has no credit left.",
+    )
+    output_schema = SchemaField(
+        required=False,
+        widget=forms.Textarea(
+            {"rows": 2, "class": "mono", "spellcheck": "false", "placeholder": '{"type": "object", …}'}
+        ),
+        help_text="A JSON Schema. Every final answer is then JSON that fits it.",
+    )
+
     class Meta:
         model = Agent
         fields = ["id", *SETTINGS]
@@ -42,8 +57,13 @@ class AgentForm(DefinitionForm):
             "description": "A short label for the agents table. Say what the agent is good for.",
             "temperature": "0.1 to 0.3 suits extraction, and 0.7 to 1 suits open-ended writing.",
             "max_output_tokens": "The most that the model may write in one turn, over all its calls.",
+            "reasoning_effort": "How long a reasoning model thinks. Other models ignore it.",
             "min_role": "The lowest role that may run this agent.",
         }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["reasoning_effort"].choices = [("", "Model's default"), *Effort.choices]  # type: ignore[attr-defined]
 
     def clean_max_tool_rounds(self) -> int:
         rounds = self.cleaned_data["max_tool_rounds"]

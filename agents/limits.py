@@ -1,10 +1,12 @@
 """How large an agent may be, and the checks that hold it to that. docs/limits.md states the same figures."""
 
+import json
 from typing import Any, TypeGuard
 
 from django.core.exceptions import ValidationError
 
 from primer_site.core.errors import TooLarge
+from toolsets.schemas import validation as schemas
 
 MAX_DESCRIPTION_CHARACTERS = 2_000
 # For the system prompt's parts together, and for the compaction prompt.
@@ -43,3 +45,28 @@ def validate_description(text: str) -> None:
 def _refuse_past(limit: int, size: int, unit: str, code: str = "max_length") -> None:
     if size > limit:
         raise ValidationError(f"The limit is {limit:,} {unit}, and this has {size:,}.", code)
+
+
+MAX_FALLBACKS = 5
+MAX_SCHEMA_LENGTH = 50_000
+
+
+def validate_fallbacks(fallbacks: Any) -> None:
+    def is_pair(each: Any) -> bool:
+        return isinstance(each, dict) and each.keys() == {"provider", "model"} and is_list_of_texts(list(each.values()))
+
+    if not isinstance(fallbacks, list) or len(fallbacks) > MAX_FALLBACKS or not all(map(is_pair, fallbacks)):
+        raise ValidationError(
+            f"Give a list of at most {MAX_FALLBACKS}, each with a provider and a model.", "not_a_list"
+        )
+
+
+def validate_output_schema(schema: Any) -> None:
+    if not isinstance(schema, dict) or len(text := json.dumps(schema)) > MAX_SCHEMA_LENGTH:
+        raise ValidationError(
+            f"Give a JSON Schema, as an object of at most {MAX_SCHEMA_LENGTH:,} characters.", "not_a_schema"
+        )
+    if flaw := schemas.flaw(schema):
+        raise ValidationError(f"This is not a JSON Schema. It {flaw}", "not_a_schema")
+    if schemas.without_remote_references(schema) != schema or "\\u0000" in text:
+        raise ValidationError("A schema cannot refer to another document, or hold a NUL.", "not_a_schema")

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from agents.providers.models import Provider
 from primer_site.core import audit
 from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.errors import Conflict
-from primer_site.core.fields import GroupList
+from primer_site.core.fields import GroupList, JSONText
 from primer_site.core.models import Role, User
 from toolsets import catalog
 from toolsets.access import require_use_of
@@ -23,16 +24,26 @@ SETTINGS = (
     "description",
     "provider",
     "model",
+    "fallbacks",
     "tools",
     "system_prompt",
     "compaction_prompt",
     "temperature",
+    "reasoning_effort",
+    "output_schema",
     "max_output_tokens",
     "max_tool_rounds",
     "min_role",
     "groups",
 )
 DEFAULT_TOOL_ROUNDS = 50
+
+
+class Effort(models.TextChoices):
+    NONE = "none"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
 
 
 class Settings(models.Model):
@@ -44,6 +55,9 @@ class Settings(models.Model):
     system_prompt = models.JSONField(default=list, blank=True, validators=[limits.validate_prompt_parts])
     compaction_prompt = models.TextField(blank=True, validators=[limits.validate_prompt])
     temperature = models.FloatField(null=True, blank=True)
+    fallbacks = models.JSONField("fallback models", default=list, blank=True, validators=[limits.validate_fallbacks])
+    reasoning_effort = models.CharField(max_length=6, blank=True, choices=Effort)
+    output_schema = JSONText(null=True, blank=True)
     max_output_tokens = models.PositiveIntegerField(
         null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_OUTPUT_TOKENS)]
     )
@@ -59,6 +73,11 @@ class Settings(models.Model):
     @property
     def system_text(self) -> str:
         return "\n\n".join(self.system_prompt) if any(self.system_prompt) else ""
+
+    def models_in_order(self) -> list[tuple[str, str]]:
+        """Each provider's id with a model: its own, then its fallbacks."""
+        own = self.serializable_value("provider"), self.model
+        return list(dict.fromkeys([own, *((each["provider"], each["model"]) for each in self.fallbacks)]))
 
     def settings(self) -> dict[str, Any]:
         return {name: self.serializable_value(name) for name in SETTINGS}
@@ -112,7 +131,8 @@ class Agent(VersionedDefinition, Settings):
         added = sorted(set(self.tools).difference(before.tools if before else ()))
         if before and not added and self.differences(before) == ["tools"]:
             return  # Denying a tool must work whatever else has broken since the agent was saved.
-        problems = self._provider_problems()
+        self.fallbacks = self.fallbacks or []
+        problems = self._provider_problems() | self._format_problems()
         if len(added) <= limits.MAX_TOOLS and (unlisted := validation.unlisted_tools(added)):
             problems["tools"] = f"No toolset lists {validation.named(unlisted)}."
         # Under the code "invalid", a form would put its own words in place of these.
@@ -126,7 +146,21 @@ class Agent(VersionedDefinition, Settings):
         return {
             "model": validation.model_problem(provider, self.model) if self.model else "",
             "temperature": validation.temperature_problem(provider, self.temperature),
+            "tools": provider.tool_count_problem(len(self.tools)),
         }
+
+    def _format_problems(self) -> dict[str, str]:
+        problems = {}
+        try:
+            if self.output_schema is not None:
+                limits.validate_output_schema(self.output_schema)
+        except ValidationError as error:
+            problems["output_schema"] = error.messages[0]
+        # The field's validator reports a list of the wrong shape.
+        with suppress(ValidationError):
+            limits.validate_fallbacks(self.fallbacks)
+            problems["fallbacks"] = validation.fallbacks_problem(self.fallbacks, len(self.tools))
+        return problems
 
     def only_denies(self, before: Self) -> bool:
         is_subset = limits.is_list_of_texts(self.tools) and set(self.tools) <= set(before.tools)

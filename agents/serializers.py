@@ -4,7 +4,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents.access import may_read_prompts
-from agents.models import SETTINGS, Agent, AgentVersion
+from agents.models import SETTINGS, Agent, AgentVersion, Effort
 from primer_site.core.api.base import Ids, ReplacingSerializer, StrictSerializer
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
@@ -56,7 +56,32 @@ class PromptParts(TextList):
         return [data] if isinstance(data, str) else super().to_internal_value(data)
 
 
+class FallbackSerializer(StrictSerializer):
+    provider = serializers.CharField()
+    model = serializers.CharField()
+
+
+class EffortField(serializers.ChoiceField):
+    """Null leaves it to the model."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(Effort.choices, required=False, allow_null=True, allow_blank=True, **kwargs)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return super().run_validation("" if data is None else data)
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
 class AgentSerializer(ReplacingSerializer):
+    fallbacks = serializers.ListField(
+        child=FallbackSerializer(), required=False, allow_null=True, help_text="Tried in order when a model is down."
+    )
+    reasoning_effort = EffortField()
+    output_schema = serializers.DictField(
+        required=False, allow_null=True, help_text="The JSON Schema that every final answer must fit."
+    )
     description = OptionalText()
     tools = TextList(help_text="Scoped ids, such as system__current_time. Nothing else can be called.")
     system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
@@ -100,6 +125,9 @@ class KeptToolSerializer(StrictSerializer):
 class AgentVersionSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="number")
     groups = Ids()
+    fallbacks = serializers.ListField(child=FallbackSerializer())
+    reasoning_effort = EffortField()
+    output_schema = serializers.DictField(allow_null=True)
     tools = serializers.ListField(child=serializers.CharField())
     system_prompt = serializers.ListField(child=serializers.CharField())
 
@@ -110,7 +138,8 @@ class AgentVersionSerializer(serializers.ModelSerializer):
 
 class ProblemSerializer(serializers.Serializer):
     code = serializers.CharField(
-        help_text="model_missing, temperature_out_of_range, toolset_unreachable, tool_missing or tool_changed"
+        help_text="model_missing, temperature_out_of_range, too_many_tools, fallback_unusable, toolset_unreachable, "
+        "tool_missing or tool_changed"
     )
     detail = serializers.CharField()
     diff = serializers.CharField(help_text="For tool_changed, the pinned text against the server's.")

@@ -59,6 +59,10 @@ def _problems(agent: Agent) -> Iterator[Problem]:
         yield Problem("model_missing", detail)
     if detail := validation.temperature_problem(agent.provider, agent.temperature):
         yield Problem("temperature_out_of_range", detail)
+    if detail := agent.provider.tool_count_problem(len(agent.tools)):
+        yield Problem("too_many_tools", detail)
+    if detail := validation.fallbacks_problem(agent.fallbacks, len(agent.tools)):
+        yield Problem("fallback_unusable", f"A fallback cannot be used. {detail}")
     for toolset in by_toolset(agent.tools):
         if cause := toolset_problem(toolset):
             yield Problem("toolset_unreachable", f"The toolset {toolset} cannot be reached. {cause}")

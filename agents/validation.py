@@ -15,6 +15,16 @@ def model_problem(provider: Provider, model: str) -> str:
     return f"The provider {provider.id} does not list the model {model}. It lists {listed}."
 
 
+def fallbacks_problem(fallbacks: list[dict[str, str]], tool_count: int) -> str:
+    providers = Provider.objects.in_bulk([each["provider"] for each in fallbacks]) if fallbacks else {}
+    for each in fallbacks:
+        if (provider := providers.get(each["provider"])) is None:
+            return f"There is no provider {each['provider'][:80]}."
+        if problem := model_problem(provider, each["model"]) or provider.tool_count_problem(tool_count):
+            return problem
+    return ""
+
+
 def temperature_problem(provider: Provider, temperature: float | None) -> str:
     low, high = provider.temperature_range
     if temperature is None or low <= temperature <= high:

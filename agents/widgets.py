@@ -5,6 +5,9 @@ from typing import Any
 from django import forms
 from django.core.validators import ProhibitNullCharactersValidator
 
+from agents.limits import MAX_FALLBACKS
+from agents.providers.models import Provider
+
 
 class TextsField(forms.Field):
     """A list of texts, without the empty ones."""
@@ -40,3 +43,38 @@ class PartsWidget(forms.Widget):
 
     def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
         return False
+
+
+class SchemaField(forms.JSONField):
+    def prepare_value(self, value: Any) -> str:
+        return "" if value is None else super().prepare_value(value)
+
+
+class FallbackSelects(forms.Widget):
+    """A dropdown for each fallback, and one more. Each value is provider/model."""
+
+    template_name = "agents/fallbacks_widget.html"
+    use_fieldset = True
+
+    def format_value(self, value: Any) -> Any:
+        return [*(value or ()), "", ""][: max(len(value or ()) + 1, 2)][:MAX_FALLBACKS]
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        listed = [f"{each.id}/{model}" for each in Provider.objects.only("models") for model in each.model_names]
+        return super().get_context(name, value, attrs) | {"choices": dict.fromkeys([*listed, *(value or ())])}
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [each for each in data.getlist(name) if each]
+
+    def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
+        return False
+
+
+class FallbacksField(forms.Field):
+    widget = FallbackSelects
+
+    def prepare_value(self, value: Any) -> list[str]:
+        return [each if isinstance(each, str) else f"{each['provider']}/{each['model']}" for each in value or ()]
+
+    def to_python(self, value: Any) -> list[dict[str, str]]:
+        return [{"provider": each.partition("/")[0], "model": each.partition("/")[2]} for each in value or ()]

@@ -1,6 +1,7 @@
 """What a person does with a chat."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils.text import Truncator
@@ -29,14 +30,19 @@ def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
 
 
 def send_message(
-    chat_id: str, sender: User, content: str, client_id: str = "", file_ids: Sequence[str] = ()
+    chat_id: str,
+    sender: User,
+    content: str,
+    client_id: str = "",
+    file_ids: Sequence[str] = (),
+    output_schema: Any = None,
 ) -> sending.Sent:
     with locked(chat_id) as tree:
         is_first = tree.home.asked_seq == 0
         if file_ids and (earlier := sending.sent_before(tree, client_id)):
             return earlier
         files = attachments.take(tree.home, file_ids, content) if file_ids else []
-        sent = sending.send_message(chat_id, sender, content, client_id, files)
+        sent = sending.send_message(chat_id, sender, content, client_id, files, output_schema)
         if is_first and (chat := fast_rows.get(Chat, chat_id)) and not chat.title:
             words = content.lstrip()[:500].split() or [file.name for file in files]
             _set_title(tree, chat, Truncator(" ".join(words)).chars(AUTOMATIC_TITLE_LENGTH))

@@ -82,9 +82,15 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
         return access.restrict(Chat.objects.by_activity(), user_of(self.request))
 
     def send_message(
-        self, row: Chat, sender: User, content: str, client_id: str, attachments: Sequence[str] = ()
+        self,
+        row: Chat,
+        sender: User,
+        content: str,
+        client_id: str,
+        output_schema: Any = None,
+        attachments: Sequence[str] = (),
     ) -> Sent:
-        return actions.send_message(row.pk, sender, content, client_id, attachments)
+        return actions.send_message(row.pk, sender, content, client_id, attachments, output_schema)
 
     @extend_schema(request=ChatSendSerializer, responses={202: SentSerializer})
     def post_message(self, request: Request, pk: str) -> Response:

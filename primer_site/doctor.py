@@ -12,9 +12,12 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
 
+from agents.providers import checkup
 from agents.providers import tasks as provider_jobs
+from agents.providers.events import ModelError
 from agents.providers.kinds import LOCAL
 from agents.providers.models import Provider
+from agents.providers.transport.advice import with_advice
 from agents.providers.transport.http import close_session
 from agents.workspaces.commands import run_command
 from primer_site.core.backups import CUT_SHORT, UNFINISHED, secret_key
@@ -28,6 +31,7 @@ from toolsets.mcp import pool
 from toolsets.models import McpToolset
 
 SECONDS = 10
+CHECK_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,29 @@ def examine() -> Iterator[Finding]:
             yield from map(_toolset, McpToolset.objects.order_by("id"))
         finally:
             submit(_close_connections()).result()
+
+
+def examine_provider(provider_id: str, model: str) -> Iterator[Finding]:
+    """Its first model, unless another is named."""
+    if not (database := _database()).is_ok:
+        yield database
+        return
+    if (provider := Provider.objects.filter(id=provider_id).first()) is None:
+        yield Finding(f"Provider {provider_id}", "There is no such provider.", is_ok=False)
+        return
+    try:
+        endpoint = provider.endpoint(model or provider.model_names[0])
+        for name, check in checkup.CHECKS.items():
+            try:
+                yield Finding(name, submit(asyncio.wait_for(check(endpoint), CHECK_SECONDS)).result())
+            except (checkup.NotWorking, ModelError, TimeoutError) as error:
+                if check is checkup.streaming and isinstance(error, ModelError):
+                    raise
+                yield Finding(name, str(error) or f"No answer came within {CHECK_SECONDS} s.", is_ok=False)
+    except ModelError as error:
+        yield Finding("Stream", with_advice(error.code, error.detail), is_ok=False)
+    finally:
+        submit(close_session()).result()
 
 
 def _database() -> Finding:

@@ -113,14 +113,16 @@ def _start(
         )
 
 
-def send_message(session_id: str, sender: User, content: str, client_id: str = "") -> sending.Sent:
+def send_message(
+    session_id: str, sender: User, content: str, client_id: str = "", output_schema: Any = None
+) -> sending.Sent:
     with locked(session_id) as tree:
         access.require(sender, access.USE, tree.home)
         if earlier := sending.sent_before(tree, client_id):
             return earlier
         if not _live_run(tree).agent_name:
             raise Conflict("A graph's session takes no messages.", "graph_session")
-        return sending.send_message(session_id, sender, content, client_id)
+        return sending.send_message(session_id, sender, content, client_id, output_schema=output_schema)
 
 
 def pause(session: Session, paused: bool = True) -> None:

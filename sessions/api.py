@@ -96,8 +96,8 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
     def get_queryset(self) -> QuerySet[Session]:
         return access.restrict(Session, user_of(self.request)).select_related("run", "owner")
 
-    def send_message(self, row: Session, sender: User, content: str, client_id: str) -> Sent:
-        return actions.send_message(row.pk, sender, content, client_id)
+    def send_message(self, row: Session, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
+        return actions.send_message(row.pk, sender, content, client_id, output_schema)
 
     def perform_destroy(self, instance: Session) -> None:
         delete_conversation(instance.pk, user_of(self.request))

@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import AsyncExitStack
+from typing import Any
 
 from django.urls import path
 
@@ -18,8 +19,8 @@ GATHER_SECONDS = 0.5
 class SessionConsumer(TranscriptConsumer):
     kind = SESSION
 
-    def send_message(self, sender: User, content: str, client_id: str) -> Sent:
-        return send_message(self.transcript_id, sender, content, client_id)
+    def send_message(self, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
+        return send_message(self.transcript_id, sender, content, client_id, output_schema)
 
 
 class SessionListConsumer(LoggedInConsumer):

@@ -62,6 +62,8 @@ class CallContext:
 class Image:
     media_type: str
     base64: str
+    # Set by the loop: the same picture in a form that providers take, as its media type and base64.
+    for_models: tuple[str, str] | None = field(default=None, kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.budgets.models import Budget, Hold, Meter, PastUsage, Price
+from agents.budgets.models import Budget, DailyUsage, Hold, Meter, PastUsage, Price
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 
 
@@ -33,7 +33,7 @@ class HoldAdmin(ReadOnlyAdmin):
     search_fields = ["item__id", "run__id", "model"]
 
 
-@admin.register(PastUsage)
+@admin.register(PastUsage, DailyUsage)
 class PastUsageAdmin(ReadOnlyAdmin):
     list_display = ["day", "user", "provider", "model", "calls", "input_tokens", "output_tokens", "failures"]
     list_filter = ["day", "provider"]

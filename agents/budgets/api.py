@@ -52,8 +52,20 @@ class TakeBackSerializer(StrictSerializer):
 class PriceSerializer(ReplacingSerializer):
     class Meta:
         model = Price
-        fields = ("id", "provider", "model", "input", "output", "created_at", "updated_at")
-        extra_kwargs = {"input": {"coerce_to_string": False}, "output": {"coerce_to_string": False}}
+        fields = (
+            "id",
+            "provider",
+            "model",
+            "input",
+            "output",
+            "cached_input",
+            "cache_write",
+            "created_at",
+            "updated_at",
+        )
+        extra_kwargs = {
+            name: {"coerce_to_string": False} for name in ("input", "output", "cached_input", "cache_write")
+        }
 
 
 class BudgetViewSet(DefinitionViewSet):

@@ -6,12 +6,14 @@ class BudgetsConfig(AppConfig):
     name = "agents.budgets"
 
     def ready(self) -> None:
-        from agents.budgets import existence_cache, holds, ledger, locking, meters
+        from agents.budgets import daily_usage, existence_cache, holds, ledger, locking, meters
         from agents.budgets.models import Budget, Price
         from agents.models import Agent
+        from agents.providers.embeddings import on_embedded
         from agents.runs.inbox import decisions
         from agents.runs.models import ItemKind, Run
         from agents.runs.state import hooks
+        from primer_site.core.backups.restoring import after_restore
         from primer_site.core.db.locks import Stage
         from primer_site.core.definitions.base import locks_to_delete
         from primer_site.core.runtime import news, worker
@@ -22,7 +24,9 @@ class BudgetsConfig(AppConfig):
             decisions.ItemHandler(holds.review_item, holds.follow_decision), key=ItemKind.BUDGET
         )
         news.handlers.add(existence_cache.on_changed, key=existence_cache.CHANGED)
-        worker.sweeps.add(existence_cache.look_again, holds.review_holds)
+        worker.sweeps.add(existence_cache.look_again, holds.review_holds, daily_usage.sweep)
+        on_embedded.add(daily_usage.count_embeddings)
+        after_restore.add(daily_usage.follow_restored_ids)
         for kind in (Budget, Price):
             locks_to_delete.add(lambda rows: locking.for_all_trees(), key=(kind, Stage.BUDGETS))
             # A new row does not pass through `lock`.
@@ -35,3 +39,4 @@ class BudgetsConfig(AppConfig):
             signal.connect(holds.budget_changed, sender=Budget)
             signal.connect(holds.price_changed, sender=Price)
         pre_delete.connect(ledger.keep_usage_of_deleted, sender=Run)
+        pre_delete.connect(daily_usage.keep_steps_of_deleted, sender=Run)

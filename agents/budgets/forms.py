@@ -23,7 +23,7 @@ class BudgetForm(DefinitionForm):
 class PriceForm(DefinitionForm):
     class Meta:
         model = Price
-        fields = ["provider", "model", "input", "output"]
+        fields = ["provider", "model", "input", "output", "cached_input", "cache_write"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -93,7 +93,7 @@ def _meter_in_the_way(tree: Tree, run: Run, provider: str, model: str) -> Meter 
     # A call with no price would slip past a limit in money as if it were free.
     names = {"*", f"{provider}/{model}"}
     needs_price = next((each for each in meters if each.cost_limit and names.isdisjoint(each.uncounted_models)), None)
-    return needs_price if needs_price and PriceList().rate(provider, model) is None else None
+    return needs_price if needs_price and not PriceList().has_price(provider, model) else None
 
 
 def _open_card(tree: Tree, meter: Meter, hold: Hold) -> None:

@@ -3,17 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from types import SimpleNamespace
 from typing import Any
 
 from django.db.models import BooleanField, Count, DateField, ExpressionWrapper, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 
-from agents.budgets.models import PastUsage, Price
-from agents.budgets.prices import MILLION, rate_of
+from agents.budgets.models import DailyUsage, PastUsage, Price
+from agents.budgets.prices import rate_of
 from agents.runs.models import Run, RunStatus, Step
+from agents.runs.models.runs import TOKEN_COUNTS
+from primer_site.core.db import locks
 
 KEY = ("day", "user", "chain", "provider", "model")
-SUMS = ("cost", "calls", "estimated_calls", "input_tokens", "output_tokens", "time", "failures")
+SUMS = ("cost", "cache_savings", "calls", "estimated_calls", *TOKEN_COUNTS, "time", "failures")
+DAILY_LOCK = b"daily"
 # Calls with a price and calls without one never share a line.
 IS_UNPRICED = ExpressionWrapper(Q(cost=None), BooleanField())
 
@@ -27,10 +31,14 @@ class Line:
     provider: str
     model: str
     cost: float | None = None
+    cache_savings: float = 0
     calls: int = 0
     estimated_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
     time: timedelta = timedelta()
     failures: int = 0
     ended_at: datetime | None = None
@@ -47,6 +55,10 @@ class Total:
     unpriced_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    cache_savings: float = 0
     known_cost: float = 0
     seconds: float = 0
     failures: int = 0
@@ -64,10 +76,8 @@ class Total:
 def total_of(lines: Iterable[Line]) -> Total:
     total = Total()
     for line in lines:
-        total.calls += line.calls
-        total.estimated_calls += line.estimated_calls
-        total.input_tokens += line.input_tokens
-        total.output_tokens += line.output_tokens
+        for name in ("calls", "estimated_calls", "cache_savings", *TOKEN_COUNTS):
+            setattr(total, name, getattr(total, name) + getattr(line, name))
         total.seconds += line.time.total_seconds()
         total.failures += line.failures
         if line.cost is None:
@@ -91,40 +101,46 @@ def lines_between(first: date, end: date, username: str = "", since: datetime | 
     if username:
         steps, runs = steps.filter(run__user__username=username), runs.filter(user__username=username)
         past = past.filter(user=username)
-    kept = past.values_list(IS_UNPRICED, *KEY).annotate(*(Sum(name) for name in SUMS))
-    return [*_model_calls(steps), *_failures(runs), *(Line(*row[1:]) for row in kept)]
+    return [*model_calls(steps), *failures(runs), *stored_lines(past)]
+
+
+def stored_lines(rows: QuerySet[Any]) -> list[Line]:
+    return [Line(*row[1:]) for row in rows.values_list(IS_UNPRICED, *KEY).annotate(*(Sum(name) for name in SUMS))]
 
 
 def lines_of_tree(root_id: str) -> list[Line]:
-    return _model_calls(Step.objects.filter(run__root_id=root_id))
+    return model_calls(Step.objects.filter(run__root_id=root_id))
 
 
 def keep_usage_of_deleted(instance: Run, **signal: Any) -> None:
     if instance.version_id:
-        lines = _model_calls(Step.objects.filter(run=instance))
+        lines = model_calls(Step.objects.filter(run=instance))
         if instance.status == RunStatus.FAILED:
-            lines += _failures(Run.objects.filter(id=instance.id))
+            lines += failures(Run.objects.filter(id=instance.id))
         PastUsage.objects.bulk_create(PastUsage(**asdict(line)) for line in lines)
 
 
 def price_the_unpriced(instance: Price, **signal: Any) -> None:
     """A deleted provider may have had the same id, and its calls are not this one's."""
     rate, since = rate_of(instance), instance.provider.created_at
-    cost = (F("input_tokens") * rate.input + F("output_tokens") * rate.output) / MILLION
+    columns = SimpleNamespace(**{name: F(name) for name in TOKEN_COUNTS})
+    priced = {"cost": rate.cost(columns), "cache_savings": rate.cache_savings(columns)}
     unpriced = {"provider": instance.provider_id, "model": instance.model, "cost": None}
-    Step.objects.filter(**unpriced, ended_at__gte=since).update(cost=cost)
-    PastUsage.objects.filter(**unpriced, day__gte=since.date()).exclude(ended_at__lt=since).update(cost=cost)
+    locks.take(DAILY_LOCK)
+    Step.objects.filter(**unpriced, ended_at__gte=since).update(**priced)
+    for kept in (PastUsage, DailyUsage):
+        kept.objects.filter(**unpriced, day__gte=since.date()).exclude(ended_at__lt=since).update(**priced)
 
 
-def _model_calls(steps: QuerySet[Step]) -> list[Line]:
+def model_calls(steps: QuerySet[Step]) -> list[Line]:
     # A cast, since SQLite would call back into Python for each row's TruncDate.
     key = Cast("ended_at", DateField()), "run__user__username", "run__chain", "provider", "model"
     groups = steps.values_list(IS_UNPRICED, "version__agent_name", *key).annotate(
         spent=Sum("cost"),
+        saved=Sum("cache_savings"),
         calls=Count("id"),
         estimated=Count("id", filter=Q(usage_estimated=True)),
-        given=Sum("input_tokens"),
-        made=Sum("output_tokens"),
+        **{f"all_{name}": Sum(name) for name in TOKEN_COUNTS},
         time=Sum(F("ended_at") - F("started_at")),
         last=Max("ended_at"),
     )
@@ -132,7 +148,7 @@ def _model_calls(steps: QuerySet[Step]) -> list[Line]:
     return [replace(line, chain=[agent]) if agent else line for agent, line in lines]
 
 
-def _failures(runs: QuerySet[Run]) -> list[Line]:
+def failures(runs: QuerySet[Run]) -> list[Line]:
     failed = runs.filter(status=RunStatus.FAILED, version__isnull=False)
     groups = failed.values_list(
         Cast("ended_at", DateField()), "user__username", "chain", "version__provider", "version__model"

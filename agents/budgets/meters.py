@@ -37,7 +37,7 @@ def charge(tree: Tree, run: Run, reply: Reply, step: Step) -> None:
     # Taken first, so that a price which is being set either applies to this step or fills it in.
     meters = meters_of(tree, run)
     first = next(meters, None)
-    step.cost = cost_of_call(reply.ask.endpoint, step.input_tokens, step.output_tokens)
+    step.cost, step.cache_savings = cost_of_call(reply.ask.endpoint, reply.answer.usage)
     # Not a list: each meter is charged before the next is fetched, which keeps their locks in order.
     for meter in chain([first] if first else [], meters):
         Meter.objects.filter(pk=meter.pk).update(

@@ -11,6 +11,7 @@ from agents.budgets import limits, locking
 from agents.models import Agent
 from agents.providers.models import Provider
 from agents.runs.models import InboxItem, Run
+from agents.runs.models.runs import TokenCounts
 from primer_site.core.db import locks
 from primer_site.core.definitions.base import Definition
 from primer_site.core.fields import JSONText
@@ -115,6 +116,17 @@ class Budget(MeteringDefinition):
         return day, day + timedelta(days=1)
 
 
+def _cache_price(help_text: str) -> models.DecimalField:
+    return models.DecimalField(
+        max_digits=limits.MONEY_DIGITS,
+        decimal_places=limits.MONEY_PLACES,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text=f"{help_text} Left blank, they cost as other input does.",
+    )
+
+
 class Price(MeteringDefinition):
     """Overrides LiteLLM's table for one model of one provider."""
 
@@ -134,6 +146,8 @@ class Price(MeteringDefinition):
         validators=[MinValueValidator(0)],
         help_text="US dollars for a million output tokens.",
     )
+    cached_input = _cache_price("For a million input tokens that are read from the cache.")
+    cache_write = _cache_price("For a million that are written to it.")
 
     class Meta(Definition.Meta):
         constraints = [models.UniqueConstraint(fields=["provider", "model"], name="one_price_per_model")]
@@ -215,9 +229,7 @@ class Hold(models.Model):
         return self.item_id
 
 
-class PastUsage(models.Model):
-    """Usage whose run was deleted. It is kept so that deleting a chat does not give its budget back."""
-
+class UsageLine(TokenCounts):
     day = models.DateField(db_index=True)
     user = models.CharField(max_length=150)
     chain = JSONText(default=list)
@@ -226,15 +238,31 @@ class PastUsage(models.Model):
     # Of the last call.
     ended_at = models.DateTimeField(null=True)
     cost = models.FloatField(null=True)
+    cache_savings = models.FloatField(default=0)
     calls = models.PositiveIntegerField()
     estimated_calls = models.PositiveIntegerField()
-    input_tokens = models.PositiveBigIntegerField()
-    output_tokens = models.PositiveBigIntegerField()
     time = models.DurationField()
     failures = models.PositiveIntegerField()
 
     class Meta:
-        verbose_name_plural = "past usage"
+        abstract = True
 
     def __str__(self) -> str:
         return f"{self.day} {self.user} {self.model}"
+
+
+class PastUsage(UsageLine):
+    """Usage whose run was deleted. It is kept so that deleting a chat does not give its budget back."""
+
+    class Meta:
+        verbose_name_plural = "past usage"
+
+
+class DailyUsage(UsageLine):
+    """Model calls, added up by day, so that the Usage page need not read each of them."""
+
+    # The highest of these, over all rows, is the last step that has been added.
+    through_step = models.BigIntegerField(default=0, db_index=True)
+
+    class Meta:
+        verbose_name_plural = "daily usage"

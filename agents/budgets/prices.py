@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from agents.budgets.models import Price
 from agents.providers.endpoint import Endpoint
+from agents.providers.events import Usage
 from agents.providers.kinds import KINDS
 from agents.providers.known_models import litellm_table
 from agents.providers.models import Provider
@@ -21,10 +23,18 @@ class Rate:
 
     input: float
     output: float
+    cached_input: float
+    cache_write: float
     overridden: bool = False
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / MILLION
+    def cost(self, used: Any) -> Any:
+        """`used` has the token counts of a Usage, as numbers or as the columns of a query."""
+        return (used.input_tokens * self.input + used.output_tokens * self.output) / MILLION - self.cache_savings(used)
+
+    def cache_savings(self, used: Any) -> Any:
+        """Below zero while more is written to the cache than read from it."""
+        read, written = self.input - self.cached_input, self.input - self.cache_write
+        return (used.cached_tokens * read + used.cache_write_tokens * written) / MILLION
 
 
 class PriceList:
@@ -34,22 +44,29 @@ class PriceList:
         self.overrides = {(price.provider_id, price.model): price for price in Price.objects.all()}
         self.kinds = dict(Provider.objects.values_list("id", "kind"))
 
+    def has_price(self, provider: str, model: str) -> bool:
+        """OpenRouter says with each answer what it cost."""
+        return self.kinds.get(provider) == "openrouter" or self.rate(provider, model) is not None
+
     def rate(self, provider: str, model: str) -> Rate | None:
         if price := self.overrides.get((provider, model)):
             return rate_of(price)
         return listed_rate(self.kinds.get(provider, ""), model)
 
 
-def cost_of_call(endpoint: Endpoint, input_tokens: int, output_tokens: int) -> float | None:
-    overrides = fast_rows.find(Price, provider_id=endpoint.provider_id, model=endpoint.model)
-    rate = (
-        rate_of(overrides[0]) if overrides else listed_rate(endpoint.kind.name, endpoint.model, band_of(input_tokens))
-    )
-    return rate.cost(input_tokens, output_tokens) if rate else None
+def cost_of_call(endpoint: Endpoint, usage: Usage) -> tuple[float | None, float]:
+    """The cost, and what the cache saved. An admin's price comes first, then OpenRouter's, then the table's."""
+    if overrides := fast_rows.find(Price, provider_id=endpoint.provider_id, model=endpoint.model):
+        rate = rate_of(overrides[0])
+        return rate.cost(usage), rate.cache_savings(usage)
+    listed = listed_rate(endpoint.kind.name, endpoint.model, band_of(usage.input_tokens))
+    cost, savings = (listed.cost(usage), listed.cache_savings(usage)) if listed else (None, 0.0)
+    return usage.cost if usage.cost is not None and endpoint.kind.name == "openrouter" else cost, savings
 
 
 def rate_of(price: Price) -> Rate:
-    return Rate(float(price.input), float(price.output), overridden=True)
+    cached, written = (price.input if each is None else each for each in (price.cached_input, price.cache_write))
+    return Rate(float(price.input), float(price.output), float(cached), float(written), overridden=True)
 
 
 def band_of(input_tokens: int) -> int:
@@ -77,9 +94,9 @@ def _table() -> dict[tuple[str, str], dict[int, Rate]]:
     table = {}
     # Sorted, so that a name with its vendor's prefix comes last and wins.
     for name, entry in sorted(litellm_table().items(), key=lambda pair: "/" in pair[0]):
-        kind = str(entry.get("litellm_provider")).removesuffix("_converse")
-        if kind in KINDS and (rates := _rates(entry)):
-            table[kind, name.removeprefix(f"{kind}/")] = rates
+        vendor = str(entry.get("litellm_provider")).removesuffix("_converse").partition("-")[0]
+        if (kind := vendor.removesuffix("_ai")) in KINDS and vendor != "azure_ai" and (rates := _rates(entry)):
+            table[kind, name.removeprefix(f"{vendor}/")] = rates
     return table
 
 
@@ -90,5 +107,8 @@ def _rates(entry: dict[str, float]) -> dict[int, Rate]:
         given = entry.get(f"input_cost_per_token{suffix}")
         made = entry.get(f"output_cost_per_token{suffix}", entry.get("output_cost_per_token"))
         if isinstance(given, int | float) and isinstance(made, int | float):
-            rates[band] = Rate(round(given * MILLION, 9), round(made * MILLION, 9))
+            names = ("cache_read_input_token_cost", "cache_creation_input_token_cost")
+            cached = (entry.get(name + suffix) or entry.get(name) or given for name in names)
+            prices = [round(each * MILLION, 9) for each in (given, made, *cached)]
+            rates[band] = Rate(prices[0], prices[1], prices[2], prices[3])
     return rates

@@ -11,6 +11,7 @@ class ProviderAdmin(DefinitionAdmin):
     fields = [
         *("id", "kind", "base_url", "api_key", "remove_key", "sealed_key"),
         *("models", "max_concurrency", "stall_seconds"),
+        *("uses_cloud_identity", "protocol", "api_version", "headers", "sealed_headers", "extra_body"),
     ]
     list_display = ["id", "kind", "base_url", "max_concurrency", "updated_at"]
     list_filter = ["kind"]

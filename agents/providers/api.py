@@ -26,12 +26,24 @@ class ProviderSerializer(DestinationSerializer):
         help_text="Left out, the stored key stays, unless the address changes. Blank or null removes it.",
     )
     has_api_key = serializers.SerializerMethodField()
+    headers = serializers.DictField(
+        child=serializers.CharField(allow_null=True, allow_blank=True),
+        required=False,
+        allow_null=True,
+        write_only=True,
+        help_text="Sent with each request, and never read back. A null value keeps the stored one.",
+    )
+    header_names = serializers.ListField(source="headers", child=serializers.CharField(), read_only=True)
+    extra_body = serializers.DictField(
+        required=False, allow_null=True, help_text="Merged into each request to a model."
+    )
     models = serializers.ListField(child=ListedModelSerializer(), max_length=MAX_MODELS)
 
     class Meta:
         model = Provider
         fields = [
             *("id", "kind", "base_url", "api_key", "has_api_key", "max_concurrency", "stall_seconds", "models"),
+            *("headers", "header_names", "extra_body", "protocol", "api_version", "uses_cloud_identity"),
             *("managed_by", "created_at", "updated_at"),
         ]
 

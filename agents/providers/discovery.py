@@ -10,6 +10,7 @@ from agents.providers.events import ModelError
 from agents.providers.json_codec import decode, encode
 from agents.providers.known_models import known_window
 from agents.providers.transport import http
+from agents.providers.transport.signing_in import headers_for
 from agents.providers.validation import MAX_CONTEXT_WINDOW, MAX_MODEL_NAME_LENGTH, MAX_MODELS
 
 # Ollama sets memory aside for the whole window that it is told, so a model's maximum is a poor default.
@@ -67,12 +68,7 @@ async def _ollama_window(endpoint: Endpoint, model: str) -> int | None:
 
 
 async def _ask(endpoint: Endpoint, path: str, body: bytes | None = None) -> Any:
-    key = endpoint.api_key
-    headers = {
-        "anthropic": {"x-api-key": key, "anthropic-version": "2023-06-01"},
-        "gemini": {"x-goog-api-key": key},
-    }.get(endpoint.kind.name, {"Authorization": f"Bearer {key}"} if key else {})
-    async with http.send(endpoint, f"{endpoint.base_url}/{path}", headers, body) as response:
+    async with http.send(endpoint, f"{endpoint.base_url}/{path}", await headers_for(endpoint), body) as response:
         return decode(await http.read(response))
 
 

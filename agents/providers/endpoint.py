@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from typing import Any
 
 from agents.providers.kinds import Kind
 
@@ -20,14 +20,26 @@ class Endpoint:
     stall_seconds: float = DEFAULT_STALL_SECONDS
     # None leaves it to the table of well-known models.
     vision: bool | None = None
-
-    @property
-    def speaks_chat_format(self) -> bool:
-        """An `openai` provider with an address of its own is a gateway or another vendor, and not OpenAI."""
-        is_openai = (urlsplit(self.base_url).hostname or "").endswith("api.openai.com")
-        return self.kind.speaks_chat_format or (self.kind.name == "openai" and not is_openai)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    extra_body: dict[str, Any] = field(default_factory=dict)
+    # `chat` or `responses`, where an admin has chosen.
+    protocol: str = ""
+    api_version: str = ""
+    uses_cloud_identity: bool = False
+    # Changes with each edit of the provider, so that what a worker has learnt of it is then forgotten.
+    revision: str = ""
+    # What this attempt allows for. `streaming` fills it in.
+    quirks: tuple[str, ...] = ()
 
     @property
     def source(self) -> str:
         """Identifies this model. Stored reasoning is sent back only to the model that signed it."""
         return f"{self.provider_id}/{self.kind.name}/{self.model}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider_id}/{self.model}"
+
+    @property
+    def is_claude(self) -> bool:
+        return self.kind.name == "anthropic" or "claude" in self.model.lower()

@@ -33,7 +33,9 @@ class Image:
     name: str
     media_type: str
     # Its name in Django's default storage.
-    stored_as: str
+    stored_as: str = ""
+    # In base64, for one that is kept in a row instead.
+    data: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class Prompt:
     temperature: float | None = None
     max_output_tokens: int | None = None
     stop: tuple[str, ...] = ()
+    # none, low, medium or high. Empty leaves it to the model.
+    reasoning_effort: str = ""
+    # What the final answer must fit. The system prompt says so too, since not every server can enforce it.
+    output_schema: dict[str, Any] | None = None
+    # The model has done with its tools, and is only asked for its answer again.
+    is_correction: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,12 @@ class Usage:
     input_tokens: int
     output_tokens: int
     estimated: bool = False
+    # The first two are part of the input, and the third of the output.
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    # In US dollars, where the provider says what it charged.
+    cost: float | None = None
 
 
 class Finish(StrEnum):
@@ -119,6 +133,8 @@ class ModelError(Exception):
 
     # What had come of an answer that broke off.
     broken_text = ""
+    # The seconds that the server asks to wait.
+    retry_after = 0.0
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)

@@ -12,9 +12,9 @@ from agents.providers.kinds import KINDS
 from agents.providers.known_models import known_window
 from agents.providers.models import Provider
 from agents.providers.validation import MAX_MODELS, clean_model_name
-from primer_site.core.forms import DefinitionForm
 from primer_site.core.secrets import cipher
 from primer_site.core.web.numbers import read_number
+from toolsets.forms.secret_lines import SealingForm, SecretLines
 
 TYPED_KEY_KEPT_SECONDS = 3_600
 # Stands in for a context window that has not been typed yet.
@@ -55,7 +55,7 @@ class ModelRows(forms.Widget):
         return False
 
 
-class KeyForm(DefinitionForm):
+class KeyForm(SealingForm):
     """The key is written and never shown, so a blank field keeps the stored one."""
 
     api_key = forms.CharField(
@@ -64,6 +64,8 @@ class KeyForm(DefinitionForm):
     remove_key = forms.BooleanField(label="Remove the stored key", required=False)
     # After a failed save, what was typed comes back to the page only as ciphertext.
     sealed_key = forms.CharField(required=False, widget=forms.HiddenInput)
+    headers = SecretLines("Extra headers", ": ", "X-Team: support")
+    sealed_headers = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -77,13 +79,16 @@ class KeyForm(DefinitionForm):
             # The save is refused, and a key that was kept for the next try would get that refused too.
             self.data["sealed_key"] = ""  # type: ignore[index]
         elif self.typed_key:
-            self.instance.secrets_given = ["api_key"]
+            self.instance.secrets_given += ["api_key"]
             self.data["sealed_key"] = _seal().encrypt(self.typed_key.encode()).decode()  # type: ignore[index]
             self.fields["api_key"].widget.attrs["placeholder"] = "The key that you typed is kept"
         elif self.stored_key:
             self.fields["api_key"].widget.attrs["placeholder"] = "Stored. Leave it blank to keep it"
         else:
             self.fields["remove_key"].widget = forms.HiddenInput()
+
+    def clean_headers(self) -> dict[str, str | None]:
+        return self.kept_for_another_try("headers")
 
     def clean_api_key(self) -> str:
         if self.typed_key and self["remove_key"].data:
@@ -101,12 +106,18 @@ class ProviderForm(KeyForm):
     class Meta:
         model = Provider
         fields = ["kind", "id", "base_url", "api_key", "models", "max_concurrency", "stall_seconds"]
-        widgets = {"kind": KindSelect, "base_url": forms.TextInput({"inputmode": "url", "spellcheck": "false"})}
+        fields += ["uses_cloud_identity", "protocol", "api_version", "headers", "extra_body"]
+        widgets = {
+            "extra_body": forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
+            "kind": KindSelect,
+            "base_url": forms.TextInput({"inputmode": "url", "spellcheck": "false"}),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["kind"].choices = [(kind.name, kind.label) for kind in KINDS.values()]  # type: ignore[attr-defined]
         self.fields["stall_seconds"].required = False
+        self.fields["protocol"].choices = [("", "Find out"), *self.fields["protocol"].choices[1:]]  # type: ignore[attr-defined]
 
     def clean_stall_seconds(self) -> int:
         seconds = self.cleaned_data["stall_seconds"]

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -11,9 +12,17 @@ from agents.providers.endpoint import DEFAULT_STALL_SECONDS, Endpoint
 from agents.providers.events import ModelError
 from agents.providers.kinds import KINDS, OPENAI_COMPATIBLE, Kind
 from agents.providers.known_models import sees_images
-from agents.providers.validation import MAX_MODEL_NAME_LENGTH, clean_api_key, clean_base_url, clean_models
+from agents.providers.validation import (
+    MAX_MODEL_NAME_LENGTH,
+    clean_api_key,
+    clean_base_url,
+    clean_extra_body,
+    clean_models,
+)
 from primer_site.core.definitions.destinations import Destination, give_again
+from primer_site.core.fields import JSONText
 from primer_site.core.secrets import EncryptedField
+from toolsets.mcp.settings import clean_headers
 
 MAX_CONCURRENCY = 10_000
 MAX_STALL_SECONDS = 3_600
@@ -26,7 +35,7 @@ def kind_choices() -> dict[str, str]:
 
 class Provider(Destination):
     id_prefix = "provider"
-    secret_fields = ("api_key",)
+    secret_fields = ("api_key", "headers")
     address_fields = ("kind", "base_url")
 
     kind = orm.CharField(max_length=32, choices=kind_choices)
@@ -46,6 +55,28 @@ class Provider(Destination):
         help_text="Seconds of silence after which an answer is tried again. Its first output gets five times as long.",
     )
 
+    headers = EncryptedField(blank=True, default=dict, has_plain_settings=True)
+    extra_body = JSONText(
+        default=dict, blank=True, help_text="A JSON object that is merged into each request. Operators can read it."
+    )
+    protocol = orm.CharField(
+        max_length=10,
+        blank=True,
+        choices={"chat": "Chat Completions", "responses": "Responses"},
+        help_text="Left blank, it is Responses at OpenAI itself, and wherever a model refuses the other.",
+    )
+    api_version = orm.CharField(
+        "API version",
+        max_length=40,
+        blank=True,
+        help_text="Such as 2025-04-01-preview. Left blank, Azure's v1 API is used.",
+    )
+    uses_cloud_identity = orm.BooleanField(
+        "sign in as the worker",
+        default=False,
+        help_text="With its IAM role, its Entra managed identity or its Google service account. No key is needed then.",
+    )
+
     @property
     def traits(self) -> Kind:
         return KINDS[self.kind]
@@ -54,6 +85,9 @@ class Provider(Destination):
     def address(self) -> str:
         """The base URL in use. People often paste it with a last slash, or with the route on the end."""
         url = (self.base_url or self.traits.default_url).rstrip("/").removesuffix("/chat/completions")
+        url = url.removesuffix("/responses").removesuffix("/v1/messages")
+        if self.kind == "azure":
+            return re.sub(r"/openai(/v1|/deployments/[^/]+)?$", "", url)
         return url.removesuffix("/v1") if self.kind in ("anthropic", "ollama") else url
 
     @property
@@ -63,6 +97,14 @@ class Provider(Destination):
     @property
     def temperature_range(self) -> tuple[float, float]:
         return 0.0, self.traits.max_temperature
+
+    def tool_count_problem(self, count: int) -> str:
+        most = self.traits.max_tools
+        return (
+            f"{self.traits.label} takes at most {most} tools, and {count:,} are ticked."
+            if most and count > most
+            else ""
+        )
 
     def context_window(self, model: str) -> int | None:
         return next((listed["context_window"] for listed in self.models if listed["name"] == model), None)
@@ -85,6 +127,12 @@ class Provider(Destination):
             self.max_concurrency,
             self.stall_seconds,
             self._stated_vision(model),
+            self.headers or {},
+            self.extra_body,
+            self.protocol,
+            self.api_version,
+            self.uses_cloud_identity,
+            str(self.updated_at),
         )
 
     def sees_images(self, model: str) -> bool:
@@ -94,9 +142,21 @@ class Provider(Destination):
         return next((listed.get("vision") for listed in self.models if listed["name"] == model), None)
 
     def clean(self) -> None:
-        kind = KINDS.get(self.kind, KINDS[OPENAI_COMPATIBLE])
+        kind, stored = KINDS.get(self.kind, KINDS[OPENAI_COMPATIBLE]), self.stored()
+        has_moved = self.kind in KINDS and stored is not None and stored.address != self.address
+        kept_headers = stored.headers or {} if stored else {}
+        # A null stands for the stored value.
+        keeps_a_header = isinstance(self.headers, dict) and None in self.headers.values()
+        # The form hides these for the other kinds, so what they still hold is not meant.
+        self.protocol, self.api_version = (
+            self.protocol if kind.has_responses else "",
+            self.api_version if kind.name == "azure" else "",
+        )
+        self.uses_cloud_identity &= kind.has_cloud_identity
         rules: dict[str, Callable[[], Any]] = {
-            "api_key": lambda: clean_api_key(self.api_key or ""),
+            "api_key": lambda: clean_api_key(self.api_key or "", kind),
+            "headers": lambda: clean_headers(self.headers or {}, kept_headers),
+            "extra_body": lambda: clean_extra_body({} if self.extra_body is None else self.extra_body),
             "models": lambda: clean_models(self.models, kind),
         }
         if self.kind in KINDS:
@@ -107,14 +167,16 @@ class Provider(Destination):
                 setattr(self, field, rule())
             except ValidationError as error:
                 errors[field] = error
-        if self.kind in KINDS and "base_url" not in errors and self._takes_stored_key_elsewhere():
-            errors["api_key"] = give_again("the key")
+        if stored and has_moved and "base_url" not in errors:
+            if self.keeps_secret("api_key", stored):
+                errors["api_key"] = give_again("the key")
+            if keeps_a_header or self.keeps_secret("headers", stored):
+                errors["headers"] = give_again("the headers")
+        if kind.name == "vertex" and self.uses_cloud_identity and "/projects/" not in self.base_url:
+            example = "https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global"
+            errors.setdefault("base_url", ValidationError(f"Name the project, as in {example}.", "required"))
         if errors:
             raise ValidationError(errors)
-
-    def _takes_stored_key_elsewhere(self) -> bool:
-        stored = self.stored()
-        return bool(stored and stored.address != self.address and self.keeps_secret("api_key", stored))
 
 
 class Slot(orm.Model):

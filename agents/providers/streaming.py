@@ -1,7 +1,6 @@
 """One stream of typed events from any model, with retries and the provider's limit on concurrency."""
 
 import asyncio
-import itertools
 import random
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -9,9 +8,11 @@ from dataclasses import replace
 
 from agents.providers.adapters.choice import adapter_for
 from agents.providers.adapters.common.images import MAX_IMAGES_PER_REQUEST, images_in, with_newest_images
+from agents.providers.bound_thinking import with_prefix, without_stale_thinking
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Answer, Event, KeptWaiting, ModelError, Progress, Prompt, Retrying, TextDelta
-from agents.providers.known_models import sees_images
+from agents.providers.known_models import load_table, sees_images
+from agents.providers.quirks import Learner
 from agents.providers.transport.advice import with_full_stop
 from agents.providers.transport.concurrency_slots import Claim
 from agents.providers.transport.failures import ABOUT_IMAGES, Transient, presentable
@@ -31,21 +32,33 @@ async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> A
     broken_text = ""
     try:
         _require_key(endpoint)
+        if endpoint.kind.route:
+            await load_table()
+        if endpoint.is_claude:
+            prompt = without_stale_thinking(prompt, endpoint.source)
         if claim and not await claim.take_if_free():
             yield Progress(f"Waiting for provider {endpoint.provider_id}, which is at its limit of requests")
             await claim.take()
-        for attempt in itertools.count(1):
-            written = []
+        learner, failures = Learner(endpoint, prompt), 0
+        while True:
+            written, (target, request) = [], learner.attempt()
             try:
-                async with aclosing(adapter_for(endpoint)(endpoint, prompt)) as events:
+                async with aclosing(adapter_for(target, request)(target, request)) as events:
                     async for event in events:
                         if isinstance(event, TextDelta):
                             written.append(event.text)
-                        yield replace(event, unseen_images=unseen) if isinstance(event, Answer) else event
+                        elif isinstance(event, Answer):
+                            learner.remember()
+                            event = replace(
+                                with_prefix(event, request) if endpoint.is_claude else event, unseen_images=unseen
+                            )
+                        yield event
                 return
             except ModelError as failure:
-                broken_text = "".join(written) or broken_text
-                pause = _pause_after(failure, attempt, retry, has_images=bool(sent))
+                if not written and learner.learn_from(failure):
+                    continue
+                broken_text, failures = "".join(written) or broken_text, failures + 1
+                pause = _pause_after(failure, failures, retry, has_images=bool(sent))
                 detail = f"{with_full_stop(presentable(failure, endpoint))} Trying again in {pause:.0f} s."
             yield Retrying(detail)
             await asyncio.sleep(pause)
@@ -68,7 +81,9 @@ def _pause_after(failure: ModelError, attempt: int, retry: bool, has_images: boo
         raise KeptWaiting(failure.code, with_full_stop(failure.detail) + asks_to_wait, failure.retry_after)
     if not retry or attempt >= failure.attempts:
         gave_up = f" Gave up after {attempt} attempts." if attempt > 1 else ""
-        raise ModelError(failure.code, with_full_stop(failure.detail) + gave_up + asks_to_wait)
+        error = ModelError(failure.code, with_full_stop(failure.detail) + gave_up + asks_to_wait)
+        error.retry_after = failure.retry_after
+        raise error
     return max(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.25), failure.retry_after)
 
 
@@ -84,5 +99,6 @@ def _with_visible_images(endpoint: Endpoint, prompt: Prompt) -> Prompt:
 
 
 def _require_key(endpoint: Endpoint) -> None:
-    if not endpoint.api_key and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
+    has_access = endpoint.api_key or endpoint.headers or endpoint.uses_cloud_identity
+    if not has_access and endpoint.kind.needs_key and endpoint.base_url == endpoint.kind.default_url:
         raise ModelError("bad_key", f"{endpoint.kind.label} needs an API key, and the provider has none.")

@@ -1,5 +1,6 @@
 """Validators for a provider's fields. Each returns the value as it is stored."""
 
+import json
 import re
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +14,18 @@ MAX_MODELS = 1_000
 MAX_MODEL_NAME_LENGTH = 255
 MAX_CONTEXT_WINDOW = 100_000_000
 MAX_KEY_LENGTH = 8_192
+MAX_EXTRA_BODY_LENGTH = 32_000
+OUR_FIELDS = {
+    "model",
+    "messages",
+    "input",
+    "contents",
+    "stream",
+    "tools",
+    "system",
+    "instructions",
+    "systemInstruction",
+}
 HUGGING_FACE_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
@@ -43,8 +56,28 @@ def clean_base_url(url: str, kind: Kind) -> str:
     return url
 
 
-def clean_api_key(key: str) -> str:
-    key = key.strip()
+def clean_extra_body(extras: Any) -> dict[str, Any]:
+    if not isinstance(extras, dict) or len(json.dumps(extras)) > MAX_EXTRA_BODY_LENGTH:
+        raise ValidationError(f"Give a JSON object of at most {MAX_EXTRA_BODY_LENGTH:,} characters.", "not_object")
+    if ours := extras.keys() & OUR_FIELDS:
+        raise ValidationError(f"primer sets {min(ours)} itself.", "reserved")
+    return extras
+
+
+def _on_one_line(key_file: str) -> str:
+    try:
+        account = json.loads(key_file)
+        if all(isinstance(account[name], str) for name in ("project_id", "client_email", "private_key", "token_uri")):
+            return json.dumps(account)
+    except (ValueError, KeyError, RecursionError):
+        pass
+    raise ValidationError("Paste the whole JSON key file of a service account.", "invalid")
+
+
+def clean_api_key(key: str, kind: Kind) -> str:
+    key = key.removeprefix("\ufeff").strip()
+    if kind.name == "vertex" and key.startswith("{"):
+        key = _on_one_line(key)
     if len(key) > MAX_KEY_LENGTH:
         raise ValidationError(f"A key has at most {MAX_KEY_LENGTH:,} characters.", "max_length")
     if not (key.isascii() and key.isprintable()):

@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from agents.models import Agent
 from agents.runs.calls.results import HANDED_OFF
+from agents.runs.engine.structured_output import instruction
 from agents.runs.models import CallStatus, Message, MessageRole, Run, Step
 from agents.runs.prompt import history
 from agents.runs.prompt.attachments import with_attachments
@@ -36,13 +37,14 @@ def agent_of_turn(run: Run) -> Agent:
 
 
 def script_of(run: Run) -> Script:
-    return Script(_opening(run), run.transcript.system_suffix, _recording(run), _steers(run))
+    suffixes = [run.transcript.system_suffix, "" if run.output_schema is None else instruction(run.output_schema)]
+    return Script(_opening(run), "\n\n".join(filter(None, suffixes)), _recording(run), _steers(run))
 
 
 def _steers(run: Run) -> list[dict[str, Any]]:
     """What people wrote after the first step, each with the step that read it. An answer to a question is a result."""
     saw = dict(run.steps.filter(number__gt=0).order_by("number").values_list("number", "saw_seq"))
-    later = Message.objects.filter(transcript=run.transcript_id, role=MessageRole.USER, tool_call_id="")
+    later = Message.objects.filter(transcript=run.transcript_id, role=MessageRole.USER, tool_call_id="", is_error=False)
     later = later.filter(seq__gt=saw.get(1, 0), seq__lte=max(saw.values(), default=0)).order_by("seq")
     return [
         {

@@ -54,7 +54,7 @@ class HasMessages(viewsets.GenericViewSet):
     send_serializer: type[SendSerializer] = SendSerializer
     write_action = access.CHANGE
 
-    def send_message(self, row: Any, sender: User, content: str, client_id: str) -> Sent:
+    def send_message(self, row: Any, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
         raise NotImplementedError
 
     @extend_schema(

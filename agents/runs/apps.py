@@ -30,7 +30,9 @@ class RunsConfig(AppConfig):
         registry.register(tools.system)
         system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
         moves.kinds.add(
-            moves.RunKind(turn.next_move, turn.child_ended, allowlist=turn.allowlist, definition=turn.agent_of),
+            moves.RunKind(
+                turn.next_move, turn.child_ended, turn.retried, allowlist=turn.allowlist, definition=turn.agent_of
+            ),
             key=moves.TURN,
         )
         moves.kinds.add(moves.RunKind(turn.compaction_move), key=moves.COMPACTION)

@@ -17,6 +17,7 @@ from agents.runs.access import started_by_token
 from agents.runs.engine.lifecycle import start_turn
 from agents.runs.live.long_polling import parked_or_ended, unparked
 from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
+from agents.runs.prompt.attachments import Attached
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
 from primer_site.core import access
@@ -45,6 +46,7 @@ class Said:
     role: str
     text: str
     calls: tuple[PastCall, ...] = ()
+    images: tuple[Attached, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def start_request(
     conversation: Sequence[Said],
     system: str = "",
     client_settings: dict[str, Any] | None = None,
+    output_schema: dict[str, Any] | None = None,
 ) -> Run:
     """`system` follows the agent's own prompt."""
     access.require(user, access.USE, agent)
@@ -110,14 +113,14 @@ def start_request(
     with locked(Transcript.objects.create(id=new_id(REQUEST, 20), **fields).id) as tree:
         append_conversation(tree, conversation, user.username)
         _note_authors(tree, conversation, system)
-        return start_turn(tree, tree.home, agent)
+        return start_turn(tree, tree.home, agent, output_schema=output_schema)
 
 
 def _note_authors(tree: Tree, conversation: Sequence[Said], system: str) -> None:
     """What the client says that a model or a tool once wrote could have come from anyone."""
     own = [said.text for said in conversation if said.role == MessageRole.USER]
     provenance.note_team_text(tree, "\n\n".join([system, *own]))
-    if len(own) < len(conversation):
+    if len(own) < len(conversation) or any(said.images for said in conversation):
         calls = [call for said in conversation for call in said.calls]
         results = "\n".join(call.result for call in calls if not call.is_error)
         provenance.note_untrusted_text(tree, tree.home, results, json.dumps([call.arguments for call in calls]))
@@ -129,7 +132,7 @@ def append_conversation(tree: Tree, conversation: Sequence[Said], author: str = 
     for said in conversation:
         if said.role == MessageRole.USER:
             home.read_seq = answered_seq
-            tree.append(home, said.role, said.text, author=author)
+            tree.append(home, said.role, said.text, author=author, attachments=list(map(asdict, said.images)) or None)
             continue
         calls = {new_id("call", 20): call for call in said.calls}
         asked = [{"id": id, "tool": call.tool, "arguments": call.arguments} for id, call in calls.items()]

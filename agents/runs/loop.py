@@ -15,11 +15,13 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from agents.providers.events import ModelError, PromptTooLong
+from agents.runs.calls.images import with_pictures_for_models
 from agents.runs.calls.results import store_outcomes
 from agents.runs.engine import turn
 from agents.runs.engine.lease import Lease, Lost
@@ -28,7 +30,7 @@ from agents.runs.model_calls import compaction, refusals
 from agents.runs.model_calls.asking import stream_reply
 from agents.runs.state.moves import Ask, Compact, Dispatch, Move, Order, Reply
 from primer_site.core.secrecy.logs import current_run
-from toolsets.contract import Outcome
+from toolsets.contract import Outcome, Result
 from toolsets.dispatch import call_tool
 
 logger = logging.getLogger(__name__)
@@ -72,8 +74,13 @@ async def make(lease: Lease, move: Move) -> Move | None:
 
 async def ask_model(lease: Lease, ask: Ask) -> Reply:
     with Draft(lease, ask.saw_seq) as draft:
-        ask = await compaction.make_room(lease, ask, draft)
-        return await refusals.getting_past(lease, ask, draft, partial(ask_within_window, lease, draft))
+        try:
+            ask = await compaction.make_room(lease, ask, draft)
+            return await refusals.getting_past(lease, ask, draft, partial(ask_within_window, lease, draft))
+        except ModelError as error:
+            if ask.falls_back_on(error):
+                draft.start_over(f"{ask.endpoint.model} is not available. Trying another model")
+            raise
 
 
 async def ask_within_window(lease: Lease, draft: Draft, ask: Ask) -> Reply:
@@ -101,4 +108,6 @@ async def make_calls(lease: Lease, dispatch: Dispatch) -> dict[str, Outcome]:
 
 async def make_call(lease: Lease, order: Order) -> Outcome:
     await lease.confirm()
-    return await call_tool(order.toolset, order.tool, order.arguments, replace(order.context, confirm=lease.confirm))
+    outcome = await call_tool(order.toolset, order.tool, order.arguments, replace(order.context, confirm=lease.confirm))
+    has_images = isinstance(outcome, Result) and outcome.images
+    return await asyncio.to_thread(with_pictures_for_models, cast(Result, outcome)) if has_images else outcome

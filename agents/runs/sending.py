@@ -2,6 +2,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
+from agents.limits import validate_output_schema
 from agents.runs.engine.lifecycle import answering_agent, start_turn
 from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
@@ -20,17 +23,29 @@ class Sent:
 
 
 def send_message(
-    transcript_id: str, sender: User, content: str, client_id: str = "", files: Sequence[Attached] = ()
+    transcript_id: str,
+    sender: User,
+    content: str,
+    client_id: str = "",
+    files: Sequence[Attached] = (),
+    output_schema: Any = None,
 ) -> Sent:
     """Store a message and see that it is answered: by a new run, by the live one, or by the one after that."""
     if content.strip() or not files:
         decisions.check_text("content", content)
+    if output_schema is not None:
+        try:
+            validate_output_schema(output_schema)
+        except ValidationError as error:
+            raise ValidationError({"output_schema": error}) from None
     with locked(transcript_id) as tree:
         home = tree.home
         access.require(sender, access.USE, home)
         if earlier := sent_before(tree, client_id):
             return earlier
         run = tree.newest_run(home)
+        if output_schema is not None and run and run.is_live and run.output_schema != output_schema:
+            raise Conflict("A run is going. A message with an output schema must wait for it to end.", "busy")
         if run and (question := _open_question(tree, run)):
             if files:
                 raise Conflict("The agent waits for an answer in words. Send the files after it.", "question_open")
@@ -39,7 +54,7 @@ def send_message(
         agent = answering_agent(home, sender if sender.pk == home.owner_id else home.owner)
         home.asked_seq, home.handoffs = home.last_seq + 1, 0
         if run is None or not run.is_live:
-            run = start_turn(tree, home, agent)
+            run = start_turn(tree, home, agent, output_schema=output_schema)
             home.read_seq = home.asked_seq
         attached = [asdict(file) for file in files] or None
         home.add_requester(sender)

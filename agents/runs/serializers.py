@@ -38,6 +38,7 @@ class AttachedSerializer(serializers.Serializer):
 class MessageSerializer(serializers.ModelSerializer):
     author = TextOrNull(help_text="The user who wrote it.")
     agent = TextOrNull()
+    model = TextOrNull(help_text="On an answer: what wrote it, as provider/model.")  # type: ignore[assignment]
     broken_text = TextOrNull(help_text="On the notice of an answer that broke off, the text that had come.")
     run = TextOrNull(source="run_id")
     client_id = TextOrNull()
@@ -50,7 +51,7 @@ class MessageSerializer(serializers.ModelSerializer):
         model = Message
         fields = read_only_fields = (
             *("seq", "role", "content", "author", "agent", "tool_calls", "tool_call_id", "is_error"),
-            *("attachments", "reasoning", "broken_text", "run", "client_id", "created_at"),
+            *("attachments", "reasoning", "broken_text", "run", "client_id", "created_at", "model", "is_fallback"),
         )
 
     @extend_schema_field(AskedCallSerializer(many=True))
@@ -80,6 +81,9 @@ class CallSerializer(serializers.ModelSerializer):
 class UsageSerializer(serializers.Serializer):
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
+    cached_tokens = serializers.IntegerField(help_text="Part of the input.")
+    cache_write_tokens = serializers.IntegerField(help_text="Part of the input.")
+    reasoning_tokens = serializers.IntegerField(help_text="Part of the output.")
     total_tokens = serializers.SerializerMethodField()
     estimated = serializers.BooleanField(source="usage_estimated")
 
@@ -97,6 +101,7 @@ class RunSummarySerializer(serializers.ModelSerializer):
     agent = TextOrNull(source="agent_name")
     parent = TextOrNull(source="parent_id")  # type: ignore[assignment]
     output = serializers.JSONField(read_only=True, allow_null=True)
+    output_json = serializers.JSONField(read_only=True, allow_null=True, help_text="With an output schema.")
     stop_reason = TextOrNull()
     error = serializers.SerializerMethodField()
     usage = UsageSerializer(source="*", read_only=True, help_text="With every run below it.")
@@ -105,7 +110,7 @@ class RunSummarySerializer(serializers.ModelSerializer):
     class Meta:
         model = Run
         fields: tuple[str, ...] = (
-            *("id", "kind", "status", "agent", "parent", "output", "stop_reason", "error", "usage"),
+            *("id", "kind", "status", "agent", "parent", "output", "output_json", "stop_reason", "error", "usage"),
             *("wake_at", "created_at", "ended_at"),
         )
 
@@ -204,6 +209,10 @@ class SendSerializer(StrictSerializer):
     content = MessageText(help_text=f"{limits.MAX_MESSAGE_LENGTH:,} characters at most.")
     client_id = serializers.CharField(
         required=False, allow_null=True, allow_blank=True, trim_whitespace=False, max_length=limits.MAX_CLIENT_ID_LENGTH
+    )
+
+    output_schema = serializers.DictField(
+        required=False, allow_null=True, help_text="The JSON Schema that the answer must fit."
     )
 
 

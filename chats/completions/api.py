@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
-from rest_framework.exceptions import NotFound
+from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -75,12 +75,18 @@ class Completions(OpenAIView):
         agent = _agent_among(known_to(Agent, user_of(request)), asked.validated_data["model"])
         origin = request.build_absolute_uri("/").removesuffix("/")
         user = user_of(request)
-        start = partial(start_request, user, agent, asked.conversation, asked.system_text, asked.client_settings)
+        conversation, schema = asked.conversation, asked.validated_data.get("response_format")
+        if any(said.images for said in conversation) and not agent.provider.sees_images(agent.model):
+            raise ValidationError({"messages": f"The model of {agent.id} cannot see images."}, "no_vision")
+        start = partial(start_request, user, agent, conversation, asked.system_text, asked.client_settings, schema)
         run = start_once(user, sending_of(request), start)
         if asked.validated_data.get("stream"):
             headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
             headers["X-Primer-Run"] = run.id
-            return StreamingHttpResponse(streaming.events(run, origin, asked.wants_usage), headers=headers)
+            is_structured = schema is not None or agent.output_schema is not None
+            return StreamingHttpResponse(
+                streaming.events(run, origin, asked.wants_usage, is_structured), headers=headers
+            )
 
         async def produce() -> HttpResponseBase:
             later = await ended_or_left_parked(run)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from agents.providers.adapters.chat_completions.tool_calls import MAX_NAME_LENGTH, parse_arguments
+from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH, parse_arguments
 from agents.runs.client_requests import PastCall, Said
 
 NO_RESULT = "No result was given for this call."
@@ -18,7 +18,9 @@ def conversation_in(messages: list[dict[str, Any]]) -> list[Said]:
         if message["role"] in ("user", "assistant"):
             asked = _calls_of(message) if message["role"] == "assistant" else []
             unanswered = {place: call.get("id") for place, call in enumerate(asked)}
-            conversation.append(Said(message["role"], text, tuple(map(_without_result, asked))))
+            conversation.append(
+                Said(message["role"], text, tuple(map(_without_result, asked)), tuple(message["images"]))
+            )
         elif places := [place for place, id in unanswered.items() if message.get("tool_call_id") in (id, None, "")]:
             del unanswered[places[0]]
             calls = list(conversation[-1].calls)
@@ -28,7 +30,7 @@ def conversation_in(messages: list[dict[str, Any]]) -> list[Said]:
             # A client that trims its history may keep a result and drop its call.
             name, unanswered = (message.get("name") or "tool")[:MAX_NAME_LENGTH], {}
             conversation.append(Said("assistant", "", (PastCall(name, {}, text),)))
-    return [said for said in conversation if said.calls or said.text.strip()]
+    return [said for said in conversation if said.calls or said.images or said.text.strip()]
 
 
 def _calls_of(message: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,45 +1,77 @@
 """Reading a request for a chat completion. Fields that are not named here, such as `tools`, are ignored."""
 
 import hashlib
+import itertools
 import json
 import re
+from base64 import b64decode, b64encode
 from typing import Any
 
+from django.core.exceptions import ValidationError as DjangoValidationError
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from agents.limits import MAX_OUTPUT_TOKENS
-from agents.providers.adapters.chat_completions.tool_calls import MAX_NAME_LENGTH
+from agents.limits import MAX_OUTPUT_TOKENS, validate_output_schema
+from agents.models import Effort
+from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH
 from agents.runs import limits
 from agents.runs.client_requests import Said, Sending
+from agents.runs.prompt.attachments import Attached
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
 from primer_site.core.errors import TooLarge
+from primer_site.core.files.pictures import read_picture
+from primer_site.core.ids import new_id
 from primer_site.core.text import storable
 
 SYSTEM_ROLES = ("system", "developer")
 RESULT_ROLES = ("tool", "function")
 MAX_STOPS, MAX_STOP_LENGTH = 16, 1_000
 MAX_KEY_LENGTH = 255
+MAX_IMAGES = 20
+EFFORTS = {each: each for each in Effort.values} | {"minimal": "low", "xhigh": "high", "max": "high"}
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "array", "items": {"type": "object"}}]})
 class Content(serializers.Field):
-    def to_internal_value(self, data: Any) -> str:
-        text = "\n".join(map(_text_of, data)) if isinstance(data, list) else data
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        parts = data if isinstance(data, list) else ()
+        images = [part for part in parts if isinstance(part, dict) and part.get("type") == "image_url"]
+        text = "\n".join(_text_of(part) for part in parts if part not in images) if isinstance(data, list) else data
         if not isinstance(text, str):
             raise ValidationError("Give a text, or a list of text parts.")
         if len(text) > limits.MAX_MESSAGE_LENGTH:
             raise TooLarge(f"A message has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
-        return text
+        return {"text": text, "images": images}
+
+
+def _picture(part: dict[str, Any], number: int) -> Attached:
+    match part["image_url"]:
+        case {"url": str(url)} | str(url) if url.startswith("data:") and ";base64," in url[:100]:
+            try:
+                picture = read_picture(f"number {number}", b64decode(url.partition(",")[2]))
+            except (ValueError, DjangoValidationError):
+                picture = None
+            if picture is None:
+                raise ValidationError(f"Image {number} is not a whole PNG, JPEG, GIF or WebP file.", "invalid_image")
+            return Attached(
+                new_id("file", 20),
+                f"image {number}",
+                picture.media_type,
+                len(picture.data),
+                data=b64encode(picture.data).decode(),
+            )
+    raise ValidationError(
+        "Give an image as a data: URL in base64. primer fetches no address for a client.", "invalid_image_url"
+    )
 
 
 def _text_of(part: Any) -> str:
     match part:
         case {"type": "text", "text": str(text)} | {"type": "refusal", "refusal": str(text)}:
             return text
-    raise ValidationError("Only parts of type text are taken, and no images, audio or files.", "unsupported_value")
+    raise ValidationError("Only parts of type text or image_url are taken, and no audio or files.", "unsupported_value")
 
 
 def _refuse_forcing(choice: Any) -> None:
@@ -89,6 +121,12 @@ class CompletionMessageSerializer(serializers.Serializer):
     function_call = FunctionSerializer(required=False, allow_null=True)
     tool_call_id = serializers.CharField(required=False, allow_null=True, allow_blank=True)
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        content = attrs.get("content") or {"text": "", "images": []}
+        if content["images"] and attrs["role"] != "user":
+            raise ValidationError({"content": "Only a user's message may hold an image."}, "unsupported_value")
+        return attrs | {"content": content["text"], "images": content["images"]}
+
 
 class StreamOptionsSerializer(serializers.Serializer):
     include_usage = serializers.BooleanField(required=False, allow_null=True)
@@ -106,7 +144,10 @@ class CompletionSerializer(serializers.Serializer):
     stream = serializers.BooleanField(required=False, allow_null=True)
     stream_options = StreamOptionsSerializer(required=False, allow_null=True)
     n = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=1)
-    response_format = serializers.DictField(required=False, allow_null=True, help_text="Only the type text.")
+    response_format = serializers.DictField(
+        required=False, allow_null=True, help_text="text, json_object or json_schema."
+    )
+    reasoning_effort = serializers.ChoiceField(list(EFFORTS), required=False, allow_null=True)
 
     def to_internal_value(self, data: Any) -> Any:
         match data:
@@ -116,11 +157,14 @@ class CompletionSerializer(serializers.Serializer):
 
     def validate_messages(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         turns = [message for message in messages if message["role"] not in SYSTEM_ROLES]
-        has_question = any(each["role"] == "user" and (each.get("content") or "").strip() for each in turns)
-        last = turns[-1] if turns else {"role": ""}
-        is_asking = last["role"] in RESULT_ROLES or (last["role"] == "user" and (last.get("content") or "").strip())
-        if not (has_question and is_asking):
+        asks = [each["role"] == "user" and bool(each["content"].strip() or each["images"]) for each in turns]
+        if not (any(asks) and (asks[-1] or turns[-1]["role"] in RESULT_ROLES)):
             raise ValidationError("The conversation must end with a user message that is not blank.")
+        if sum(len(each["images"]) for each in turns) > MAX_IMAGES:
+            raise ValidationError(f"A request may hold {MAX_IMAGES} images.", "max_length")
+        numbers = itertools.count(1)
+        for message in turns:
+            message["images"] = [_picture(part, next(numbers)) for part in message["images"]]
         return messages
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -129,9 +173,16 @@ class CompletionSerializer(serializers.Serializer):
         return attrs
 
     def validate_response_format(self, wanted: dict[str, Any] | None) -> dict[str, Any] | None:
-        if wanted and wanted.get("type") != "text":
-            raise ValidationError("An agent answers in text. Ask for the format in a message.", "unsupported_value")
-        return wanted
+        """Gives the output schema."""
+        match wanted or {"type": "text"}:
+            case {"type": "text"}:
+                return None
+            case {"type": "json_object"}:
+                return {"type": "object"}
+            case {"type": "json_schema", "json_schema": {"schema": schema}}:
+                validate_output_schema(schema)
+                return schema
+        raise ValidationError("Give the type text, json_object, or json_schema with its schema.", "unsupported_value")
 
     @property
     def conversation(self) -> list[Said]:
@@ -146,6 +197,7 @@ class CompletionSerializer(serializers.Serializer):
             "temperature": asked.get("temperature"),
             "max_output_tokens": cap,
             "stop": asked.get("stop") or None,
+            "reasoning_effort": EFFORTS.get(asked.get("reasoning_effort")),
         }
         return {name: value for name, value in client_settings.items() if value is not None}
 

@@ -66,4 +66,10 @@ def _envelope(run: Run, kind: str) -> Shape:
 
 def _usage(run: Run) -> Shape:
     total = run.input_tokens + run.output_tokens
-    return {"prompt_tokens": run.input_tokens, "completion_tokens": run.output_tokens, "total_tokens": total}
+    return {
+        "prompt_tokens": run.input_tokens,
+        "completion_tokens": run.output_tokens,
+        "total_tokens": total,
+        "prompt_tokens_details": {"cached_tokens": run.cached_tokens, "cache_write_tokens": run.cache_write_tokens},
+        "completion_tokens_details": {"reasoning_tokens": run.reasoning_tokens},
+    }

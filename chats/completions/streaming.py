@@ -51,7 +51,8 @@ class Text:
         return self.draft[len(sent) :] if self.draft.startswith(sent) else STARTED_AGAIN + self.draft
 
 
-async def events(run: Run, origin: str, with_usage: bool) -> AsyncIterator[str]:
+async def events(run: Run, origin: str, with_usage: bool, is_structured: bool) -> AsyncIterator[str]:
+    """Structured output comes in one chunk, since an answer may miss its schema and be asked for again."""
     text = Text(run.home.asked_seq)
     frames: asyncio.Queue[Frame | None] = asyncio.Queue()
 
@@ -66,14 +67,14 @@ async def events(run: Run, origin: str, with_usage: bool) -> AsyncIterator[str]:
     try:
         yield _event(shapes.chunk(run, {"role": "assistant", "content": ""}))
         while frame := await _next(frames):
-            if added := text.take(frame):
+            if not is_structured and (added := text.take(frame)):
                 yield _event(shapes.chunk(run, {"content": added}))
             elif frame["type"] == "silence":
                 yield ": waiting\n\n"
     finally:
         feeding.cancel()
         waiting.cancel()
-    yield await _ending(waiting.result(), text, origin, with_usage)
+    yield await _ending(waiting.result(), text, origin, with_usage, is_structured)
 
 
 async def _next(frames: asyncio.Queue[Frame | None]) -> Frame | None:
@@ -86,14 +87,16 @@ async def _next(frames: asyncio.Queue[Frame | None]) -> Frame | None:
     return frame
 
 
-async def _ending(run: Run | None, text: Text, origin: str, with_usage: bool) -> str:
+async def _ending(run: Run | None, text: Text, origin: str, with_usage: bool, is_structured: bool) -> str:
     if run is None or not shapes.is_answer(run):
         return _event(shapes.failure(run, origin)[1])
     # The end of the run may be seen before the news of its last answers.
     unseen = Message.objects.filter(transcript=run.home_id, role=MessageRole.ASSISTANT, seq__gt=text.seq)
     answers = await db(lambda: list(unseen.order_by("seq").values_list("seq", "content")))
     rest = "".join(text.finish_answer(*answer) for answer in answers)
-    if run.is_live:
+    if is_structured:
+        rest = text_for_client(run, origin)
+    elif run.is_live:
         rest += text.paragraph(text_for_client(run, origin))
     chunks = [shapes.chunk(run, {"content": rest})] if rest else []
     chunks.append(shapes.chunk(run, {}, shapes.finish_reason(run)))

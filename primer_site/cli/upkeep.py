@@ -12,13 +12,17 @@ forget_secrets_option = click.option(
 
 
 @click.command()
-def doctor() -> None:
+@click.option(
+    "--provider", metavar="ID", help="Instead, hold a short real conversation with this provider, and say what works."
+)
+@click.option("--model", default="", help="With --provider: the model to try, if not its first.")
+def doctor(provider: str | None, model: str) -> None:
     """Check the install, and say how to fix what fails. Exits with 1 if anything does."""
     set_up_django()
-    from primer_site.doctor import examine
+    from primer_site.doctor import examine, examine_provider
 
     all_is_well = True
-    for finding in examine():
+    for finding in examine_provider(provider, model) if provider else examine():
         verdict = click.style("ok  ", fg="green") if finding.is_ok else click.style("FAIL", fg="red")
         click.echo(f"{verdict}  {finding.subject}: {finding.detail}")
         all_is_well &= finding.is_ok

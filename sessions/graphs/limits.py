@@ -10,4 +10,3 @@ MAX_PARALLEL = 200
 # As JSON: what one node is given, a map's items together included, and what it gives.
 MAX_VALUE_LENGTH = 10_000_000
 MAX_NODE_RUNS_PER_TREE = 20_000
-SCHEMA_ATTEMPTS = 3

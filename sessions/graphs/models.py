@@ -206,9 +206,8 @@ class NodeRun(models.Model):
     error = models.TextField(blank=True)
     # On an approval that was rejected: by whom, and why.
     rejection = models.TextField(blank=True)
-    # The latest child run that does its work, and how many answers have missed the output schema.
+    # The latest child run that does its work.
     run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="node_run")
-    misses = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["position"]

@@ -1,8 +1,5 @@
 """Each node's work is a child run, so it parks, is cancelled and recovers as any run does."""
 
-import json
-import re
-from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +7,9 @@ from django.conf import settings
 from agents.access import known_to
 from agents.models import Agent
 from agents.runs.engine.lifecycle import narrow_readers, reopen, side_transcript, start_run, start_turn
+from agents.runs.engine.requests import output_schema_of
+from agents.runs.engine.structured_output import read_output
+from agents.runs.engine.turn import version_of
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import (
     CallStatus,
@@ -24,17 +24,13 @@ from agents.runs.models import (
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree
 from primer_site.core import access
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.formats.interpolation import own_text
 from primer_site.core.ids import new_id
-from primer_site.core.runtime import time_limits
 from sessions.graphs import limits
 from sessions.graphs.models import Graph, GraphVersion, NodeRun, Walk
 from sessions.graphs.nodes import AgentNode, ApprovalNode, GraphNode, MapNode, Node, ToolNode
-from toolsets.schemas import validation
 
 GRAPH, MAP, TOOL, APPROVAL = "graph", "map", "tool", "approval"
-FENCED = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL)
 
 
 class NodeError(Exception):
@@ -84,7 +80,7 @@ def start_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
             items = (NodeRun(walk_id=run.id, position=position, input=item) for position, item in enumerate(given))
             NodeRun.objects.bulk_create(items, batch_size=500)
     root.node_runs += 1
-    node_run.run_id, node_run.status, node_run.misses = run.id, NodeRun.Status.RUNNING, 0
+    node_run.run_id, node_run.status = run.id, NodeRun.Status.RUNNING
     node_run.error = node_run.rejection = ""
 
 
@@ -96,11 +92,9 @@ def resume_node(tree: Tree, parent: Run, node: Node, node_run: NodeRun) -> None:
     elif run is None or (isinstance(node, ToolNode | ApprovalNode) and not _has_done_its_work(tree, run)):
         start_node(tree, parent, node, node_run)
         return
-    elif run.status != RunStatus.COMPLETED:
+    elif run.status != RunStatus.COMPLETED or isinstance(node, AgentNode):
         reopen(tree, run)
-    elif isinstance(node, AgentNode):
-        _ask_again(tree, parent, node, node_run, node_run.error)
-    node_run.status, node_run.error, node_run.misses = NodeRun.Status.RUNNING, "", 0
+    node_run.status, node_run.error = NodeRun.Status.RUNNING, ""
 
 
 def _unfinished_child(tree: Tree, run: Run) -> Run | None:
@@ -123,23 +117,15 @@ def _has_done_its_work(tree: Tree, run: Run) -> bool:
 
 
 def take_output(tree: Tree, parent: Run, node: Node, node_run: NodeRun, child: Run) -> None:
-    """Complete the node with its child's output, or have the agent try again. Raises NodeError."""
+    """Complete the node with its child's output. Raises NodeError."""
     if child.status != RunStatus.COMPLETED:
-        raise NodeError(child.error_detail or "It was cancelled.")
+        code = child.error_code if child.error_code == "output_schema" else "node_failed"
+        raise NodeError(child.error_detail or "It was cancelled.", code)
     output = child.output
-    if isinstance(node, AgentNode) and node.output_schema is not None:
-        try:
-            output, problem = time_limits.compute(
-                partial(_read_answer, child.output, node.output_schema), lambda: child.id
-            )
-        except time_limits.OutOfTime:
-            problem = "Checking the answer against the output schema took too long."
+    if isinstance(node, AgentNode) and (schema := output_schema_of(child, version_of(child))) is not None:
+        _, output, problem = read_output(child.output, schema)
         if problem:
-            node_run.misses += 1
-            if node_run.misses >= limits.SCHEMA_ATTEMPTS:
-                raise NodeError(problem, "output_schema")
-            _ask_again(tree, parent, node, node_run, problem)
-            return
+            raise NodeError(problem, "output_schema")
     node_run.status, node_run.output = NodeRun.Status.COMPLETED, output
 
 
@@ -156,28 +142,8 @@ def _start_agent(tree: Tree, parent: Run, node: AgentNode, text: str, label: str
     if not text.strip() or len(text) > MAX_MESSAGE_LENGTH:
         raise NodeError(f"Its input has {len(text.strip()):,} characters, and must have 1 to {MAX_MESSAGE_LENGTH:,}.")
     transcript = side_transcript(tree, "node", agent)
-    if node.output_schema is not None:
-        schema = json.dumps(node.output_schema, ensure_ascii=False)
-        transcript.system_suffix = f"Your final answer must be JSON alone, and must fit this JSON Schema:\n{schema}"
     tree.append(transcript, MessageRole.USER, text)
-    return start_turn(tree, transcript, agent, parent, label=label)
-
-
-def _read_answer(text: str, schema: dict[str, Any]) -> tuple[Any, str]:
-    fenced = FENCED.fullmatch(text.strip())
-    try:
-        value = parse_json(fenced[1] if fenced else text)
-    except ValueError as error:
-        return None, f"The answer is not JSON: {error}."
-    problem = validation.mismatch(schema, value)
-    return value, problem and f"The answer does not fit the output schema: {problem}."
-
-
-def _ask_again(tree: Tree, parent: Run, node: AgentNode, node_run: NodeRun, problem: str) -> None:
-    agent = _usable_agent(tree, node.agent)
-    transcript = tree.transcript_of(tree.get(Run, str(node_run.run_id)))
-    tree.append(transcript, MessageRole.USER, f"{problem} Answer again, with JSON alone.")
-    node_run.run_id = start_turn(tree, transcript, agent, parent, label=str(node_run), start_seq=0).id
+    return start_turn(tree, transcript, agent, parent, label=label, output_schema=node.output_schema)
 
 
 def _start_subgraph(tree: Tree, parent: Run, node: GraphNode, given: Any, label: str) -> Run:

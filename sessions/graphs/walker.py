@@ -26,7 +26,7 @@ PROGRESS = (
     *("node_count", "begun_count", "open_count", "error_code", "error_detail"),
 )
 T = TypeVar("T")
-NODE_PROGRESS = ("status", "output", "error", "rejection", "run_id", "misses")
+NODE_PROGRESS = ("status", "output", "error", "rejection", "run_id")
 
 
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> None:

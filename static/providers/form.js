@@ -7,7 +7,7 @@ const rowNamed = (form, name) => rowsOf(form).find((row) => nameIn(row).value.tr
 function showKind(form) {
   const { value: kind, dataset: traits } = form.elements.kind.selectedOptions[0];
   const field = (name) => form.querySelector(`[data-field="${name}"]`);
-  for (const note of form.querySelectorAll("[data-kinds]")) note.hidden = note.dataset.kinds !== kind;
+  for (const note of form.querySelectorAll("[data-kinds]")) note.hidden = !note.dataset.kinds.split(" ").includes(kind);
   field("base_url").hidden = kind === "local";
   field("base_url").querySelector(".optional").hidden = "needsUrl" in traits;
   field("api_key").querySelector(".optional").hidden = "needsKey" in traits;

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
 from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from primer_site.core.forms import DefinitionForm
 from primer_site.core.secrecy.masking import MASK
 from primer_site.core.secrets import cipher
 
@@ -45,6 +47,27 @@ class SecretLines(forms.CharField):
                 name, found, secret = map(str.strip, line.removeprefix("export ").partition(self.separator.strip()))
                 is_quoted = len(secret) > 1 and secret[0] == secret[-1] in "\"'"
                 yield number, name, (secret[1:-1] if is_quoted else secret) if found else None
+
+
+class SealingForm(DefinitionForm):
+    """Each of its SecretLines has a hidden field `sealed_NAME`, which keeps what was typed for another try."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.lines = {name: field for name, field in self.fields.items() if isinstance(field, SecretLines)}
+        self.instance.secrets_given = list(self.lines)
+        for name, field in self.lines.items():
+            self.initial[name] = field.masked(getattr(self.instance, name) or {})
+
+    def kept_for_another_try(self, field: str) -> dict[str, str | None]:
+        """Should the save fail, the page gets masks to show and the values sealed."""
+        data: Any = self.data
+        sealed, data[f"sealed_{field}"] = data.get(f"sealed_{field}", ""), ""
+        earlier = unseal(sealed)
+        entries = {name: earlier.get(name) if new is None else new for name, new in self.cleaned_data[field].items()}
+        data[field] = self.lines[field].masked(entries)
+        data[f"sealed_{field}"] = seal(entries) if any(entries.values()) else ""
+        return entries
 
 
 def seal(entries: dict[str, str | None]) -> str:

@@ -4,13 +4,12 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from primer_site.core.forms import DefinitionForm
 from primer_site.core.secrecy.masking import MASK
-from toolsets.forms.secret_lines import SecretLines, seal, unseal
-from toolsets.models import KIND_FIELDS, SETTING_FIELDS, McpToolset
+from toolsets.forms.secret_lines import SealingForm, SecretLines
+from toolsets.models import KIND_FIELDS, McpToolset
 
 
-class SecretsForm(DefinitionForm):
+class SecretsForm(SealingForm):
     """What the console and the admin share: the environment and headers are written and never shown."""
 
     env = SecretLines("Environment", "=", "API_TOKEN=…")
@@ -18,27 +17,11 @@ class SecretsForm(DefinitionForm):
     sealed_env = forms.CharField(required=False, widget=forms.HiddenInput)
     sealed_headers = forms.CharField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.instance.secrets_given = SETTING_FIELDS
-        for name in SETTING_FIELDS:
-            self.initial[name] = self.declared_fields[name].masked(getattr(self.instance, name))  # type: ignore[attr-defined]
-
     def clean_env(self) -> dict[str, str | None]:
-        return self._kept_for_another_try("env")
+        return self.kept_for_another_try("env")
 
     def clean_headers(self) -> dict[str, str | None]:
-        return self._kept_for_another_try("headers")
-
-    def _kept_for_another_try(self, field: str) -> dict[str, str | None]:
-        """Should the save fail, the page gets masks to show and the values sealed."""
-        data: Any = self.data
-        sealed, data[f"sealed_{field}"] = data.get(f"sealed_{field}", ""), ""
-        earlier = unseal(sealed)
-        entries = {name: earlier.get(name) if new is None else new for name, new in self.cleaned_data[field].items()}
-        data[field] = self.declared_fields[field].masked(entries)  # type: ignore[attr-defined]
-        data[f"sealed_{field}"] = seal(entries) if any(entries.values()) else ""
-        return entries
+        return self.kept_for_another_try("headers")
 
 
 class ToolsetForm(SecretsForm):

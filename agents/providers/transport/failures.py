@@ -21,7 +21,9 @@ TOO_LONG = re.compile(
 )
 # Gemini reports a bad key as a 400, and OpenAI an empty account as a 429.
 BAD_KEY = re.compile(r"API key not valid|API_KEY_INVALID|incorrect API key|authentication_error", re.IGNORECASE)
-NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
+NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance is too low|reached your specified (workspace )?API usage limits", re.IGNORECASE
+)
 RATE_LIMIT = re.compile(r"rate.?limit|too many requests|RESOURCE_EXHAUSTED|\W(code|status)\W+429\b", re.IGNORECASE)
 # Gemini says in a field of the body how long to wait, and OpenAI and Azure in its words.
 RETRY_DELAY = re.compile(
@@ -133,7 +135,8 @@ def _delay_in(text: str) -> str | None:
 def presentable(error: ModelError, endpoint: Endpoint) -> str:
     """The error's words, on one line and without the key, which servers like to quote."""
     detail = error.detail
-    for secret in sorted({endpoint.api_key, *endpoint.api_key.split(":")}, key=len, reverse=True):
+    in_headers = (part for value in endpoint.headers.values() for part in (value, *value.split()[1:]))
+    for secret in sorted({endpoint.api_key, *endpoint.api_key.split(":"), *in_headers}, key=len, reverse=True):
         # A key of a few letters is a dummy, and hiding it would garble the words around it.
         if len(secret) > 5:
             detail = detail.replace(secret, "[key]")

@@ -87,6 +87,7 @@ def deliver(tree: Tree, run: Run) -> None:
             content = f"{content}\n\n[The person who approved this call edited its arguments to {edited}]"
         is_error = call.status != CallStatus.SUCCEEDED
         fields = {"tool_call_id": call.id, "is_error": is_error, "run_id": run.id, "agent": run.agent_name}
+        fields["has_images"] = any(image.get("for_models") for image in call.images or ())
         tree.append(tree.transcript_of(run), MessageRole.TOOL, content, **fields)
         provenance.note_result(tree, tree.transcript_of(run), call)
     run.undelivered_calls = 0

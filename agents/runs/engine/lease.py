@@ -41,6 +41,8 @@ class Lease:
         self.calls: dict[str, asyncio.Task[Outcome]] = {}
         self.has_news = asyncio.Event()
         self.summary_failed = False
+        # How often an answer was begun again.
+        self.restarts = 0
         self.share = ExitStack()
         # Cached schema and rule results for the current step, whose calls share one time limit.
         self.computed = time_limits.Results()

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Agent
-from agents.runs.calls.results import abandon_calls
+from agents.runs.calls.results import HANDED_OFF, abandon_calls
 from agents.runs.models import LIVE, InboxItem, ItemStatus, Message, MessageRole, Run, RunStatus, Transcript
 from agents.runs.state import provenance, wakeups
 from agents.runs.state.inbox_items import close_item
@@ -124,7 +124,7 @@ def _end(tree: Tree, run: Run, status: RunStatus) -> None:
         for behind in tree.live_runs():
             wakeups.wake(behind)
     if tree.home.has_unread and not tree.live_runs():
-        _answer_unread(tree)
+        _answer_unread(tree, run.output_schema if run.stop_reason == HANDED_OFF else None)
         if tree.home.restored_run_id == run.id:
             # The install that was backed up may have answered that message too.
             tree.home.restored_run_id = tree.home.newest_run_id
@@ -148,10 +148,10 @@ def _close(tree: Tree, run: Run, status: RunStatus) -> None:
     logger.log(level, "The run ended as %s (%s)", status, run.error_code or run.stop_reason, extra={"run": run.id})
 
 
-def _answer_unread(tree: Tree) -> None:
+def _answer_unread(tree: Tree, output_schema: dict[str, Any] | None) -> None:
     home = tree.home
     try:
-        start_turn(tree, home, answering_agent(home, tree.owner))
+        start_turn(tree, home, answering_agent(home, tree.owner), output_schema=output_schema)
     except (Conflict, PermissionDenied) as refusal:
         home.read_seq = home.last_seq
         tree.append(home, MessageRole.NOTICE, f"The last message was not answered. {refusal}", is_error=True)

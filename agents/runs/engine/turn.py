@@ -1,5 +1,6 @@
 """An agent's turn: its next move, as a function of the stored rows, and what is stored of each answer."""
 
+import logging
 import math
 from collections.abc import Collection
 from dataclasses import asdict
@@ -10,23 +11,28 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Agent, AgentVersion
+from agents.providers import outages
 from agents.providers.events import Call, Finish, KeptWaiting, ModelError
-from agents.providers.models import Provider
 from agents.providers.transport.advice import with_advice
 from agents.providers.transport.failures import is_refusal
 from agents.runs.calls.gating import advance_calls
 from agents.runs.calls.permission import lost_access
 from agents.runs.calls.results import deliver, settle
+from agents.runs.engine import structured_output
 from agents.runs.engine.lifecycle import complete, fail
-from agents.runs.engine.requests import build_request, output_tokens_left
+from agents.runs.engine.model_choice import choose_model
+from agents.runs.engine.requests import build_request, output_schema_of, output_tokens_left
 from agents.runs.limits import MAX_CALLS_PER_STEP, MAX_PROVIDER_WAIT_SECONDS
 from agents.runs.models import CallStatus, Message, MessageRole, Run, RunStatus, Step, ToolCall
+from agents.runs.models.runs import TOKEN_COUNTS
 from agents.runs.state import hooks, metrics
 from agents.runs.state.moves import Allowlist, Ask, Compact, Move, Reply
 from agents.runs.state.tree import Tree
 from agents.runs.state.wakeups import wake
 from primer_site.core.db import fast_rows
 from primer_site.core.runtime.failure_isolation import tell_each
+
+logger = logging.getLogger(__name__)
 
 LIMITS = {
     "max_tool_rounds": "The turn stopped at the agent's limit of tool rounds.",
@@ -73,6 +79,7 @@ def ask_or_stop(tree: Tree, run: Run, allowed: Allowlist) -> Ask | None:
         run.stop_reason = "max_output_tokens"
     if run.stop_reason:
         _stop(tree, run, _last_words(run))
+    if not run.is_live:
         return None
     return _ask(tree, run, version, allowed)
 
@@ -113,17 +120,15 @@ def _ask(tree: Tree, run: Run, version: AgentVersion, allowed: Allowlist) -> Ask
     if run.wake_at:
         return None
     try:
-        if (provider := fast_rows.get(Provider, version.provider)) is None:
-            raise ModelError("provider_missing", f"The provider {version.provider} has been deleted.")
-        endpoint = provider.endpoint(version.model)
+        choice = choose_model(run, version)
     except ModelError as error:
         _fail_with(tree, run, error)
         return None
-    if any(holds(tree, run, endpoint) for holds in hooks.hold_model_call):
+    if any(holds(tree, run, choice.endpoint) for holds in hooks.hold_model_call):
         return None
     transcript = tree.transcript_of(run)
     transcript.read_seq = transcript.last_seq
-    return build_request(tree, run, version, endpoint, allowed)
+    return build_request(tree, run, version, choice, allowed)
 
 
 def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
@@ -142,6 +147,8 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
         agent=run.agent_name,
         run_id=run.id,
         saw_seq=ask.saw_seq,
+        model=ask.endpoint.name,
+        is_fallback=ask.is_fallback,
         tool_calls=[{"id": call.id, "tool": call.tool, "arguments": call.arguments} for call in answer.calls] or None,
         reasoning=asdict(answer.reasoning) if answer.reasoning else None,
     )
@@ -163,7 +170,15 @@ def _tell_of_unseen_images(tree: Tree, run: Run, names: tuple[str, ...]) -> None
 
 
 def store_error(tree: Tree, run: Run, move: Ask | Compact, error: ModelError, began: datetime) -> None:
-    tell_each(hooks.on_model_error, run, move if isinstance(move, Ask) else move.ask, error, began)
+    ask = move if isinstance(move, Ask) else move.ask
+    tell_each(hooks.on_model_error, run, ask, error, began)
+    if outages.is_outage(error):
+        outages.note_down(ask.endpoint, error)
+    if ask.falls_back_on(error):
+        logger.warning("The run falls back to another model. %s", error.detail)
+        run.tried_models = [*run.tried_models, ask.endpoint.name]
+        return
+    run.tried_models = []
     if isinstance(error, KeptWaiting) and run.seconds_kept_waiting + error.seconds <= MAX_PROVIDER_WAIT_SECONDS:
         run.seconds_kept_waiting += math.ceil(error.seconds)
         run.wake_at = timezone.now() + timedelta(seconds=error.seconds)
@@ -191,9 +206,11 @@ def record_unseen_step(tree: Tree, run: Run, reply: Reply) -> None:
 def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: int) -> None:
     ask, usage = reply.ask, reply.answer.usage
     run.losses = run.seconds_kept_waiting = 0
+    if number:
+        run.tried_models = []
     for above in tree.lineage(run):
-        above.input_tokens += usage.input_tokens
-        above.output_tokens += usage.output_tokens
+        for name in TOKEN_COUNTS:
+            setattr(above, name, getattr(above, name) + getattr(usage, name))
         above.usage_estimated |= usage.estimated
     step = Step(
         run_id=run.id,
@@ -206,8 +223,7 @@ def record_step(tree: Tree, run: Run, reply: Reply, number: int, message_seq: in
         tools_left_out=ask.tools_left_out,
         max_output_tokens=ask.max_output_tokens,
         finish=reply.answer.finish,
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
+        **{name: getattr(usage, name) for name in TOKEN_COUNTS},
         usage_estimated=usage.estimated,
         started_at=reply.started_at,
         first_token_at=reply.first_token_at,
@@ -248,9 +264,34 @@ def _last_words(run: Run) -> str:
 
 
 def _stop(tree: Tree, run: Run, output: str) -> None:
+    """Complete the turn. With an output schema that the answer misses, ask again or fail."""
+    schema = output_schema_of(run, version_of(run))
+    if schema is not None and run.stop_reason not in ("stop", *LIMITS):
+        # It was handed off, so this is not its answer.
+        complete(tree, run, None, run.stop_reason)
+        return
+    if schema is not None:
+        output, run.output_json, problem = structured_output.read_output(output, schema)
+        if problem:
+            run.output_json, run.schema_misses = None, run.schema_misses + 1
+            if run.stop_reason == "stop" and run.schema_misses < structured_output.ATTEMPTS:
+                structured_output.ask_again(tree, run, problem)
+            else:
+                fail(tree, run, "output_schema", f"{LIMITS.get(run.stop_reason, '')} {problem}".strip())
+            return
     if notice := LIMITS.get(run.stop_reason):
         tree.append(tree.transcript_of(run), MessageRole.NOTICE, notice, run_id=run.id)
     complete(tree, run, output, run.stop_reason)
+
+
+def retried(tree: Tree, run: Run) -> None:
+    """A turn that failed on its output schema ends in an answer, which must be asked for again."""
+    run.schema_misses = 0
+    if (schema := output_schema_of(run, version_of(run))) is None:
+        return
+    said = Message.objects.filter(transcript_id=run.transcript_id).exclude(role=MessageRole.NOTICE).order_by("-seq")
+    if (last := said.first()) and last.role == MessageRole.ASSISTANT:
+        structured_output.ask_again(tree, run, structured_output.read_output(last.content, schema).problem)
 
 
 def child_ended(tree: Tree, parent: Run, child: Run) -> None:

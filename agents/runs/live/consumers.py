@@ -26,9 +26,9 @@ class TranscriptConsumer(LoggedInConsumer):
 
     kind: str
     # Those of a "send" frame, each of which is passed to `send_message`.
-    send_fields = {"content", "client_id"}
+    send_fields = {"content", "client_id", "output_schema"}
 
-    def send_message(self, sender: User, content: str, client_id: str) -> Sent:
+    def send_message(self, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
         raise NotImplementedError
 
     @property

@@ -21,7 +21,7 @@ class Draft:
     def __init__(self, lease: Lease, saw_seq: int) -> None:
         self.run_id, self.topic, self.is_shown = lease.run_id, lease.home_id, lease.is_root
         # Sorts drafts from old to new: by the message answered, the run's attempt, then the model's attempt.
-        self.key = [saw_seq, lease.attempt, 0]
+        self.lease, self.key = lease, [saw_seq, lease.attempt, lease.restarts]
         self.text = ""
         self.progress = ""
         # How much of the text each following process has.
@@ -57,7 +57,8 @@ class Draft:
 
     def start_over(self, detail: str) -> None:
         had_text, self.text, self.followers = bool(self.text), "", {}
-        self.key = [*self.key[:2], self.key[2] + 1]
+        self.lease.restarts += 1
+        self.key = [*self.key[:2], self.lease.restarts]
         if had_text:
             news.post(self.topic, self._delta(0))
         self.report(detail)

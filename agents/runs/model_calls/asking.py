@@ -12,7 +12,7 @@ from agents.runs.state.moves import Ask, Reply
 
 async def stream_reply(ask: Ask, draft: Draft) -> Reply:
     started_at, first_token_at = timezone.now(), None
-    async with aclosing(stream(ask.endpoint, ask.prompt)) as events:
+    async with aclosing(stream(ask.endpoint, ask.prompt, retry=not ask.has_fallback)) as events:
         async for event in events:
             match event:
                 case TextDelta():
@@ -30,6 +30,6 @@ async def stream_reply(ask: Ask, draft: Draft) -> Reply:
 
 async def unseen_reply(ask: Ask) -> Reply:
     started_at = timezone.now()
-    async with aclosing(stream(ask.endpoint, ask.prompt)) as events:
+    async with aclosing(stream(ask.endpoint, ask.prompt, retry=not ask.has_fallback)) as events:
         (answer,) = [event async for event in events if isinstance(event, Answer)]
     return Reply(ask, answer, started_at)

@@ -62,9 +62,9 @@ async def compact_now(lease: Lease, ask: Ask) -> Move | None:
 async def _try_to_compact(lease: Lease, ask: Ask, part: list[Entry], space: int, draft: Draft) -> Ask | None:
     try:
         return await _compact(lease, ask, part, space, draft)
-    except KeptWaiting:
-        raise
     except ModelError as error:
+        if isinstance(error, KeptWaiting) or ask.falls_back_on(error):
+            raise
         lease.summary_failed = True
         await lease.note(_notify, f"The conversation could not be compacted. {error.detail}")
         return None

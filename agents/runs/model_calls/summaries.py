@@ -53,7 +53,13 @@ async def summarise(ask: Ask, part: Iterable[Entry], space: int) -> AsyncIterato
 
 async def _call(ask: Ask, system: str, request: str, length: int) -> Reply:
     history = History((Entry(0, PromptMessage("user", request)),))
-    settings: dict[str, Any] = {"temperature": None, "stop": (), "max_output_tokens": length}
+    settings: dict[str, Any] = {
+        "temperature": None,
+        "stop": (),
+        "max_output_tokens": length,
+        "reasoning_effort": "",
+        "output_schema": None,
+    }
     return await unseen_reply(replace(ask, system=system, history=history, tools=(), **settings))
 
 

@@ -2,13 +2,25 @@
 
 from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
 from agents.runs.models.requests import ClientRequest
-from agents.runs.models.runs import LIVE, SETTLED, CallStatus, Run, RunStatus, Step, ToolCall, Trust
+from agents.runs.models.runs import (
+    LIVE,
+    SETTLED,
+    TOKEN_COUNTS,
+    CallStatus,
+    Run,
+    RunStatus,
+    Step,
+    TokenCounts,
+    ToolCall,
+    Trust,
+)
 from agents.runs.models.sources import Source
 from agents.runs.models.transcripts import Message, MessageRole, Transcript
 
 __all__ = [
     "LIVE",
     "SETTLED",
+    "TOKEN_COUNTS",
     "CallStatus",
     "ClientRequest",
     "InboxItem",
@@ -20,6 +32,7 @@ __all__ = [
     "RunStatus",
     "Source",
     "Step",
+    "TokenCounts",
     "ToolCall",
     "Transcript",
     "Trust",

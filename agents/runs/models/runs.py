@@ -32,7 +32,24 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(root_id=run.root_id, path__startswith=run.path)
 
 
-class Run(models.Model):
+class TokenCounts(models.Model):
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    # The first two are part of the input, and the third of the output.
+    cached_tokens = models.PositiveBigIntegerField(default=0)
+    cache_write_tokens = models.PositiveBigIntegerField(default=0)
+    reasoning_tokens = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+TOKEN_COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
+
+
+class Run(TokenCounts):
+    """Its token counts include every run below it."""
+
     id = models.CharField(primary_key=True, max_length=40)
     kind = models.CharField(max_length=12)
     transcript = models.ForeignKey(Transcript, models.CASCADE, related_name="runs")
@@ -80,9 +97,12 @@ class Run(models.Model):
     undelivered_calls = models.PositiveIntegerField(default=0)
     # What counts toward the agent's max_output_tokens.
     turn_output_tokens = models.PositiveBigIntegerField(default=0)
-    # These totals include every run below.
-    input_tokens = models.PositiveBigIntegerField(default=0)
-    output_tokens = models.PositiveBigIntegerField(default=0)
+    # As provider/model, those that were down for the step in hand.
+    tried_models = JSONText(default=list)
+    # In place of its agent's own. The count is of the answers that have missed it.
+    output_schema = JSONText(null=True, blank=True)
+    schema_misses = models.PositiveSmallIntegerField(default=0)
+    output_json = JSONText(null=True, blank=True)
     usage_estimated = models.BooleanField(default=False)
 
     output = JSONText(null=True, blank=True)
@@ -147,7 +167,7 @@ class Run(models.Model):
         return self.path.split("/")[:-1]
 
 
-class Step(models.Model):
+class Step(TokenCounts):
     """One model call. Its prompt is not stored twice: `history.as_sent` rebuilds it."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
@@ -166,11 +186,11 @@ class Step(models.Model):
     tools_left_out = JSONText(default=list)
     max_output_tokens = models.PositiveIntegerField(null=True, blank=True)
     finish = models.CharField(max_length=20)
-    input_tokens = models.PositiveBigIntegerField()
-    output_tokens = models.PositiveBigIntegerField()
     usage_estimated = models.BooleanField(default=False)
     # In US dollars, at the price of the time. Null until the model has a price.
     cost = models.FloatField(null=True, blank=True)
+    # What it would have cost more without the cache.
+    cache_savings = models.FloatField(default=0)
     started_at = models.DateTimeField()
     first_token_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField()

@@ -27,7 +27,7 @@ class Transcript(models.Model):
     # Who answers next.
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
     system_suffix = models.TextField(blank=True)
-    # The `temperature`, `max_output_tokens` and `stop` that an outside client asked for.
+    # The `temperature`, `max_output_tokens`, `reasoning_effort` and `stop` that an outside client asked for.
     client_settings = JSONText(default=dict)
 
     # The newest turn or walk, and the compaction that someone asked for, while that is going.
@@ -126,6 +126,11 @@ class Message(models.Model):
     # On the notice of an answer that broke off: the text that had come. No model is sent it.
     broken_text = models.TextField(blank=True)
     reasoning = JSONText(null=True, blank=True)
+    # On an answer: what wrote it, as provider/model, and whether that stood in for the agent's own model.
+    model = models.CharField(max_length=600, blank=True)
+    is_fallback = models.BooleanField(default=False)
+    # On a result: its call has images for a model that can see.
+    has_images = models.BooleanField(default=False)
     # The last user message that an answer saw, or that a summary covers.
     saw_seq = models.PositiveIntegerField(default=0)
     # The last of the other messages that a summary covers.

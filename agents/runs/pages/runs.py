@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404, render
 
 from agents.access import may_read_prompts
 from agents.models import AgentVersion
+from agents.runs.engine.requests import system_prompt_of
 from agents.runs.models import Message, Run, RunStatus, Step
 from agents.runs.pages.cards import open_under
 from agents.runs.pages.timeline import branch_of
 from agents.runs.prompt import history
-from agents.runs.prompt.system import system_prompt
 from primer_site.core import access
 from primer_site.core.views import Filter, ListView, RoleRequired, is_htmx
 
@@ -62,7 +62,9 @@ class StepDetail(RoleRequired):
             left_out = 0 if "all" in request.GET else max(len(sent) - MESSAGES_SHOWN, 0)
             context |= {
                 "version": version,
-                "system": system_prompt(version, step.run.transcript) if may_read_prompts(self.user) else "",
+                "system": system_prompt_of(step.run, version, step.run.transcript)
+                if may_read_prompts(self.user)
+                else "",
                 "tools": [tool for tool in version.tools if tool not in step.tools_left_out],
                 "sent": sent[left_out:],
                 "left_out": left_out,

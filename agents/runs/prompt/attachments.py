@@ -1,11 +1,13 @@
 """The files of a user message, as its row lists them and as a model gets them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.core.files.storage import default_storage
 
+from agents.providers.adapters.common.images import MAX_IMAGES_PER_REQUEST
 from agents.providers.events import Image, PromptMessage
-from agents.runs.models import Message
+from agents.runs.models import Message, ToolCall
 
 TEXT = "text/plain"
 
@@ -28,6 +30,8 @@ class Attached:
     size: int
     # A text file's content is kept in the row, so that building a prompt reads no file.
     text: str = ""
+    # In base64, an image that came inside a client's request and has no file.
+    data: str = ""
 
     @property
     def for_model(self) -> str:
@@ -39,5 +43,21 @@ class Attached:
 def with_attachments(message: Message) -> PromptMessage:
     files = [Attached(**fields) for fields in message.attachments]
     content = "\n\n".join([*(file.for_model for file in files), message.content]).rstrip("\n")
-    images = tuple(Image(file.name, file.media_type, stored_name(file.id)) for file in files if file.media_type != TEXT)
+    images = tuple(
+        Image(file.name, file.media_type, stored_name(file.id), file.data) for file in files if file.media_type != TEXT
+    )
     return PromptMessage("user", content, images=images)
+
+
+def images_of_results(messages: Sequence[Message]) -> dict[str, tuple[Image, ...]]:
+    """By call. No request holds more than the newest few, so older ones are not read."""
+    newest = [message.tool_call_id for message in messages if message.has_images][-MAX_IMAGES_PER_REQUEST:]
+    stored = ToolCall.objects.filter(id__in=newest).values_list("id", "images") if newest else ()
+    return {
+        call_id: tuple(
+            Image("an image in this result", picture[0], data=picture[1])
+            for image in images
+            if (picture := image.get("for_models"))
+        )
+        for call_id, images in stored
+    }

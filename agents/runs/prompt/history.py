@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from agents.providers.adapters.common.images import without_images
-from agents.providers.events import Call, PromptMessage, Reasoning
+from agents.providers.events import Call, Image, PromptMessage, Reasoning
 from agents.runs.models import Message, MessageRole, Step, Transcript
-from agents.runs.prompt.attachments import with_attachments
+from agents.runs.prompt.attachments import images_of_results, with_attachments
 from primer_site.core.db import fast_rows
 
 SUMMARY_HEADING = "Summary of the conversation so far:\n\n"
@@ -118,8 +118,9 @@ def _uncovered(transcript_id: str, cut: Cut, **bound: int) -> list[Message]:
 
 
 def _entries(messages: Iterable[Message]) -> tuple[Entry, ...]:
-    in_order = _in_request_order(sorted(messages, key=lambda message: message.seq))
-    return tuple(Entry(message.seq, _neutral(message)) for message in in_order)
+    in_order = list(_in_request_order(sorted(messages, key=lambda message: message.seq)))
+    images = images_of_results(in_order)
+    return tuple(Entry(each.seq, _neutral(each, images.get(each.tool_call_id, ()))) for each in in_order)
 
 
 def _in_request_order(messages: Iterable[Message]) -> Iterator[Message]:
@@ -140,7 +141,7 @@ def _in_request_order(messages: Iterable[Message]) -> Iterator[Message]:
     yield from unseen
 
 
-def _neutral(message: Message) -> PromptMessage:
+def _neutral(message: Message, images: tuple[Image, ...]) -> PromptMessage:
     if message.attachments:
         return with_attachments(message)
     return PromptMessage(
@@ -150,4 +151,5 @@ def _neutral(message: Message) -> PromptMessage:
         message.tool_call_id,
         message.is_error,
         Reasoning(**message.reasoning) if message.reasoning else None,
+        images,
     )

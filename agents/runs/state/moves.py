@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from agents.providers import outages
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import Answer, Prompt
+from agents.providers.events import Answer, ModelError, Prompt
 from agents.runs.models import Run
 from agents.runs.prompt.history import History
 from agents.runs.state.tree import Tree
@@ -33,11 +34,28 @@ class Ask:
     stop: tuple[str, ...] = ()
     # This transcript's last request was refused, or an earlier one held something that had to be left out.
     was_refused: bool = False
+    reasoning_effort: str = ""
+    output_schema: dict[str, Any] | None = None
+    is_correction: bool = False
+    # The model is not the agent's first choice; another is left to try if this one is down.
+    is_fallback: bool = False
+    has_fallback: bool = False
+
+    def falls_back_on(self, error: ModelError) -> bool:
+        return self.has_fallback and outages.is_outage(error)
 
     @property
     def prompt(self) -> Prompt:
         return Prompt(
-            self.system, self.history.messages, self.tools, self.temperature, self.max_output_tokens, self.stop
+            self.system,
+            self.history.messages,
+            self.tools,
+            self.temperature,
+            self.max_output_tokens,
+            self.stop,
+            self.reasoning_effort,
+            self.output_schema,
+            self.is_correction,
         )
 
 

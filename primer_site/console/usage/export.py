@@ -7,6 +7,7 @@ from primer_site.core.text import as_spreadsheet_text
 
 KEY = ("day", "agent", "model", "user")
 COUNTS = ("calls", "input_tokens", "output_tokens", "estimated_calls", "unpriced_calls", "failures")
+PARTS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
 
 
 def as_csv(report: Report) -> HttpResponse:
@@ -14,9 +15,10 @@ def as_csv(report: Report) -> HttpResponse:
     disposition = f'attachment; filename="usage-{report.first}-to-{report.last}.csv"'
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
     writer = csv.writer(response)
-    writer.writerow([*KEY, *COUNTS, "seconds", "cost_usd"])
+    writer.writerow([*KEY, *COUNTS, "seconds", "cost_usd", *PARTS, "cache_savings_usd"])
     for key, total in sorted(report.totals_by(*KEY).items()):
         cost = "unknown" if total.cost is None else f"{total.cost:.8f}"
         counts = (getattr(total, name) for name in COUNTS)
-        writer.writerow([*map(as_spreadsheet_text, key), *counts, f"{total.seconds:.3f}", cost])
+        parts = [*(getattr(total, name) for name in PARTS), f"{total.cache_savings:.8f}"]
+        writer.writerow([*map(as_spreadsheet_text, key), *counts, f"{total.seconds:.3f}", cost, *parts])
     return response

@@ -10,7 +10,8 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 from rest_framework import serializers
 
-from agents.budgets.ledger import Line, Total, lines_between, total_of
+from agents.budgets.daily_usage import lines_between
+from agents.budgets.ledger import Line, Total, total_of
 from primer_site.core.models import Role, User
 from primer_site.core.text import MAX_SEARCH_LENGTH
 

@@ -1,6 +1,5 @@
-"""Three changes to LiteLLM, which has no setting for any of them. Nothing here imports it."""
+"""Two changes to LiteLLM, which has no setting for either. Nothing here imports it."""
 
-import json
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
@@ -15,25 +14,12 @@ def use_our_http_sessions() -> None:
     handlers.AsyncHTTPHandler.create_aiohttp_transport = staticmethod(lambda **_: transport(client=client_session))
 
 
-def keep_finish_reasons(reasons: Iterable[str]) -> None:
-    """LiteLLM turns a reason that it does not know into "stop", so half an answer would pass for a whole one."""
-    helpers = import_module("litellm.litellm_core_utils.core_helpers")
-    helpers._FINISH_REASON_MAP.update({reason: reason for reason in reasons})
+class _KeepingUnknown(dict[str, str]):
+    def get(self, reason: str, default: Any = None) -> Any:  # type: ignore[override]
+        return super().get(reason, reason)
 
 
-def mend_ollama_reader(reader: Any) -> None:
-    """It garbles errors, fails on arguments that are no object, and hides a token limit that follows a call."""
-    parse = reader.chunk_parser
-
-    def parse_faithfully(chunk: dict[str, Any]) -> Any:
-        if "error" in chunk:
-            raise RuntimeError(chunk["error"])
-        for call in chunk.get("message", {}).get("tool_calls") or ():
-            if not isinstance(arguments := call["function"].get("arguments"), dict | str | None):
-                call["function"]["arguments"] = json.dumps(arguments)
-        parsed = parse(chunk)
-        if chunk.get("done_reason") == "length":
-            parsed.choices[0].finish_reason = "length"
-        return parsed
-
-    reader.chunk_parser = parse_faithfully
+def keep_finish_reasons(failures: Iterable[str]) -> None:
+    """LiteLLM turns these, and any that it does not know, into "stop". Half an answer would pass for a whole one."""
+    helpers: Any = import_module("litellm.litellm_core_utils.core_helpers")
+    helpers._FINISH_REASON_MAP = _KeepingUnknown(helpers._FINISH_REASON_MAP | {reason: reason for reason in failures})

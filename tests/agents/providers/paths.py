@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import pytest
 
+from agents.models import Agent
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Call, ModelError, Prompt, PromptMessage
 from agents.providers.kinds import KINDS
+from agents.providers.models import Provider
 from agents.providers.streaming import stream
 from primer_site.core.runtime.event_loop import submit
 from tests.support.wire.anthropic import AnthropicServer
 from tests.support.wire.bedrock import BedrockServer
-from tests.support.wire.gemini import GeminiServer
+from tests.support.wire.gemini import GeminiServer, VertexServer
 from tests.support.wire.ollama import OllamaServer
 from tests.support.wire.openai import MistralServer, OpenAIServer
+from tests.support.wire.responses import ResponsesServer
 from tests.support.wire.server import KEY
 from toolsets.contract import Tool
 
@@ -25,6 +28,8 @@ SERVERS |= {
     "ollama": OllamaServer,
     "bedrock": BedrockServer,
     "mistral": MistralServer,
+    "vertex": VertexServer,
+    "responses": ResponsesServer,
 }
 ORDER_SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
 STATUS = Tool("shop", "status", "Get the status of an order.", ORDER_SCHEMA)
@@ -62,8 +67,23 @@ def asked(answer):
 class Path:
     def __init__(self, kind, server):
         self.kind, self.server = kind, server
-        self.endpoint = Endpoint("wire", KINDS[kind], server.model, 8192, server.url, KEY)
+        # `responses` is the kind `openai`, with that protocol.
+        traits, protocol = (KINDS["openai"], kind) if kind == "responses" else (KINDS[kind], "")
+        self.endpoint = Endpoint("wire", traits, server.model, 8192, server.url, KEY, protocol=protocol)
         self.events = []
+
+    def provider(self, vision=None, **fields):
+        """Stores a provider that goes this way, whose id is the path's kind."""
+        endpoint = self.endpoint
+        fields |= {"kind": endpoint.kind.name, "protocol": endpoint.protocol, "base_url": endpoint.base_url}
+        models = [{"name": endpoint.model, "context_window": 100_000, "vision": vision}]
+        Provider(id=self.kind, api_key=KEY, models=models, **fields).commit(None)
+        return {"provider": self.kind, "model": endpoint.model}
+
+    def agent(self, tools=("bank__pay",), vision=None, **fields):
+        self.provider(vision)
+        Agent(id=self.kind, provider_id=self.kind, model=self.endpoint.model, tools=list(tools), **fields).commit(None)
+        return self.kind
 
     def using(self, **changes):
         self.endpoint = replace(self.endpoint, **changes)

@@ -2,32 +2,24 @@
 
 import pytest
 
-from agents.models import Agent
 from agents.providers.adapters.common.wire_names import wire_names
-from agents.providers.models import Provider
 from tests.agents.providers.paths import only
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
-from tests.support.wire.server import KEY, Refuse, Reply, Think, Use
+from tests.support.wire.server import Refuse, Reply, Think, Use
 
 PAY = "bank__pay"
 
 
-def agent_on(path, tools=(PAY,)):
-    models = [{"name": path.server.model, "context_window": 100_000}]
-    Provider(id=path.kind, kind=path.kind, base_url=path.server.url, api_key=KEY, models=models).commit(None)
-    Agent(id=path.kind, provider_id=path.kind, model=path.server.model, tools=list(tools)).commit(None)
-    return path.kind
-
-
 def test_a_chat_goes_from_provider_to_provider_and_each_signature_only_to_its_own(lab, member, path_to):
-    paths = [path_to(kind) for kind in ("anthropic", "gemini", "ollama", "bedrock", "openai_compatible", "mistral")]
+    kinds = ("anthropic", "responses", "gemini", "ollama", "bedrock", "openai_compatible", "vertex", "mistral")
+    paths = [path_to(kind) for kind in kinds]
     chat = lab.chat(member)
     for amount, path in enumerate(paths):
         signature = "" if path.kind in ("ollama", "mistral") else f"U2lnbmVk{amount:04}"
-        on_call = signature if path.kind in ("gemini", "openai_compatible") else ""
+        on_call = signature if path.kind in ("gemini", "vertex", "openai_compatible") else ""
         thought = [Think(f"Thought {amount}.", signature)] if path.kind != "mistral" else []
         path.server.play(Reply(*thought, Use(PAY, f'{{"amount": {amount}}}', signature=on_call)), Reply("Paid."))
-        ok(member.api.patch(chat.path, json={"agent": agent_on(path)}))
+        ok(member.api.patch(chat.path, json={"agent": path.agent()}))
 
         run = chat.say("Pay")
         assert (run["error"], run["output"]) == (None, "Paid."), path.kind
@@ -35,10 +27,14 @@ def test_a_chat_goes_from_provider_to_provider_and_each_signature_only_to_its_ow
         assert signature in path.sent
         assert all(f"paid {past}" in path.sent and f"Thought {past}." not in path.sent for past in range(amount))
     assert lab.bank.ran == [("pay", amount) for amount in range(len(paths))]
+    for amount, path in enumerate(paths):
+        ok(member.api.patch(chat.path, json={"agent": path.kind}))
+        assert chat.say("And back")["output"] == "Paid.", path.kind
+        assert not any(f"Thought {other}." in path.sent for other in range(len(paths)) if other != amount)
 
 
 def test_no_call_of_a_broken_or_cut_off_stream_runs_and_the_next_message_works(lab, member, path):
-    chat, payment = lab.chat(member, agent_on(path)), Use(PAY, '{"amount": 1}')
+    chat, payment = lab.chat(member, path.agent()), Use(PAY, '{"amount": 1}')
     path.server.play(Reply("Half", payment, finish=None, then="reset"))
     assert chat.say("Pay")["status"] == "failed"
     path.server.play(Reply(payment, finish="length"))
@@ -50,7 +46,7 @@ def test_no_call_of_a_broken_or_cut_off_stream_runs_and_the_next_message_works(l
 
 
 def test_a_prompt_refused_in_the_providers_own_words_is_compacted_and_sent_again(lab, member, path):
-    chat = lab.chat(member, agent_on(path))
+    chat = lab.chat(member, path.agent())
     chat.say("Old words. " * 300)
     path.server.play(Refuse(400, path.server.too_long), Reply("The gist."), Reply("Answered."))
 
@@ -68,7 +64,7 @@ def test_a_policy_holds_for_a_tool_that_the_model_knows_by_an_alias(lab, member,
     tool = f"bank__{name}"
     lab.policy(name)
     path.server.play(Reply(Use(wire_names([tool], letter_first=False)[tool])), Reply("Done."))
-    run = lab.chat(member, agent_on(path, [tool])).say("Pay")
+    run = lab.chat(member, path.agent([tool])).say("Pay")
 
     (item,) = open_items(operator, run["id"])
     assert (item["tool"], tool in path.sent) == (tool, False)

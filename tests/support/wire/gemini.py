@@ -41,7 +41,11 @@ class GeminiServer(WireServer):
         return {"models": [chat | {"supportedGenerationMethods": ["generateContent"]}, embedder]}
 
     def check(self, request, body):
-        require(re.fullmatch(r"/v1beta/models/[^/]+:streamGenerateContent", request.path), "Not found", 404)
+        route = r"(/v1beta|/v1(/projects/[^/]+/locations/[^/]+)?/publishers/google)/models/[^/]+:streamGenerateContent"
+        require(re.fullmatch(route, request.path) and request.query.get("alt") == "sse", "Not found", 404)
+        is_3, settings = "gemini-3" in request.path, body.get("generationConfig", {})
+        require(is_3 or "thinkingLevel" not in settings.get("thinkingConfig", {}), "Thinking level is not supported")
+        require(is_3 or not (body.get("tools") and "responseMimeType" in settings), "Function calling with a mime type")
         declarations = [one for tool in body.get("tools", []) for one in either(tool, "function_declarations")]
         names = [declaration["name"] for declaration in declarations]
         require(len(names) == len(set(names)), "Duplicate function declaration found")
@@ -58,6 +62,8 @@ class GeminiServer(WireServer):
             require([result["name"] for result in results] == waiting, "Each function call needs a function response")
             calls = [call for part in content["parts"] if (call := either(part, "function_call"))]
             require(all(isinstance(call.get("args", {}), dict) for call in calls), "Invalid value at 'args'")
+            first = next((part for part in content["parts"] if "functionCall" in part), None)
+            require(not (is_3 and first) or first.get("thoughtSignature"), "Function call lacks a thought_signature")
             waiting = [call["name"] for call in calls]
             names += waiting
         require(all(re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}", name) for name in names), "Invalid function name")
@@ -79,5 +85,13 @@ class GeminiServer(WireServer):
             last = candidate({"text": ""}, finishReason="MAX_TOKENS" if reply.finish == "length" else "STOP")
             if reply.usage:
                 counts = {"promptTokenCount": reply.usage[0], "candidatesTokenCount": reply.usage[1]}
-                last["usageMetadata"] = counts | {"totalTokenCount": sum(reply.usage)}
+                last["usageMetadata"] = counts | {"totalTokenCount": sum(reply.usage)} | reply.more_usage
             yield sse(last)
+
+
+class VertexServer(GeminiServer):
+    model = "gemini-3-pro-preview"
+    prefix = ""
+
+    def key_of(self, request):
+        return super().key_of(request) or WireServer.key_of(self, request)

@@ -4,7 +4,7 @@ import json
 import re
 from itertools import pairwise
 
-from tests.support.wire.server import Fail, Raw, Think, Use, WireServer, halves, require, sse
+from tests.support.wire.server import Fail, Raw, Think, Use, WireServer, halves, objects_in, require, sse
 
 ENVELOPE = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
 
@@ -12,6 +12,14 @@ ENVELOPE = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model"
 def chunk(delta, finish=None):
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
     return sse(ENVELOPE | {"choices": [choice]})
+
+
+def check_schema(schema, is_strict):
+    require(schema.get("type") == "object" and "properties" in schema, "object schema missing properties")
+    require(not {"anyOf", "oneOf", "allOf"} & set(schema), "schema must not have a choice at the top level")
+    for each in objects_in(schema) if is_strict else ():
+        require(each.get("additionalProperties") is False, "'additionalProperties' is required to be false")
+        require(set(each.get("required", ())) == set(each["properties"]), "'required' must include every key")
 
 
 class OpenAIServer(WireServer):
@@ -35,9 +43,9 @@ class OpenAIServer(WireServer):
         names = [tool["function"]["name"] for tool in body.get("tools", [])]
         require(len(names) == len(set(names)), "Tool names must be unique")
         for tool in body.get("tools", []):
-            schema = tool["function"]["parameters"]
-            require(schema.get("type") == "object" and "properties" in schema, "object schema missing properties")
-            require(not {"anyOf", "oneOf", "allOf"} & set(schema), "schema must not have a choice at the top level")
+            check_schema(tool["function"]["parameters"], tool["function"].get("strict"))
+        if wanted := body.get("response_format"):
+            check_schema(wanted["json_schema"]["schema"], wanted["json_schema"]["strict"])
         waiting = set()
         for message in body["messages"]:
             if message["role"] == "tool":
@@ -78,7 +86,9 @@ class OpenAIServer(WireServer):
             yield chunk({}, natural if reply.finish == "natural" else reply.finish)
             if reply.usage:
                 usage = {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
-                yield sse(ENVELOPE | {"choices": [], "usage": usage | {"total_tokens": sum(reply.usage)}})
+                yield sse(
+                    ENVELOPE | {"choices": [], "usage": usage | {"total_tokens": sum(reply.usage)} | reply.more_usage}
+                )
             if reply.then == "close":
                 yield b"data: [DONE]\n\n"
 

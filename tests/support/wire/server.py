@@ -37,9 +37,9 @@ class Fail:
 
 @dataclass(frozen=True)
 class Raw:
-    """Bytes to send as they are."""
+    """Bytes to send as they are, or seconds to pause."""
 
-    data: bytes
+    data: bytes | float
 
 
 class Reply:
@@ -49,7 +49,10 @@ class Reply:
         finish: Literal["natural", "stop", "length"] | None = "natural",
         then: Literal["close", "reset", "stall"] = "close",
         usage: tuple[int, int] | None = (11, 7),
+        more_usage: dict | None = None,
     ):
+        # In the provider's own fields.
+        self.more_usage = more_usage or {}
         self.parts, self.finish, self.then, self.usage = parts, finish, then, usage
         self.has_calls = any(isinstance(part, Use) for part in parts)
 
@@ -84,6 +87,13 @@ def keywords(schema):
     return set(schema) | keywords(nested)
 
 
+def objects_in(schema):
+    if isinstance(schema, dict) and schema.get("type") == "object":
+        yield schema
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        yield from objects_in(part)
+
+
 class WireServer:
     """Plays `script` in order, and repeats its last reply. Subclasses give `check`, `frames`, `error` and `listing`."""
 
@@ -103,6 +113,8 @@ class WireServer:
     def reset(self):
         self.script = [Reply("ok")]
         self.requests = []
+        # The address and headers of each.
+        self.envelopes = []
         self.objections = []
         self.peers = set()
         self.open_streams = self.most_open_streams = 0
@@ -142,6 +154,7 @@ class WireServer:
             if description := self.describe(request, body):
                 return web.json_response(description)
             self.requests.append(body)
+            self.envelopes.append((request.path_qs, request.headers))
             self.peers.add(request.transport.get_extra_info("peername"))
             json.dumps(body, ensure_ascii=False).encode()  # Providers refuse half a surrogate pair.
             self.check(request, body)
@@ -163,7 +176,7 @@ class WireServer:
         try:
             await response.prepare(request)
             for frame in self.frames(reply):
-                await response.write(frame)
+                await (asyncio.sleep(frame) if isinstance(frame, float) else response.write(frame))
             while reply.then == "stall" and not go_on.is_set():  # noqa: ASYNC110 (set from the test's thread)
                 await asyncio.sleep(0.01)
             if reply.then == "reset":

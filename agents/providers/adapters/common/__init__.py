@@ -1,1 +1,1 @@
-"""What all adapters need: reading a stream, tool names and schemas, and images."""
+"""What all adapters need: sending a request, reading a stream, tool names and schemas, and images."""

@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Protocol, TypeVar
 
+from agents.providers.adapters.common.assembling import Assembler
+from agents.providers.adapters.common.request import Json
 from agents.providers.adapters.protocol import AdapterEvent
-from agents.providers.events import Answer, Finish, Progress, TextDelta
+from agents.providers.events import Progress, TextDelta
 from agents.providers.transport.failures import Broken
-
-Batch = TypeVar("Batch", contravariant=True)
-B = TypeVar("B")
 
 # Loading a model, reading a long prompt and thinking in silence all come before the first output.
 FIRST_OUTPUT_PATIENCE = 5
@@ -18,27 +16,8 @@ FIRST_OUTPUT_PATIENCE = 5
 USAGE_SECONDS = 3
 
 
-class AnswerReader(Protocol[Batch]):
-    """Puts an answer together from one wire protocol's events."""
-
-    # The characters of output so far, of any kind.
-    size: int
-    finish: Finish | None
-
-    @property
-    def has_thought(self) -> bool: ...
-
-    def feed(self, batch: Batch, /) -> str:
-        """Take the events that arrived together, and return their text."""
-
-    def flush(self) -> str:
-        """Any text that was held back."""
-
-    def answer(self) -> Answer: ...
-
-
 async def read_answer(
-    batches: AsyncGenerator[B | Progress, None], reader: AnswerReader[B], stall_seconds: float
+    batches: AsyncGenerator[list[Json] | Progress, None], reader: Assembler, stall_seconds: float
 ) -> AsyncGenerator[AdapterEvent, None]:
     patience = stall_seconds * FIRST_OUTPUT_PATIENCE
     said_thinking = False

@@ -1,1 +1,1 @@
-"""The hosted kinds that have no adapter of their own."""
+"""Amazon Bedrock, through LiteLLM."""

@@ -6,19 +6,20 @@ import logging
 import os
 import re
 from collections.abc import AsyncGenerator, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from agents.providers.adapters.chat_completions.assembler import FAILED_FINISHES, Chunk
-from agents.providers.adapters.chat_completions.exchange import exchange
-from agents.providers.adapters.chat_completions.quirks import Quirk, known_quirks
-from agents.providers.adapters.chat_completions.request import PLACEHOLDER_TOOL, Request
-from agents.providers.adapters.protocol import AdapterEvent
+from agents.providers.adapters.chat_completions.assembler import ChatAssembler
+from agents.providers.adapters.chat_completions.request import build_request
+from agents.providers.adapters.common.exchange import Exchange
+from agents.providers.adapters.common.request import Json, Request, with_extras
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import ModelError, Prompt
+from agents.providers.events import ModelError
 from agents.providers.json_codec import decode, encode
+from agents.providers.known_models import known
 from agents.providers.transport.failures import Broken, Unreachable, refusal, reported_in_stream
 from agents.providers.transport.http import CONNECT_SECONDS
+from agents.providers.transport.signing_in import signed_in
 from primer_site.core.patches import litellm_internals
 
 # Read at import. Without the first two it goes online, and without the third it loads any .env that it finds.
@@ -31,8 +32,9 @@ ENVIRONMENT = {
 # Given no key, LiteLLM would send one from the worker's environment, or ask the cloud instance for credentials.
 NO_KEY = "none"
 DEFAULT_AWS_REGION = "us-east-1"
-# These refuse a cap above what the model can write in one answer, and an agent's cap is for a whole turn.
-STRICT_ABOUT_CAPS = {"openai", "azure", "anthropic", "bedrock"}
+AWS_KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+# Bedrock drops a call that it cannot read, and says so only in these.
+FAILED_FINISHES = ("malformed_model_output", "malformed_tool_use")
 CUT_SHORT = "Stream ended before a finish_reason"
 CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
 
@@ -52,17 +54,11 @@ def load_litellm() -> Any:
     return litellm
 
 
-def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
-    return exchange(_chunks, endpoint, prompt)
-
-
-async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk], None]:
+async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Json], None]:
     litellm = load_litellm() if load_litellm.cache_info().currsize else await asyncio.to_thread(load_litellm)
-    response = None
+    access, response = await _access(endpoint), None
     try:
-        response = await _open(litellm, endpoint, request)
-        if endpoint.kind.name == "ollama":
-            litellm_internals.mend_ollama_reader(response.completion_stream)
+        response = await litellm.acompletion(**_arguments(endpoint, request) | access)
         async for piece in response:
             chunk = piece.model_dump(exclude_none=True)
             # LiteLLM makes up a "stop" for a stream that was cut.
@@ -77,56 +73,45 @@ async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[C
             await response.aclose()
 
 
-async def _open(litellm: Any, endpoint: Endpoint, request: Request) -> Any:
-    """LiteLLM names the cap after the model, which an Azure deployment's name need not give away."""
-    known, is_capped = known_quirks(endpoint), "max_tokens" in request.body
-    if not (is_capped and Quirk.MAX_COMPLETION_TOKENS in known):
-        try:
-            return await litellm.acompletion(**_arguments(litellm, endpoint, request))
-        except Exception as error:
-            if not (is_capped and Quirk.MAX_COMPLETION_TOKENS.value.search(str(error))):
-                raise
-    arguments = _arguments(litellm, endpoint, request)
-    arguments["max_completion_tokens"] = arguments.pop("max_tokens")
-    response = await litellm.acompletion(**arguments)
-    known.add(Quirk.MAX_COMPLETION_TOKENS)
-    return response
+stream = Exchange(build_request, _chunks, ChatAssembler)
 
 
-def _arguments(litellm: Any, endpoint: Endpoint, request: Request) -> dict[str, Any]:
-    kind, model = endpoint.kind.name, f"{endpoint.kind.route}/{endpoint.model}"
+async def _access(endpoint: Endpoint) -> Json:
+    if endpoint.uses_cloud_identity:
+        keys = await signed_in(lambda: _role_credentials(endpoint.revision).get_frozen_credentials())
+    elif ":" in endpoint.api_key.strip(":"):
+        keys = endpoint.api_key.split(":", 2)
+    else:
+        return {"api_key": endpoint.api_key or NO_KEY}
+    return dict(zip(AWS_KEYS, keys, strict=False), api_key="")
+
+
+@lru_cache(maxsize=16)
+def _role_credentials(revision: str) -> Any:
+    """They renew themselves."""
+    if (credentials := importlib.import_module("boto3").Session().get_credentials()) is None:
+        raise LookupError("the worker has no IAM role and no AWS credentials.")
+    return credentials
+
+
+def _arguments(endpoint: Endpoint, request: Request) -> Json:
+    region = re.search(r"\.([a-z]{2}(?:-[a-z]+)+-\d)\.", endpoint.base_url)
     # A copy, because LiteLLM changes schemas and messages in place.
-    arguments = decode(encode(request.body)) | {
-        "model": model,
+    arguments = decode(encode(with_extras(request.body, endpoint.extra_body)))
+    if "native_structured_output" not in known(endpoint.kind.name, endpoint.model).has:
+        # LiteLLM would force a made-up tool in its place.
+        arguments.pop("response_format", None)
+    return arguments | {
+        "model": f"{endpoint.kind.route}/{endpoint.model}",
         "api_base": endpoint.base_url,
-        "api_key": endpoint.api_key or NO_KEY,
+        "aws_region_name": region[1] if region else DEFAULT_AWS_REGION,
+        "extra_headers": dict(endpoint.headers),
         "stream": True,
         "stream_options": {"include_usage": True},
         "max_retries": 0,
         "timeout": importlib.import_module("httpx").Timeout(None, connect=CONNECT_SECONDS),
-        # Some reasoning models take no temperature.
         "drop_params": True,
     }
-    if kind in STRICT_ABOUT_CAPS and (cap := arguments.get("max_tokens")):
-        known = litellm.model_cost.get(f"{kind}/{endpoint.model}") or litellm.model_cost.get(endpoint.model, {})
-        arguments["max_tokens"] = min(cap, known.get("max_output_tokens") or cap)
-    if kind == "anthropic" and arguments.get("tools") == [PLACEHOLDER_TOOL]:
-        arguments["tool_choice"] = "none"
-    elif kind == "ollama":
-        # Ollama silently cuts a prompt to a small default window.
-        arguments["num_ctx"] = endpoint.context_window
-        # Past that window it would drop the oldest messages. A refusal lets the run compact them.
-        arguments["extra_body"] = {"truncate": False}
-        # For a model that it does not know, LiteLLM blocks the loop to ask an Ollama on localhost.
-        litellm.model_cost.setdefault(model, {"litellm_provider": endpoint.kind.route, "mode": "chat"})
-    elif kind == "bedrock":
-        region = re.search(r"\.([a-z]{2}(?:-[a-z]+)+-\d)\.", endpoint.base_url)
-        arguments["aws_region_name"] = region[1] if region else DEFAULT_AWS_REGION
-        if ":" in endpoint.api_key.strip(":"):
-            parts = endpoint.api_key.split(":", 2)
-            names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
-            arguments |= dict(zip(names, parts, strict=False), api_key="")
-    return arguments
 
 
 def _failure(endpoint: Endpoint, error: BaseException, *, answering: bool) -> ModelError:

@@ -1,89 +1,68 @@
 """The adapter for the local model. It runs a request on the loaded weights."""
 
 import asyncio
-import threading
-from collections.abc import AsyncGenerator, Callable
-from typing import Any
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
-from agents.providers.adapters.chat_completions.assembler import Chunk
-from agents.providers.adapters.chat_completions.exchange import exchange
-from agents.providers.adapters.chat_completions.request import Request
+from agents.providers.adapters.chat_completions.assembler import ChatAssembler
+from agents.providers.adapters.chat_completions.request import build_request
+from agents.providers.adapters.common.exchange import Exchange
+from agents.providers.adapters.common.request import Json, Request
 from agents.providers.adapters.local.grammar import words_or_calls
 from agents.providers.adapters.local.loading import REPORT_SECONDS, Loading, load
 from agents.providers.adapters.local.template import CallReader, plain_turns
-from agents.providers.adapters.local.weights import library
-from agents.providers.adapters.protocol import AdapterEvent
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import ModelError, Progress, Prompt, PromptTooLong
+from agents.providers.events import ModelError, Progress, PromptTooLong
 from agents.providers.transport.failures import reported_in_stream
-from primer_site.core.runtime.background_threads import in_background
 
 # This kind's defaults. Left to the engine's, a small model babbles, and goes on until its window is full.
 DEFAULT_TEMPERATURE = 0.0
 DEFAULT_MAX_TOKENS = 1_024
 
 
-def stream(endpoint: Endpoint, prompt: Prompt) -> AsyncGenerator[AdapterEvent, None]:
-    return exchange(_chunks, endpoint, prompt)
-
-
-async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Chunk] | Progress, None]:
+async def _chunks(endpoint: Endpoint, request: Request) -> AsyncGenerator[list[Json] | Progress, None]:
     loading = load(endpoint)
     shown = ""
     while not loading.runner.done():
         if loading.state != shown:
             yield Progress(shown := loading.state)
         await asyncio.wait([loading.runner], timeout=REPORT_SECONDS)
-    loading.runner.result()
+    runner, reader = loading.runner.result(), CallReader()
     if shown:
         yield Progress("Reading the prompt")
 
-    loop, abandoned = asyncio.get_running_loop(), threading.Event()
-    arrived: asyncio.Queue[Chunk | None] = asyncio.Queue()
-    work = in_background(
-        lambda: _generate(
-            loading, request.body, lambda chunk: loop.call_soon_threadsafe(arrived.put_nowait, chunk), abandoned
-        )
-    )
-    work.add_done_callback(lambda _: arrived.put_nowait(None))
     try:
-        while chunk := await arrived.get():
-            yield [chunk]
-        work.result()
-    except (ValueError, RuntimeError) as error:
+        async with aclosing(runner.generate(_settings(loading, request.body))) as pieces:
+            async for piece in pieces:
+                delta = {"content": reader.text(piece["text"]), "reasoning_content": piece["thought"]}
+                yield [{"choices": [{"delta": delta}]}]
+                if finish := piece["finish"]:
+                    yield [
+                        {"choices": [{"delta": reader.last_delta(), "finish_reason": finish}], "usage": piece["usage"]}
+                    ]
+    except RuntimeError as error:
         raise _failure(error) from None
-    finally:
-        abandoned.set()
-        work.cancel()
 
 
-def _generate(
-    loading: Loading, body: dict[str, Any], send: Callable[[Chunk], object], abandoned: threading.Event
-) -> None:
-    tools = None if loading.knows_calls else body.get("tools")
-    request = library("mistralrs").ChatCompletionRequest(
-        model="default",
-        messages=plain_turns(body),
-        stream=True,
-        temperature=body.get("temperature", DEFAULT_TEMPERATURE),
-        min_p=0.05,
-        stop_seqs=body.get("stop"),
-        max_tokens=body.get("max_tokens", DEFAULT_MAX_TOKENS),
-        **({"grammar": words_or_calls(tools), "grammar_type": "lark"} if tools else {}),
-    )
-    reader = CallReader()
-    # Leaving this loop drops the stream, which is what stops the engine.
-    for piece in loading.runner.result().send_chat_completion_request(request):
-        if abandoned.is_set():
-            return
-        choice = piece.choices[0]
-        text = reader.text(choice.delta.content or "")
-        send({"choices": [{"delta": {"content": text, "reasoning_content": choice.delta.reasoning_content}}]})
-        if choice.finish_reason:
-            last: Chunk = {"choices": [{"delta": reader.last_delta(), "finish_reason": choice.finish_reason}]}
-            if usage := piece.usage:
-                last["usage"] = {"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens}
-            send(last)
+stream = Exchange(build_request, _chunks, ChatAssembler)
+
+
+def _settings(loading: Loading, body: Json) -> Json:
+    settings = {
+        "model": "default",
+        "messages": plain_turns(body),
+        "stream": True,
+        "temperature": body.get("temperature", DEFAULT_TEMPERATURE),
+        "min_p": 0.05,
+        "stop_seqs": body.get("stop"),
+        "max_tokens": body.get("max_tokens", DEFAULT_MAX_TOKENS),
+    }
+    if wanted := body.get("response_format"):
+        return settings | {"grammar": json.dumps(wanted["json_schema"]["schema"]), "grammar_type": "json_schema"}
+    if body.get("tools") and not loading.knows_calls:
+        return settings | {"grammar": words_or_calls(body["tools"]), "grammar_type": "lark"}
+    return settings
 
 
 def _failure(error: Exception) -> ModelError:

@@ -1,10 +1,10 @@
 """Downloads and loads each model once, however many requests wait for it."""
 
 import asyncio
-import os
-from typing import Any
+from pathlib import Path
 
 from agents.providers.adapters.local import weights
+from agents.providers.adapters.local.runner import Runner
 from agents.providers.adapters.local.template import OPEN
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
@@ -28,15 +28,17 @@ class Loading:
 
     @property
     def failed(self) -> bool:
-        return self.runner.done() and (self.runner.cancelled() or self.runner.exception() is not None)
+        if not self.runner.done():
+            return False
+        return self.runner.cancelled() or self.runner.exception() is not None or self.runner.result().reading.done()
 
     @property
     def state(self) -> str:
         row = self.row
         return f"Downloading {row.model}: {row.amount}" if row.done_bytes < row.total_bytes else f"Loading {row.model}"
 
-    async def _load(self) -> Any:
-        work = in_background(self._fetch_and_load)
+    async def _load(self) -> Runner:
+        work = asyncio.create_task(self._start())
         while not work.done():
             await db(self.row.save)
             await asyncio.wait([work], timeout=REPORT_SECONDS)
@@ -51,15 +53,15 @@ class Loading:
         await db(self.row.save)
         return runner
 
-    def _fetch_and_load(self) -> Any:
-        os.environ.setdefault("RUST_LOG", "warn")
-        mistralrs = weights.library("mistralrs")
+    async def _start(self) -> Runner:
+        return await Runner.start(await in_background(self._fetch))
+
+    def _fetch(self) -> Path:
+        weights.require_library("mistralrs")
         model = self.endpoint.model
         folder = weights.on_disk(model) or weights.download(model, self.endpoint.api_key, self._report)
         self.knows_calls = OPEN.encode() in (folder / "tokenizer_config.json").read_bytes()
-        # 8-bit weights with 32-bit sums are quick on a CPU, and keep a small model coherent.
-        which = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F32)
-        return mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")
+        return folder
 
     def _report(self, done: int, total: int) -> None:
         self.row.done_bytes, self.row.total_bytes = done, total
@@ -74,6 +76,8 @@ def load(endpoint: Endpoint) -> Loading:
         loading = Loading(endpoint)
     _loadings[endpoint.model] = loading
     for model in list(_loadings)[:-MODELS_IN_MEMORY]:
-        if _loadings[model].runner.done():
+        if (old := _loadings[model]).failed:
             del _loadings[model]
+        elif old.runner.done() and old.runner.result().is_idle:
+            _loadings.pop(model).runner.result().stop()
     return loading

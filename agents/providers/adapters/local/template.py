@@ -7,8 +7,8 @@ import json
 import re
 from typing import Any
 
-from agents.providers.adapters.chat_completions.assembler import Chunk
-from agents.providers.adapters.chat_completions.request import Message, alternating
+from agents.providers.adapters.chat_completions.request import alternating
+from agents.providers.adapters.common.request import Json
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 # A small model loses the thread in long descriptions.
@@ -24,7 +24,7 @@ EXAMPLE = (
 )
 
 
-def plain_turns(body: dict[str, Any]) -> list[Message]:
+def plain_turns(body: dict[str, Any]) -> list[Json]:
     messages = list(body["messages"])
     system = [messages.pop(0)["content"]] if messages and messages[0]["role"] == "system" else []
     turns: list[tuple[str, str]] = []
@@ -82,7 +82,7 @@ class CallReader:
         self.held = text[keep:]
         return text[:keep].replace(CLOSE, "")
 
-    def last_delta(self) -> Chunk:
+    def last_delta(self) -> Json:
         if not self.calling:
             return {"content": self.held.replace(CLOSE, "")}
         written = [part.partition(CLOSE)[0] for part in self.held.split(OPEN) if part.strip()]

@@ -3,6 +3,7 @@
 import importlib
 import io
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,10 @@ NEEDED = ("config.json", "tokenizer.json", "tokenizer_config.json")
 WANTED = ["*.json", "*.jinja", "model*.safetensors"]
 
 
-def library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
+def require_library(name: str) -> None:
+    if not find_spec(name):
         advice = 'In primer\'s folder on each worker, run pip install ".[local]" or uv sync --extra local.'
-        raise ModelError("not_installed", f"Local models need the extra named local. {advice}") from None
+        raise ModelError("not_installed", f"Local models need the extra named local. {advice}")
 
 
 def on_disk(model: str) -> Path | None:
@@ -28,16 +27,16 @@ def on_disk(model: str) -> Path | None:
         if missing := _missing_from(folder):
             raise ModelError("not_found", f"The folder {model} on the worker has no {missing}.")
         return folder
-    config = library("huggingface_hub").try_to_load_from_cache(model, "config.json")
+    config = importlib.import_module("huggingface_hub").try_to_load_from_cache(model, "config.json")
     return Path(config).parent if isinstance(config, str) and not _missing_from(Path(config).parent) else None
 
 
 def download(model: str, token: str, report: Callable[[int, int], None]) -> Path:
     """`report` hears the bytes done and the bytes in all."""
-    hub = library("huggingface_hub")
+    hub = importlib.import_module("huggingface_hub")
     done = total = 0
 
-    class Meter(library("huggingface_hub.utils").tqdm):  # type: ignore[misc]
+    class Meter(importlib.import_module("huggingface_hub.utils").tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs | {"file": io.StringIO(), "disable": False})
             self.counts = kwargs.get("unit") == "B"

@@ -1,4 +1,4 @@
-"""What only the tuned path must do for itself: read server-sent events, and keep its connection."""
+"""Reading server-sent events, and keeping the connection."""
 
 import json
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.providers.adapters.chat_completions.client import EventReader
+from agents.providers.adapters.common.posting import EventReader
 from agents.providers.events import Usage
 from tests.agents.providers.paths import asked
 from tests.support.wire.openai import chunk
@@ -52,12 +52,20 @@ def test_a_garbled_event_is_never_passed_over(tuned, data):
     assert tuned.ask().text == "Whole"
 
 
-def test_one_connection_serves_many_requests(tuned):
+def test_one_connection_serves_many_requests(path):
     for _ in range(5):
-        tuned.ask()
-    assert len(tuned.server.peers) < 5
+        path.ask()
+    assert len(path.server.peers) < 5
 
 
-def test_starting_primer_imports_no_model_library():
-    script = "import sys, primer_site.asgi, primer_site.urls; print({'litellm', 'mistralrs'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+def test_only_bedrock_needs_a_model_library():
+    script = """
+import sys, primer_site.asgi, primer_site.urls
+from agents.budgets.prices import listed_rate
+from tests.agents.providers.paths import SERVERS, Path
+servers = {each: each() for each in set(SERVERS.values())}
+answers = {Path(kind, servers[server]).ask().text for kind, server in SERVERS.items() if kind != "bedrock"}
+assert listed_rate("openai", "gpt-4o")
+print(answers, {"litellm", "mistralrs", "openai", "anthropic", "boto3", "azure.identity"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{'ok'} set()"

@@ -118,7 +118,7 @@ def test_settings_are_sent_only_when_set_and_zero_is_set(path):
     assert '"temperature": 0' in path.sent and ": 123" in path.sent
     path.ask()
     assert "temperature" not in path.sent
-    if path.kind != "anthropic":  # It demands a cap, and gets the model's own.
+    if path.kind not in ("anthropic", "bedrock"):  # These get the model's own cap.
         assert not any(cap in path.sent for cap in ("_tokens", "Tokens", "num_predict"))
 
 

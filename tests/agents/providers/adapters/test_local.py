@@ -1,16 +1,21 @@
 """The `local` kind. What a model cannot be made to write on demand comes from a scripted engine."""
 
+import json
+import os
+import signal
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from agents.providers import streaming
-from agents.providers.adapters.local import engine
+from agents.providers.adapters.local import engine, loading
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import Finish, PromptTooLong, Retrying, TextDelta
 from agents.providers.kinds import KINDS, LOCAL
 from agents.providers.known_models import STARTER_MODEL, STARTER_WINDOW
 from tests.agents.providers.paths import STATUS, Path, asked, assistant, step, user
+from tests.support.waiting import eventually
 from toolsets.contract import Tool
 
 CALL = '<tool_call>{"name": "shop__status", "arguments": {"order": "A17"}}</tool_call>'
@@ -32,12 +37,11 @@ class ScriptedEngine(LocalPath):
         self.text, self.finish, self.error, self.requests = text, finish, error, []
         return self
 
-    def send_chat_completion_request(self, request):
+    async def generate(self, request):
         self.requests.append(request["messages"])
         pieces = [(self.text[at : at + 3], None) for at in range(0, len(self.text), 3)]
         for text, finish in [*pieces, ("", self.finish)]:
-            delta = SimpleNamespace(content=text, reasoning_content=None)
-            yield SimpleNamespace(choices=[SimpleNamespace(delta=delta, finish_reason=finish)], usage=None)
+            yield {"text": text, "thought": None, "finish": finish, "usage": None}
         if self.error:
             raise self.error
 
@@ -45,9 +49,8 @@ class ScriptedEngine(LocalPath):
 @pytest.fixture
 def scripted(monkeypatch):
     path = ScriptedEngine("scripted")
-    loading = SimpleNamespace(runner=SimpleNamespace(done=lambda: True, result=lambda: path), knows_calls=False)
-    monkeypatch.setattr(engine, "load", lambda endpoint: loading)
-    monkeypatch.setattr(engine, "library", lambda name: SimpleNamespace(ChatCompletionRequest=dict))
+    loaded = SimpleNamespace(runner=SimpleNamespace(done=lambda: True, result=lambda: path), knows_calls=False)
+    monkeypatch.setattr(engine, "load", lambda endpoint: loaded)
     monkeypatch.setattr(streaming, "FIRST_PAUSE_SECONDS", 0.001)
     return path
 
@@ -125,6 +128,19 @@ class TestTheRealModel:
         awkward = Tool("shop", "a.b", "Plan a delivery.", {"properties": fields, "$defs": {"day": {"format": "odd"}}})
         answer = real.ask(user("Use the shop__status tool to get the status of order A17."), tools=[awkward, STATUS])
         assert (asked(answer), real.shown) == ([("shop__status", {"order": "A17"})], "")
+
+    def test_it_is_held_to_a_schema(self, real):
+        schema = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
+        answer = real.ask(user("Name the capital of France."), tools=(), output_schema=schema)
+        assert json.loads(answer.text)["city"] in ("Paris", "Rome")
+
+    def test_it_is_loaded_in_a_process_of_its_own_and_again_when_that_has_died(self, real):
+        real.ask(user("Hi"), tools=(), max_output_tokens=1)
+        assert "mistralrs" not in sys.modules
+        runner = loading._loadings[STARTER_MODEL].runner.result()
+        os.kill(runner.process.pid, signal.SIGKILL)
+        eventually(runner.reading.done)
+        assert real.ask(user("Hi"), tools=(), max_output_tokens=2).usage.output_tokens == 2
 
     def test_it_stops_at_the_limit_of_output(self, real):
         answer = real.ask(user("Tell a long story."), tools=(), max_output_tokens=3)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.providers.adapters.chat_completions.assembler import Assembler
-from agents.providers.adapters.chat_completions.request import Request
+from agents.providers.adapters.chat_completions.assembler import ChatAssembler
+from agents.providers.adapters.common.request import Request
 from agents.providers.events import KeptWaiting, TextDelta
 from tests.agents.providers.paths import only, replayed, user
 from tests.support.wire.openai import chunk
@@ -26,7 +26,7 @@ chat_format = only("openai_compatible", "openai", "mistral", "groq", "deepseek",
     ],
 )
 def test_think_tags_that_open_an_answer_are_reasoning_wherever_it_is_cut(written, thought, answer, size, space):
-    assembler, text = Assembler(Request({}, {}), "source"), space + written
+    assembler, text = ChatAssembler(Request({}, {}), "source"), space + written
     pieces = [{"delta": {"content": text[at : at + size]}} for at in range(0, len(text), size)]
 
     shown = "".join(assembler.feed([{"choices": [piece]}]) for piece in [*pieces, {"finish_reason": "stop"}])

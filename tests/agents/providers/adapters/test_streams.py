@@ -9,12 +9,12 @@ from tests.support.waiting import eventually
 from tests.support.wire.server import Fail, Reply, Think, Use
 
 # Gemini and Ollama send arguments as an object, so theirs cannot be broken JSON.
-ARGUMENTS_AS_TEXT = ("openai_compatible", "openai", "anthropic", "bedrock")
+ARGUMENTS_AS_TEXT = ("openai_compatible", "responses", "anthropic", "bedrock")
 A17, B2 = '{"order": "A17"}', '{"order": "B2"}'
 BOTH = [("shop__status", {"order": "A17"}), ("shop__refund", {"order": "B2"})]
 
 
-@only(*(name for name in KINDS if name != "local"))
+@only("responses", *(name for name in KINDS if name != "local"))
 def test_every_kind_streams_text_and_calls_and_takes_the_results_back(path):
     path.server.play(Reply("Let me ", "look.", Use("shop__status", A17)), Reply("Shipped."))
     answer = path.ask()
@@ -100,7 +100,7 @@ def test_missing_usage_is_estimated_and_marked(path):
     assert usage.estimated and usage.input_tokens > 0 and usage.output_tokens > 0
 
 
-@only("openai_compatible", "anthropic", "gemini", "ollama", "bedrock", "deepseek")
+@only("openai_compatible", "responses", "anthropic", "gemini", "ollama", "bedrock", "deepseek")
 def test_reasoning_goes_back_unchanged_to_the_same_model_and_to_no_other(path):
     signature = "" if path.kind in ("ollama", "deepseek") else "U2lnbmF0dXJl"
     call = Use("shop__status", A17, signature=signature if path.kind in ("gemini", "openai_compatible") else "")

@@ -10,8 +10,6 @@ from primer_site.core.text import storable
 
 MAX_CALLS = 1_000
 MAX_NAME_LENGTH = 200
-# Where servers put the signature that must come back with a call.
-SIGNATURE_FIELDS = ("extra_content", "provider_specific_fields")
 
 
 @dataclass
@@ -37,22 +35,30 @@ class CallDrafts:
         self.by_index: dict[Any, Draft] = {}
         self.by_id: dict[tuple[Any, str], Draft] = {}
 
-    def add(self, piece: dict[str, Any]) -> int:
-        """Take one piece, and return its size."""
-        function = piece.get("function") or {}
-        index, their_id, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
+    def add(
+        self,
+        index: Any,
+        their_id: str = "",
+        name: str = "",
+        arguments: Any = None,
+        signature: dict[str, Any] | None = None,
+    ) -> int:
+        """Take one piece, and return its size. `signature` must go back with the call."""
         draft = self.by_index[index] = self._draft_for(index, their_id, name)
         if their_id:
             draft.their_id = their_id
             self.by_id[index, their_id] = draft
         if name != draft.name:
             draft.name += name
-        arguments = function.get("arguments")
         text = arguments if isinstance(arguments, str) else "" if arguments is None else json.dumps(arguments)
         if text:
             draft.arguments.append(text)
-        draft.signature |= {key: piece[key] for key in SIGNATURE_FIELDS if piece.get(key)}
+        draft.signature |= signature or {}
         return len(name) + len(text)
+
+    def add_whole(self, name: str, arguments: Any, signature: dict[str, Any] | None = None) -> int:
+        """A call that comes in one piece."""
+        return self.add(object(), "", name, arguments, signature)
 
     def calls(self) -> tuple[Call, ...]:
         return tuple(

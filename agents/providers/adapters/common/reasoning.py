@@ -5,38 +5,20 @@ from typing import Any, Literal
 from agents.providers.events import Reasoning
 from primer_site.core.text import storable
 
-TEXT_FIELDS = ("reasoning_content", "reasoning")
-
 
 class Thinking:
     def __init__(self) -> None:
         self.parts: list[str] = []
-        self.text_field = TEXT_FIELDS[0]
+        # The field in which the text goes back, if it has one of its own.
+        self.text_field = ""
         self.message: dict[str, Any] = {}
         self.unsigned: list[str] = []
 
-    def add(self, delta: dict[str, Any]) -> int:
-        """Take what a delta holds of reasoning, and return the size of its text."""
-        for block in delta.get("thinking_blocks") or ():
-            self._add_block(block)
-        for detail in delta.get("reasoning_details") or ():
-            self._add_detail(detail)
-        if items := delta.get("reasoning_items"):
-            self.message.setdefault("reasoning_items", []).extend(items)
-        if signatures := (delta.get("provider_specific_fields") or {}).get("thought_signatures"):
-            self.message["provider_specific_fields"] = {"thought_signatures": signatures}
-        for name in TEXT_FIELDS:
-            if (text := delta.get(name)) and isinstance(text, str):
-                self.parts.append(text)
-                self.text_field = name
-                return len(text)
-        return 0
-
-    def add_inline(self, text: str) -> int:
-        """Thinking that came as part of the content. It has no field to go back in."""
+    def add_text(self, text: str, field: str = "") -> int:
+        """Returns its size."""
         if text:
-            self.text_field = self.text_field if self.parts else ""
             self.parts.append(text)
+            self.text_field = field or self.text_field
         return len(text)
 
     def reasoning(self, source: str, call_signatures: dict[str, Any]) -> Reasoning | None:
@@ -45,7 +27,7 @@ class Thinking:
         opaque = {"text_field": self.text_field, "message": self.message, "calls": call_signatures}
         return Reasoning(source, storable("".join(self.parts)), storable(opaque))
 
-    def _add_block(self, block: dict[str, Any]) -> None:
+    def add_block(self, block: dict[str, Any]) -> None:
         """Anthropic streams a block's text and then its signature, and takes back only signed blocks."""
         if block.get("type") == "redacted_thinking":
             self.message.setdefault("thinking_blocks", []).append(block)
@@ -57,7 +39,7 @@ class Thinking:
         else:
             self.unsigned.append(block.get("thinking") or "")
 
-    def _add_detail(self, detail: dict[str, Any]) -> None:
+    def add_detail(self, detail: dict[str, Any]) -> None:
         """OpenRouter streams each detail in pieces that share a type and an index."""
         details = self.message.setdefault("reasoning_details", [])
         last = details[-1] if details else {}

@@ -1,0 +1,1 @@
+"""Ollama's own chat API. Unlike its copy of OpenAI's, it can be told the context window."""
