@@ -1,8 +1,8 @@
-"""Model calls, added up by day behind the turns' backs. A report reads those sums, and only the steps since."""
+"""Model calls, added up by day in the background. A report reads those sums, and only the steps since."""
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -47,7 +47,7 @@ def lines_between(first: date, end: date, username: str = "") -> list[Line]:
     return [
         *lines,
         *ledger.failures(runs),
-        *(Line(*(getattr(each, name) for name in ledger.KEY), failures=each.failures) for each in gone),
+        *(Line(each.day, each.user, each.chain, each.provider, each.model, failures=each.failures) for each in gone),
     ]
 
 
@@ -78,10 +78,8 @@ def keep_steps_of_deleted(instance: Run, **signal: Any) -> None:
 def count_embeddings(endpoint: Endpoint, usage: Usage) -> None:
     locks.take(ledger.DAILY_LOCK)
     now, (cost, _) = timezone.now(), cost_of_call(endpoint, usage)
-    counts = {"calls": 1, "estimated_calls": int(usage.estimated), "input_tokens": usage.input_tokens}
-    _add(
-        [Line(now.date(), EMBEDDINGS, [EMBEDDINGS], endpoint.provider_id, endpoint.model, cost, ended_at=now, **counts)]
-    )
+    line = Line(now.date(), EMBEDDINGS, [EMBEDDINGS], endpoint.provider_id, endpoint.model, cost, ended_at=now)
+    _add([replace(line, calls=1, estimated_calls=int(usage.estimated), input_tokens=usage.input_tokens)])
 
 
 def follow_restored_ids() -> None:

@@ -1,6 +1,6 @@
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Self
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -116,7 +116,7 @@ class Budget(MeteringDefinition):
         return day, day + timedelta(days=1)
 
 
-def _cache_price(help_text: str) -> models.DecimalField:
+def _cache_price(help_text: str) -> "models.DecimalField[Any, Decimal | None]":
     return models.DecimalField(
         max_digits=limits.MONEY_DIGITS,
         decimal_places=limits.MONEY_PLACES,

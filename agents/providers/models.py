@@ -143,7 +143,6 @@ class Provider(Destination):
 
     def clean(self) -> None:
         kind, stored = KINDS.get(self.kind, KINDS[OPENAI_COMPATIBLE]), self.stored()
-        has_moved = self.kind in KINDS and stored is not None and stored.address != self.address
         kept_headers = stored.headers or {} if stored else {}
         # A null stands for the stored value.
         keeps_a_header = isinstance(self.headers, dict) and None in self.headers.values()
@@ -167,7 +166,7 @@ class Provider(Destination):
                 setattr(self, field, rule())
             except ValidationError as error:
                 errors[field] = error
-        if stored and has_moved and "base_url" not in errors:
+        if stored and self.kind in KINDS and "base_url" not in errors and stored.address != self.address:
             if self.keeps_secret("api_key", stored):
                 errors["api_key"] = give_again("the key")
             if keeps_a_header or self.keeps_secret("headers", stored):

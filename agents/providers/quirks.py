@@ -84,7 +84,7 @@ class Learner:
     def __init__(self, endpoint: Endpoint, prompt: Prompt) -> None:
         self.endpoint, self.prompt = endpoint, prompt
         # A server may take one schema or effort, and refuse another.
-        schema = prompt.output_schema and hash(encode(prompt.output_schema))
+        schema = hash(encode(prompt.output_schema))
         self.kept = _remembered(endpoint.base_url, endpoint.source, endpoint.revision, prompt.reasoning_effort, schema)
         self.quirks, self.most_output = set(self.kept.quirks), self.kept.most_output
 

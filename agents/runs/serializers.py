@@ -38,7 +38,7 @@ class AttachedSerializer(serializers.Serializer):
 class MessageSerializer(serializers.ModelSerializer):
     author = TextOrNull(help_text="The user who wrote it.")
     agent = TextOrNull()
-    model = TextOrNull(help_text="On an answer: what wrote it, as provider/model.")  # type: ignore[assignment]
+    model = TextOrNull(help_text="On an answer: what wrote it, as provider/model.")
     broken_text = TextOrNull(help_text="On the notice of an answer that broke off, the text that had come.")
     run = TextOrNull(source="run_id")
     client_id = TextOrNull()

@@ -47,7 +47,7 @@ class Content(serializers.Field):
 
 
 def _picture(part: dict[str, Any], number: int) -> Attached:
-    match part["image_url"]:
+    match part.get("image_url"):
         case {"url": str(url)} | str(url) if url.startswith("data:") and ";base64," in url[:100]:
             try:
                 picture = read_picture(f"number {number}", b64decode(url.partition(",")[2]))

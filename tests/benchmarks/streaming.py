@@ -8,7 +8,8 @@ from tests.benchmarks.rig.talking import Chat, Direct, connect, p99_lag, prepare
 from tests.support.stack import Stack
 
 STREAMS, TOKENS, GAP, ROUNDS = 100, 300, 0.02, 20
-SETUPS = {"scaled_out": (1, "openai_compatible"), "litellm": (1, "azure"), "embedded": (0, "openai_compatible")}
+SETUPS = {"scaled_out": (1, "openai_compatible"), "embedded": (0, "openai_compatible")}
+SETUPS |= {kind: (1, kind) for kind in ("anthropic", "openai", "gemini")}
 
 
 async def new_chat_ms(open_chat):

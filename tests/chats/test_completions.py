@@ -1,5 +1,6 @@
 """The official OpenAI client, against agents."""
 
+import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from agents.runs import limits
 from agents.runs.models import Run
 from chats.completions.streaming import STARTED_AGAIN
 from primer_site.core.patches.django_asgi import VIEW_THREADS
+from tests.chats.test_attachments import picture
 from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
@@ -148,11 +150,12 @@ def test_a_cut_answer_finishes_for_length(client):
         ({"tools": [TOOL], "tool_choice": "required"}, 400, "tool_choice"),
         ({"tools": [TOOL], "tool_choice": TOOL}, 400, "tool_choice"),
         ({"max_tokens": 0}, 400, "max_tokens"),
-        ({"messages": [said("user", [{"type": "image_url"}])]}, 400, "messages.0.content"),
+        ({"messages": [said("user", [{"type": "image_url"}])]}, 400, "messages"),
+        ({"messages": [said("user", [{"type": "input_audio"}])]}, 400, "messages.0.content"),
         ({"messages": [said("user", "Hi"), said("assistant", "Hello")]}, 400, "messages"),
         ({"messages": []}, 400, "messages"),
         ({"n": 2}, 400, "n"),
-        ({"response_format": {"type": "json_object"}}, 400, "response_format"),
+        ({"response_format": {"type": "json_schema"}}, 400, "response_format"),
         ({"messages": [said("user", "x" * (limits.MAX_MESSAGE_LENGTH + 1))]}, 413, None),
         ({"model": "nobody"}, 404, None),
         ({"extra_headers": {"Authorization": "Bearer wrong"}}, 401, None),
@@ -253,3 +256,33 @@ def test_a_clients_settings_lower_the_cap_and_fill_what_the_agent_leaves_open(cl
     ask(client, "Hi", model="tuned", **asked)
 
     assert tuple(map(lab.model.requests[0].get, ("max_tokens", "temperature", "stop"))) == sent
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_response_format_is_kept_to_and_a_miss_is_never_shown(client, lab, stream):
+    lab.model.will("Paris, I think.", '```json\n{"city": "Paris"}\n```')
+    wanted = {"type": "json_schema", "json_schema": {"name": "place", "schema": {"required": ["city"]}}}
+    reply = ask(client, "Capital?", response_format=wanted, stream=stream)
+    assert (text_of(reply) if stream else reply.choices[0].message.content) == '{"city": "Paris"}'
+
+
+def test_json_that_never_comes_is_an_error(client, lab):
+    with pytest.raises(openai.APIStatusError, match="not JSON"):
+        ask(client, "Capital?", response_format={"type": "json_object"})
+    assert len(lab.model.requests) == 3
+
+
+def test_an_image_reaches_a_model_that_sees_and_no_address_is_fetched(client, lab, admin):
+    def showing(url):
+        return [{"type": "text", "text": "What is it?"}, {"type": "image_url", "image_url": {"url": url}}]
+
+    red = f"data:image/png;base64,{base64.b64encode(picture()).decode()}"
+    with pytest.raises(openai.BadRequestError, match="cannot see images"):
+        ask(client, showing(red))
+    ok(admin.api.patch("providers/lab/", json={"models": [{"name": "fake", "context_window": 9000, "vision": True}]}))
+    ask(client, showing(red), reasoning_effort="low")
+    (request,) = lab.model.requests
+    assert (request["messages"][-1]["content"][0]["image_url"]["url"], request["reasoning_effort"]) == (red, "low")
+    for url, words in [(f"{lab.model.url}/red.png", "fetches no address"), (red[:60], "not a whole PNG")]:
+        with pytest.raises(openai.BadRequestError, match=words):
+            ask(client, showing(url))

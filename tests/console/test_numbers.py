@@ -63,6 +63,6 @@ def test_a_price_and_a_limit_are_shown_with_every_digit(admin):
     admin.browser.post("/prices/_new/", data={"provider": "lab", "model": "small", "input": "1000.125", "output": "2"})
     admin.create("budgets/", id="cap", scope="tree", max_cost="1.005")
 
-    assert texts(admin.browser.get("/prices/"), "td.number")[-2:] == ["$1,000.125", "$2.00"]
+    assert texts(admin.browser.get("/prices/"), "td.number")[-3:] == ["$1,000.125", "$2.00", "$1,000.125"]
     assert "$1.005" in admin.browser.get("/budgets/").text
     assert form_values(admin.browser.get("/budgets/cap/edit/"), ".form-panel")["max_cost"] == ["1.005"]

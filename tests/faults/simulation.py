@@ -144,7 +144,7 @@ class Simulation:
 
         return till
 
-    async def model(self, endpoint, prompt):
+    async def model(self, endpoint, prompt, retry):
         """A user message is a list of steps. A step is "fail", or a list of amounts to pay and scripts to delegate."""
         wire = [
             {"role": each.role, "content": each.content, "tool_call_id": each.call_id}

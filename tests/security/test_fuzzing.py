@@ -9,9 +9,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agents.providers.adapters.chat_completions.assembler import Assembler
-from agents.providers.adapters.chat_completions.client import EventReader
-from agents.providers.adapters.chat_completions.request import Request
+from agents.providers.adapters.chat_completions.assembler import ChatAssembler
+from agents.providers.adapters.common.posting import EventReader
+from agents.providers.adapters.common.request import Request
 from agents.providers.events import ModelError
 from primer_site.core.formats.cel import CelError
 from primer_site.core.formats.interpolation import Expression, fill, split
@@ -62,7 +62,7 @@ def delta(**fields):
 
 def read(data, cuts=()):
     """The text that was streamed, and the answer."""
-    reader, assembler, streamed = EventReader(), Assembler(Request({}, {"pay": "bank__pay"}), "lab/fake"), ""
+    reader, assembler, streamed = EventReader(), ChatAssembler(Request({}, {"bank__pay": "pay"}), "lab/fake"), ""
     for start, end in pairwise([0, *sorted(cuts), None]):
         streamed += assembler.feed(reader.feed(data[start:end]))
     return streamed + assembler.feed(reader.feed(b"\n")), assembler.answer()

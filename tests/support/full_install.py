@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.budgets.models import PastUsage
+from agents.budgets.models import DailyUsage, PastUsage
 from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
 from chats.bridges.models import Delivery, HeldMail, SlackEvent, SlackLink, SlackThread
@@ -209,4 +209,5 @@ class FullInstall:
         Vector.objects.create(digest="0", model=TAG, numbers=b"\0" * 4)
         counts = dict.fromkeys(["calls", "estimated_calls", "input_tokens", "output_tokens", "failures"], 0)
         day = {"day": timezone.localdate() - timedelta(days=1), "time": timedelta(0)}
-        PastUsage.objects.create(user="member", chain=["helper"], provider="lab", model=TAG, **day, **counts)
+        for kept in (PastUsage, DailyUsage):
+            kept.objects.create(user="member", chain=["helper"], provider="lab", model=TAG, **day, **counts)

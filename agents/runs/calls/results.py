@@ -91,6 +91,9 @@ def deliver(tree: Tree, run: Run) -> None:
         tree.append(tree.transcript_of(run), MessageRole.TOOL, content, **fields)
         provenance.note_result(tree, tree.transcript_of(run), call)
     run.undelivered_calls = 0
+    if any(call.images for call in calls):
+        # The next request reads them from their rows.
+        tree.save()
 
 
 def _window(run: Run) -> int:

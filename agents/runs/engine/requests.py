@@ -47,7 +47,9 @@ def output_schema_of(run: Run, version: AgentVersion) -> dict[str, Any] | None:
 
 def system_prompt_of(run: Run, version: AgentVersion, transcript: Transcript) -> str:
     schema = output_schema_of(run, version)
-    return "\n\n".join(filter(None, [system_prompt(version, transcript), schema is not None and instruction(schema)]))
+    return "\n\n".join(
+        filter(None, [system_prompt(version, transcript), "" if schema is None else instruction(schema)])
+    )
 
 
 def output_tokens_left(run: Run, version: AgentVersion, transcript: Transcript) -> int | None:

@@ -56,7 +56,7 @@ def images_of_results(messages: Sequence[Message]) -> dict[str, tuple[Image, ...
     return {
         call_id: tuple(
             Image("an image in this result", picture[0], data=picture[1])
-            for image in images
+            for image in images or ()
             if (picture := image.get("for_models"))
         )
         for call_id, images in stored

@@ -27,18 +27,19 @@ def check_key() -> None:
 
 @transaction.atomic
 def encrypt_anew(forget_unreadable: bool = False) -> int:
-    """Put every secret under the newest key. Returns how many could not be read, and were emptied."""
-    forgotten = 0
+    """Put every secret under the newest key. Returns how many rows had one that could not be read, and was emptied."""
+    forgotten = set()
     for field in _encrypted_fields():
         for pk, stored in _ciphertexts(field).select_for_update():
             row = field.model._base_manager.filter(pk=pk)
             if _is_readable(stored):
                 row.update(**{field.name: Value(keyring().rotate(stored).decode())})
             elif forget_unreadable:
-                forgotten += row.update(**{field.name: field.get_default()})
+                row.update(**{field.name: field.get_default()})
+                forgotten.add((field.model, pk))
             elif field.model is not Job:
                 raise ImproperlyConfigured(f"The {field.verbose_name} of {pk} was saved under a key that is not set.")
-    return forgotten
+    return len(forgotten)
 
 
 def _encrypted_fields() -> Iterator[EncryptedField]:

@@ -15,7 +15,7 @@ def use_our_http_sessions() -> None:
 
 
 class _KeepingUnknown(dict[str, str]):
-    def get(self, reason: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, reason: str, default: Any = None) -> Any:
         return super().get(reason, reason)
 
 

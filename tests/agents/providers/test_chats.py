@@ -1,11 +1,16 @@
 """Each wire format behind the real loop, so that what is sent back has been through the database."""
 
+import base64
+import re
+
 import pytest
 
 from agents.providers.adapters.common.wire_names import wire_names
 from tests.agents.providers.paths import only
+from tests.chats.test_attachments import picture
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
 from tests.support.wire.server import Refuse, Reply, Think, Use
+from toolsets.contract import Image, Result
 
 PAY = "bank__pay"
 
@@ -70,3 +75,32 @@ def test_a_policy_holds_for_a_tool_that_the_model_knows_by_an_alias(lab, member,
     assert (item["tool"], tool in path.sent) == (tool, False)
     ok(decide(operator, item))
     assert call_statuses(settled(member, run["id"])) == ["succeeded"]
+
+
+@only("anthropic")
+def test_an_image_from_a_tool_is_seen_by_the_model_and_the_user(lab, member, path):
+    red = base64.b64encode(picture()).decode()
+
+    @lab.bank.toolset.tool
+    async def chart() -> Result:
+        return Result("A chart.", images=(Image("image/png", red),))
+
+    path.server.play(Reply(Use("bank__chart")), Reply("Red."))
+    chat = lab.chat(member, path.agent(["bank__chart"], vision=True))
+    chat.say("Draw")
+    assert red in path.sent
+    (shown,) = re.findall(
+        r'</details>\s*<div[^>]*>\s*<div[^>]*hx-get="([^"]*)"', member.browser.get(f"/{chat.path}").text
+    )
+    assert red in member.browser.get(shown).text
+
+
+@only("openai")
+def test_more_tools_than_a_provider_takes_are_refused_in_the_form_and_shown_in_the_status(lab, operator, admin, path):
+    for number in range(129):
+        lab.bank.toolset.tool(name=f"t{number}")(lambda: "")
+    lab.agent()
+    refused = operator.api.patch("agents/helper/", json=path.provider())
+    assert "at most 128 tools" in ok(refused, 400)["errors"][0]["detail"]
+    ok(admin.api.patch("providers/lab/", json={"kind": "openai"}))
+    assert "too_many_tools" in operator.api.get("agents/helper/status/").text

@@ -10,6 +10,7 @@ import time
 
 from aiohttp import web
 
+from tests.benchmarks.rig.formats import format_at
 from tests.support.stack import Process, free_port
 
 CLOCK = "system__current_time"
@@ -25,32 +26,25 @@ def start_model(stack):
     return f"http://127.0.0.1:{port}/v1"
 
 
-def event(delta, finish=None):
-    choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
-    chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "paced", "choices": choices}
-    return f"data: {json.dumps(chunk)}\n\n".encode()
-
-
 async def complete(request):
-    messages = (await request.json())["messages"]
-    asked_at = max(index for index, message in enumerate(messages) if message["role"] == "user")
-    wanted = json.loads(messages[asked_at]["content"])
+    body, wire = await request.json(), format_at(request.path)
+    turns = json.dumps(body.get("messages") or body.get("input") or body["contents"])
+    plan_at = turns.rindex('"{\\"tokens')
+    wanted = json.loads(json.JSONDecoder().raw_decode(turns, plan_at)[0])
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
-    if sum(message["role"] == "tool" for message in messages[asked_at:]) < wanted["rounds"]:
-        call = {"index": 0, "id": "call", "type": "function", "function": {"name": wanted["tool"], "arguments": "{}"}}
-        await response.write(event({"tool_calls": [call]}, "tool_calls"))
-    else:
-        for _ in range(wanted["tokens"]):
-            await response.write(event({"content": f"{time.monotonic():.6f} "}))
-            await asyncio.sleep(wanted["gap"])
-        await response.write(event({}, "stop"))
-    await response.write_eof(b"data: [DONE]\n\n")
+    if turns.count(wire.result_mark, plan_at) < wanted["rounds"]:
+        await response.write_eof(wire.opening + wire.call(wanted["tool"]))
+        return response
+    await response.write(wire.opening + wire.before_text)
+    for _ in range(wanted["tokens"]):
+        await response.write(wire.token.replace(b"TOKEN", b"%.6f " % time.monotonic()))
+        await asyncio.sleep(wanted["gap"])
+    await response.write_eof(wire.ending)
     return response
 
 
 if __name__ == "__main__":
     app = web.Application(client_max_size=2**28)
-    # Azure has the deployment's name in the path.
-    app.router.add_post("/v1{deployment:.*}/chat/completions", complete)
+    app.router.add_post("/{path:.*}", complete)
     web.run_app(app, host="127.0.0.1", port=int(sys.argv[1]), backlog=4096, access_log=None)

@@ -19,8 +19,9 @@ class Timing:
 def prepare(stack, kind="openai_compatible", window=10**6):
     """Start the model and define the agent `paced`. Returns the model's address."""
     url = start_model(stack)
-    models = [{"name": "paced", "context_window": window}]
-    stack.admin.create("providers/", id="paced", kind=kind, base_url=url, api_key="unused", models=models)
+    models, protocol = [{"name": "paced", "context_window": window}], "responses" if kind == "openai" else ""
+    fields = {"kind": kind, "protocol": protocol, "base_url": url, "api_key": "unused", "models": models}
+    stack.admin.create("providers/", id="paced", **fields)
     stack.admin.create("agents/", id="paced", provider="paced", model="paced", tools=[CLOCK])
     return url
 

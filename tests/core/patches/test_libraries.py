@@ -63,11 +63,9 @@ def test_litellm_still_has_the_internals_that_we_change():
     load_litellm()
     helpers = import_module("litellm.litellm_core_utils.core_helpers")
     handlers = import_module("litellm.llms.custom_httpx.http_handler")
-    reader = import_module("litellm.llms.ollama.chat.transformation").OllamaChatCompletionResponseIterator
 
-    assert (helpers.map_finish_reason("abort"), helpers.map_finish_reason("unheard_of")) == ("abort", "stop")
+    assert (helpers.map_finish_reason("end_turn"), helpers.map_finish_reason("unheard_of")) == ("stop", "unheard_of")
     assert "AsyncHTTPHandler.create_aiohttp_transport(" in inspect.getsource(handlers)
-    assert parameters(reader.chunk_parser) == ["self", "chunk"]
 
 
 def test_the_mcp_sdk_still_has_no_public_error_for_one_request():

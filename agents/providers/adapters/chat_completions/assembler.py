@@ -62,13 +62,13 @@ class ChatAssembler(Assembler):
             cache_write_tokens=read.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"),
             reasoning_tokens=thought,
         )
-        # With a key of one's own at OpenRouter, the model's maker charges apart.
-        costs = [
-            usage.get("cost"),
-            usage["cost_details"].get("upstream_inference_cost") or 0
-            if usage.get("is_byok") and usage.get("cost_details")
-            else 0,
-        ]
+        if "/openrouter/" in self.source:
+            self._take_cost(usage)
+
+    def _take_cost(self, usage: Json) -> None:
+        # With a key of one's own, the model's maker charges apart.
+        makers = usage.get("is_byok") and (usage.get("cost_details") or {}).get("upstream_inference_cost")
+        costs: list[Any] = [usage.get("cost"), makers or 0]
         if all(type(cost) in (int, float) and 0 <= cost < 10**6 for cost in costs):
             self.counts["cost"] = sum(costs)
 

@@ -41,7 +41,7 @@ def main(folder: str) -> None:
 
     try:
         # 8-bit weights with 32-bit sums are quick on a CPU, and keep a small model coherent.
-        which = mistralrs.Which.Plain(model_id=folder, dtype=mistralrs.ModelDType.F32)
+        which: Any = mistralrs.Which.Plain(model_id=folder, dtype=mistralrs.ModelDType.F32)
         runner: Any = mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")
     except BaseException as error:
         say(LOADING, error=str(error))

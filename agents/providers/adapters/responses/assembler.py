@@ -62,8 +62,8 @@ class ResponsesAssembler(Assembler):
 
     def _end(self, response: Json, status: str) -> None:
         if self.open_call:
-            ended = (item for item in response.get("output") or () if item.get("call_id") == self.open_call["call_id"])
-            self.calls.add_whole(self.open_call["name"], next(ended, {}).get("arguments", "{"))
+            arguments = {item.get("call_id"): item.get("arguments") for item in response.get("output") or ()}
+            self.calls.add_whole(self.open_call["name"], arguments.get(self.open_call["call_id"], "{"))
         usage = response.get("usage") or {}
         read, written = usage.get("input_tokens_details") or {}, usage.get("output_tokens_details") or {}
         self.count(
