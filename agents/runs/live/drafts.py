@@ -1,7 +1,7 @@
 """Answers that are being written, on their way from a worker to the processes that show them.
 
 The first delta goes to the transcript's topic. A process with a socket there then asks to follow, and gets the later
-deltas of all its answers in one event every 20 ms. So a process never reads deltas that it has no use for.
+deltas of all its answers in one event every 20 to 50 ms. So a process never reads deltas that it has no use for.
 """
 
 import asyncio
@@ -12,6 +12,9 @@ from agents.runs.engine.lease import Lease
 from primer_site.core.runtime import news
 
 GATHER_SECONDS = 0.02
+# A busy worker gathers for longer, since a frame costs the web process more than its tokens do.
+MORE_FOR_EACH_ANSWER = 0.0003
+LONGEST_GATHER_SECONDS = 0.05
 
 _drafts: dict[str, "Draft"] = {}
 _grown: set["Draft"] = set()
@@ -47,7 +50,8 @@ class Draft:
         self.text += text
         if self.followers:
             if not _grown:
-                asyncio.get_running_loop().call_later(GATHER_SECONDS, _send_gathered)
+                seconds = min(GATHER_SECONDS + MORE_FOR_EACH_ANSWER * len(_drafts), LONGEST_GATHER_SECONDS)
+                asyncio.get_running_loop().call_later(seconds, _send_gathered)
             _grown.add(self)
 
     def report(self, detail: str) -> None:

@@ -18,6 +18,9 @@ M = TypeVar("M", bound=Model)
 OPERATORS = {"": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "in": "IN"}
 
 
+MOST_KEPT_CURSORS = 200
+
+
 class Table:
     def __init__(self, model: type[Model]) -> None:
         database, meta = connections[DEFAULT_DB_ALIAS], model._meta
@@ -113,12 +116,31 @@ def _read(database: Any, model: type[M], condition: str, values: Sequence[Any]) 
 
 
 def _execute(database: Any, sql: str, values: Sequence[Any], reads: bool = True) -> list[Any]:
-    with database.cursor() as cursor, database.wrap_database_errors:
-        if database.vendor == "postgresql":
-            # Django's cursor writes the values into the text, so the server would plan each query anew.
-            cursor.cursor = database.Database.Cursor(database.connection)
+    is_postgres = database.vendor == "postgresql"
+    with database.wrap_database_errors:
+        cursor, sql = _kept_cursor(database, sql) if is_postgres else (database.cursor(), sql)
         cursor.execute(sql, values)
-        return cursor.cursor.fetchall() if reads else []
+        rows = cursor.cursor.fetchall() if reads else []
+        if is_postgres:
+            cursor.cursor.pgresult.clear()
+        else:
+            cursor.close()
+        return rows
+
+
+def _kept_cursor(database: Any, sql: str) -> tuple[Any, str]:
+    """Django's own cursor writes the values into the text, so the server would plan each query anew.
+
+    psycopg also works out its converters anew, unless the same cursor is given the same string object.
+    """
+    database.ensure_connection()
+    kept = vars(database.connection).setdefault("kept_cursors", {})
+    if sql not in kept:
+        if len(kept) == MOST_KEPT_CURSORS:
+            kept.clear()
+        kept[sql] = database.Database.Cursor(database.connection), sql
+    cursor, sql = kept[sql]
+    return database._prepare_cursor(cursor), sql
 
 
 def _marks(count: int) -> str:
