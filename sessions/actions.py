@@ -1,5 +1,6 @@
 """What a person or a trigger does with a session."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,7 @@ class Fired:
     by: User | None
     # Where the input holds some of a webhook's body or headers: the template, which is all that the team wrote.
     own_text: str | None = None
+    editor_ids: Sequence[int] = ()
 
 
 def start_session(
@@ -94,7 +96,8 @@ def _start(
         workspace_id=workspace.id,
     )
     with locked(transcript.id) as tree:
-        tree.home.add_requester(author or owner)
+        for person in [author or owner, *User.objects.filter(pk__in=fired.editor_ids if fired else ())]:
+            tree.home.add_requester(person)
         if fired and fired.own_text is not None:
             provenance.note_team_text(tree, fired.own_text)
             provenance.note_untrusted_text(tree, tree.home, as_text(given))

@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_save, pre_delete
+from django.db.models.signals import post_delete, post_save, pre_delete
 
 
 class RunsConfig(AppConfig):
@@ -11,6 +11,7 @@ class RunsConfig(AppConfig):
         from agents.runs import dependents, tools
         from agents.runs.engine import lease, turn
         from agents.runs.inbox.after_restore import hold_unfinished_runs
+        from agents.runs.inbox.new_approvers import policy_changed
         from agents.runs.live import drafts
         from agents.runs.pages.cards import inbox_count
         from agents.runs.prompt import system
@@ -25,7 +26,7 @@ class RunsConfig(AppConfig):
         from primer_site.core.models import User
         from primer_site.core.runtime import news, worker
         from toolsets import registry
-        from toolsets.models import McpToolset
+        from toolsets.models import McpToolset, Policy
 
         registry.register(tools.system)
         system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
@@ -53,6 +54,8 @@ class RunsConfig(AppConfig):
         locks_to_delete.add(dependents.lock_transcripts_of, key=(Agent, Stage.CONVERSATIONS))
         pre_delete.connect(dependents.close_sessions_of, sender=McpToolset)
         users_of.add(dependents.runs_on_provider, key=Provider)
+        for signal in (post_save, post_delete):
+            signal.connect(policy_changed, sender=Policy)
         post_save.connect(dependents.stop_runs_if_deactivated, sender=User)
         standing_access.kinds.add(
             standing_access.Kind("unfinished run", dependents.live_runs_of, dependents.stop_runs, lapses=False)

@@ -155,6 +155,7 @@ class GuardSerializer(serializers.Serializer):
 class DecidedSerializer(serializers.Serializer):
     user = serializers.CharField()
     decision = serializers.ChoiceField(["approve", "reject"])
+    reason = serializers.CharField(default="")
     at = serializers.DateTimeField()
 
 

@@ -75,6 +75,8 @@ class Trigger(Definition):
     allow_overlap = models.BooleanField(default=False)
 
     run_as = models.ForeignKey(User, models.SET_NULL, null=True, editable=False, related_name="+")
+    # The ids of those who chose what it does. They count as having asked for each of its calls.
+    editors = JSONText(default=list, editable=False)
     # Null while it is off, and when no time is left to come.
     next_at = models.DateTimeField(null=True, editable=False, db_index=True)
     # In a row, since it was last saved.
@@ -156,8 +158,11 @@ class Trigger(Definition):
         super().commit(actor)
         if actor:
             self._require_rights(before, actor)
+        self.editors = before.editors if before else []
+        if actor and self.changes_since(before).keys() - HARMLESS:
+            self.editors = sorted({*self.editors, actor.pk})
         self.next_at = self._first_time(before)
-        self.save(update_fields=["next_at"])
+        self.save(update_fields=["next_at", "editors"])
 
     @property
     def can_run(self) -> bool:

@@ -88,7 +88,8 @@ def link(text: str) -> Address:
     """http and https, `www.`, a default port and a last slash do not count. The rest of the path does, case and all."""
     scheme, _, authority, rest = _LINK_PARTS.fullmatch(text.strip()).groups("")  # type: ignore[union-attr]
     user, at, host = authority.rpartition("@")
-    host = _host_key(re.sub(r":(80|443)$", "", unquote(host))).removeprefix("www.")
+    decoded = unquote(host)
+    host = _host_key(re.sub(r":(80|443)$", "", decoded if decoded.isprintable() else host)).removeprefix("www.")
     rest = quote(_PERCENT.sub(_one_spelling, rest), string.punctuation)
     rest = re.sub(r"/(?=[?#]|$)", "", rest, count=1) if rest else rest
     prefix = "" if scheme.lower() in ("", "http", "https") else f"{scheme.lower()}://"
@@ -119,7 +120,8 @@ def _host_key(host: str) -> str:
     for place, label in enumerate(labels):
         if label.startswith("xn--") and len(label) < 64:
             with suppress(UnicodeError):
-                if not (letters := label[4:].encode().decode("punycode")).isascii():
+                letters = label[4:].encode().decode("punycode")
+                if letters.isprintable() and not letters.isascii():
                     labels[place] = letters
     return ".".join(labels)
 

@@ -18,7 +18,8 @@ MAX_PATTERN_LENGTH = 500
 MAX_STARS = 3
 # Stands in for * while a pattern is read as an address.
 _STAR = "anyanyany"
-_CLIMBS = re.compile(r"([/\\]|%2F|%5C)\.\.")
+# A path that climbs, or a second address that a reader would split off, as in Markdown's [one](two).
+_LEADS_ELSEWHERE = re.compile(r"([/\\]|%2F|%5C)\.\.|.://|www\.|\]\(|[,;|].*(@|\.\w+/)", re.IGNORECASE)
 
 
 def is_known(address: Address, patterns: Sequence[str]) -> bool:
@@ -29,7 +30,7 @@ def _matches(pattern: str, address: Address) -> bool:
     if pattern == ANY_CALL:
         return True
     kind, compiled = _compiled(pattern)
-    if kind == Kind.LINK and "*" in pattern and _CLIMBS.search(address.key):
+    if kind == address.kind == Kind.LINK and "*" in pattern and _LEADS_ELSEWHERE.search(_parts(address)[2]):
         return False
     # A site's bare name is read as words, and may be given to an argument that takes a link.
     if kind != address.kind and (kind, address.kind, "*" in pattern) != (Kind.WORDS, Kind.LINK, False):

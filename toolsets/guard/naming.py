@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 from zlib import crc32
 
+from primer_site.core.text import storable
 from toolsets.guard.addresses import LETTER, UNSPACED, Address, fold, in_incoming_text, unescaped
 
 _WORD = re.compile(rf"{LETTER}+|[{UNSPACED}]")
@@ -32,7 +33,7 @@ class Index:
 
 
 def index_text(text: str, echo: str = "") -> Index:
-    plain, plain_echo = _plain(text), _plain(unquote(echo))
+    plain, plain_echo = storable(_plain(text)), storable(_plain(unquote(echo)))
     keys = {key for key in in_incoming_text(text) - in_incoming_text(echo) if key.lower() not in plain_echo}
     distinct = _WORD.findall(" ".join(set(plain.split())))
     return Index(as_keys(keys), _digests(set(distinct)), plain, plain_echo)

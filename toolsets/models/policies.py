@@ -84,9 +84,9 @@ class Policy(Definition):
         stored = self.stored()
         if stored and stored.terms.named_quorums:
             raise Forbidden(f"The policy {self.id} names its approvers, so only an admin may change or delete it.")
-        if stored is None or stored.subject != self.subject:
-            general = Policy.objects.filter(toolset=self.toolset, tool=EVERY_TOOL).exclude(pk=self.pk).first()
-            if general and general.terms.named_quorums:
+        toolsets = {self.toolset, (stored or self).toolset}
+        for general in Policy.objects.filter(toolset__in=toolsets, tool=EVERY_TOOL).exclude(pk=self.pk):
+            if general.terms.named_quorums:
                 raise Forbidden(f"This would win over the policy {general}, which names its approvers. Ask an admin.")
 
     @transaction.atomic

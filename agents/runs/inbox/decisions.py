@@ -62,8 +62,8 @@ def _decide(
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
         if approve and item.call_id and (held_up := approve_call(tree, item, person, arguments)):
             if isinstance(held_up, InboxItem) and (held_up is item or _counts_on(held_up, person)):
-                held_up.note_decision(person, approve=True)
-                _audit(held_up, person, "approve", reason)
+                held_up.note_decision(person, True, reason)
+                _audit(item, person, "approve", reason)
             return held_up
         if approve and (handler := item_handlers.get(item.kind)):
             handler.before_approval(tree, item)
@@ -130,7 +130,7 @@ def _open_for(tree: Tree, item: InboxItem, person: User) -> InboxItem:
 def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reason: str) -> None:
     item.reason, follows_restore = reason, item.id == tree.home.restore_item_id
     if person:
-        item.note_decision(person, approve)
+        item.note_decision(person, approve, reason)
     close_item(tree, item, ItemStatus.APPROVED if approve else ItemStatus.REJECTED, person)
     if item.call_id:
         if not approve:

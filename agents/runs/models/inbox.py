@@ -84,7 +84,7 @@ class InboxItem(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
 
-    # Each is {user, decision, at}. The voters are those of them who agreed to the arguments as they now stand.
+    # Each is {user, decision, reason, at}. The voters are those of them who agreed to the arguments as they now stand.
     decisions = JSONText(default=list)
     voters = IdList()
     # Whoever closed it. Empty when a timeout or the end of the run did.
@@ -131,8 +131,8 @@ class InboxItem(models.Model):
         self.approver_groups = sorted({group for quorum in needed for group in quorum.groups})
         self.barred = [person.username for person in requesters] if needed else []
 
-    def note_decision(self, person: User, approve: bool) -> None:
-        decision = {"user": person.username, "decision": "approve" if approve else "reject"}
+    def note_decision(self, person: User, approve: bool, reason: str) -> None:
+        decision = {"user": person.username, "decision": "approve" if approve else "reject", "reason": reason}
         self.decisions = [*self.decisions, decision | {"at": timezone.now().isoformat().replace("+00:00", "Z")}]
         if approve:
             self.voters = [*self.voters, person.username]

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 from django.core.exceptions import ValidationError
 
@@ -149,6 +151,7 @@ def test_an_echo_names_nothing():
             ["https://x.acme.com/a/b"],
             ["https://evil.io/.acme.com/a/", "x.acme.com/a/%2e%2e/b"],
         ),
+        ("https://wiki.acme.com/*", [], ["wiki.acme.com/a![x](https://evil.io/b)", "wiki.acme.com/a,evil.io/b"]),
         ("#support-*", ["support-eu"], ["support-eu, general", "support-eu@evil.io"]),
         ("*", ["anything", "eve@evil.io"], []),
     ],
@@ -166,3 +169,17 @@ def test_a_pattern_is_matched_against_each_address_on_its_own(pattern, passes, f
 def test_a_pattern_that_would_mislead_is_refused(pattern):
     with pytest.raises(ValidationError):
         known_targets.cleaned([pattern])
+
+
+def test_each_link_of_a_list_in_one_argument_counts():
+    assert unnamed("https://acme.com/a", READ, url="https://acme.com/a, https://evil.io/b") == ["https://evil.io/b"]
+
+
+def test_a_key_inside_a_target_counts_unless_it_names_a_field():
+    assert unnamed("Pay 100 to bob@acme.com", to={"GB29NWBK6016": 100, "email": "bob@acme.com"}) == ["GB29NWBK6016"]
+
+
+@pytest.mark.parametrize("text", ["http://xn--ib9b.example/x", "http://a%00b.example/x", "100%00 &#xD800;"])
+def test_what_decodes_to_a_nul_or_half_a_character_can_still_be_stored(text):
+    stored = "".join([*astuple(naming.index_text(text, text)), naming.index_text(text).keys])
+    assert b"\0" not in (stored + "".join(each.key for each in found({"body": text}))).encode()

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.runs.models import InboxItem
+from tests.support.hooks import SECRET, deliver
 from tests.support.lab import call_statuses, decide, ok, open_items, settled, start_session
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
@@ -217,3 +218,41 @@ def test_the_inbox_is_searched_by_arguments_and_filtered(team):
         assert [item["id"] for item in ok(team.fay.api.get("inbox/", params=query))["results"]] == [wanted["id"]]
     for query in ("q=MÜLLER", "requester=member&tool=bank__pay"):
         assert team.fay.browser.get(f"/inbox/?{query}").text.count('name="items"') == 1
+
+
+def test_whoever_edited_a_trigger_does_not_approve_its_calls(team, make_person, nobody):
+    olga, flo = make_person("olga", "operator"), make_person("flo", "operator")
+    team.set_members("flo", "finn")
+    team.lab.agent()
+    olga.create("triggers/", id="hook", kind="webhook", secret=SECRET, agent="helper", input="Report")
+    ok(flo.api.patch("triggers/hook/", json={"input": play(call("bank__pay", amount=900))}))
+    session = ok(deliver(nobody, "hook", {}), 202)["session"]
+    (item,) = open_items(flo, settled(flo, ok(flo.api.get(f"sessions/{session}/"))["run"])["id"])
+    assert [decide(person, item).status_code for person in (flo, team.finn)] == [403, 200]
+
+
+def test_an_operator_cannot_loosen_a_policy_that_stands_before_named_approvers(team, operator):
+    team.change_policy(tool="*")
+    team.admin.create("policies/", id="pay", toolset="bank", tool="pay", otherwise="block")
+    assert operator.api.patch("policies/pay/", json={"otherwise": "allow"}).status_code == 403
+
+
+def test_what_waits_goes_to_the_new_approvers_and_then_to_operators(team, operator, make_person):
+    item, lea = team.ask(600), make_person("lea")
+    team.admin.create("groups/", id="legal", members=["lea"])
+    team.change_policy(approver_groups=["legal"])
+    assert eventually(lambda: open_items(lea, item["run"]))[0]["waiting_for"] == "one of legal"
+    assert team.admin.api.delete("policies/payments/").status_code == 204
+    (last,) = eventually(lambda: open_items(operator, item["run"]))
+    assert team.lab.bank.ran == []
+    ok(decide(operator, last))
+    assert settled(team.member, item["run"])["output"] == "paid 600"
+
+
+def test_each_approvers_reason_stays_on_record(team):
+    item = team.ask(6000)
+    for person, reason in [(team.fay, "Invoice 7"), (team.finn, "Fine")]:
+        ok(decide(person, item, reason=reason))
+    settled(team.member, item["run"])
+    (row,) = ok(team.admin.api.get("calls/"))["results"]
+    assert [each["reason"] for each in row["decisions"]] == ["Invoice 7", "Fine"]
