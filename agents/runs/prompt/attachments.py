@@ -52,12 +52,12 @@ def with_attachments(message: Message) -> PromptMessage:
 def images_of_results(messages: Sequence[Message]) -> dict[str, tuple[Image, ...]]:
     """By call. No request holds more than the newest few, so older ones are not read."""
     newest = [message.tool_call_id for message in messages if message.has_images][-MAX_IMAGES_PER_REQUEST:]
-    stored = ToolCall.objects.filter(id__in=newest).values_list("id", "images") if newest else ()
+    stored = ToolCall.objects.filter(id__in=newest).values_list("id", "tool", "images") if newest else ()
     return {
         call_id: tuple(
-            Image("an image in this result", picture[0], data=picture[1])
+            Image(f"{tool}.{picture[0].removeprefix('image/')}", picture[0], data=picture[1])
             for image in images or ()
             if (picture := image.get("for_models"))
         )
-        for call_id, images in stored
+        for call_id, tool, images in stored
     }
