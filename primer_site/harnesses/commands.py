@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 
 from primer_site.core.ids import validate_id
 from primer_site.core.models import Role, User
+from primer_site.core.outbound import git
 from primer_site.core.runtime import event_loop
 from primer_site.harnesses import exporting, sources
 from primer_site.harnesses.installing import Goal, Order, Plan, carry_out
@@ -45,8 +46,8 @@ def _takes_a_source(command: Callable[..., None]) -> Callable[..., None]:
     for option in [
         click.option("--set", "parameters", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="A parameter."),
         click.option("--path", default="", callback=_checked(sources.validate_path), help="A folder in the source."),
-        click.option("--ref", default="", callback=_checked(sources.validate_ref), help="A branch, tag or commit."),
-        click.argument("source", callback=_checked(sources.validate_source)),
+        click.option("--ref", default="", callback=_checked(git.validate_ref), help="A branch, tag or commit."),
+        click.argument("source", callback=_checked(git.validate_source)),
     ]:
         command = option(command)
     return command

@@ -6,6 +6,7 @@ from django.urls import reverse
 from primer_site.core.definitions.base import Definition, lock_for_deleting
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
+from primer_site.core.outbound import git
 from primer_site.core.secrecy.masking import masked_setting
 from primer_site.core.secrets import EncryptedField
 from primer_site.harnesses import sources
@@ -20,12 +21,12 @@ class Harness(Definition):
 
     description = models.TextField(blank=True)
     source = models.CharField(
-        max_length=2_000, validators=[sources.validate_source], help_text="A git URL, or a folder on the server."
+        max_length=2_000, validators=[git.validate_source], help_text="A git URL, or a folder on the server."
     )
     ref = models.CharField(
         max_length=255,
         blank=True,
-        validators=[sources.validate_ref],
+        validators=[git.validate_ref],
         help_text="A branch, a tag or a commit hash. Blank is the default branch, or a folder as it stands.",
     )
     path = models.CharField(

@@ -1,7 +1,6 @@
 """Getting a harness's YAML out of a folder or a git repository. No link is followed."""
 
 import os
-import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,26 +9,14 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
 
+from primer_site.core.outbound.git import GIT_URL, GitError, fetched, files_in
 from primer_site.core.text import storable
 from primer_site.harnesses import limits
-from primer_site.harnesses.git import fetched
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 
 MANIFESTS = ("harness.yaml", "harness.yml")
-# A scheme, or ssh's user@host:path.
-GIT_URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
-
-validate_ref = RegexValidator(r"\A\w[\w./@+-]*\Z", "Give a branch, a tag or a commit hash.")
-
-
-def validate_source(source: str) -> None:
-    if not source.isprintable() or (re.match(r"-|[\w+.-]+:[:/]", source) and not GIT_URL.match(source)):
-        raise ValidationError("Give a folder, or a git URL that starts with https://, ssh://, git:// or file://.")
-    if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@", source):
-        raise ValidationError("Leave the login out, since the URL is shown. git uses its credential helper or SSH key.")
 
 
 def validate_path(path: str) -> None:
@@ -109,12 +96,14 @@ def _entries(top: Path, folder: Path) -> Iterator[Entry]:
 
 
 def _from_git(url: str, ref: str, path: str) -> Snapshot:
-    with fetched(url, ref) as (git, commit):
-        tree = f"{commit}:{'/'.join(PurePosixPath(path).parts)}"
-        entries = []
-        for line in git("ls-tree", "-r", "-l", "-z", tree).decode(errors="replace").split("\0")[:-1]:
-            mode, _, blob, size, name = line.split(maxsplit=4)
-            if _is_wanted(name):
-                read = partial(git, "cat-file", "blob", blob)
-                entries.append(Entry(name, int(mode, 8), int(size) if size.isdecimal() else 0, read))
-        return Snapshot(url, _read(entries), commit)
+    try:
+        with fetched(url, ref) as (git, commit):
+            files = files_in(git, f"{commit}:{'/'.join(PurePosixPath(path).parts)}")
+            entries = [
+                Entry(name, mode, size, partial(git, "cat-file", "blob", blob))
+                for name, mode, size, blob in files
+                if _is_wanted(name)
+            ]
+            return Snapshot(url, _read(entries), commit)
+    except GitError as error:
+        raise HarnessError(Problem(str(error), error.field)) from None

@@ -1,95 +1,31 @@
-"""The text that a person would read on a page, with its headings, lists, code and links marked as in Markdown."""
+"""The text of what was fetched."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
-from lxml import etree
 from w3lib.encoding import html_to_unicode
-from yarl import URL
 
+from primer_site.core.documents import formats
+from primer_site.core.documents.document import Unreadable
+from primer_site.core.documents.reader import NotRead, read_document
+from primer_site.core.documents.web_pages import text_of_html
 from toolsets.contract import ToolError
 from toolsets.web.fetching import Page
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 TEXT_TYPE = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|")
-MAX_LINK_LENGTH = 300
-
-UNREAD = {"head", "script", "style", "template", "svg", "iframe", "nav", "footer", "select", "button", "dialog"}
-PARAGRAPHS = {"p", "blockquote", "ul", "ol", "dl", "table", "section", "article", "figure", "hr", "pre"}
-LINES = {"div", "br", "li", "tr", "dt", "dd", "header", "aside", "summary", "caption", "figcaption", "form"}
-HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-BREAKS = dict.fromkeys(LINES, 1) | dict.fromkeys([*PARAGRAPHS, *HEADINGS], 2)
-MARKERS = HEADINGS | {"li": "- "}
 
 
 def readable_text(page: Page) -> str:
     media_type = page.content_type.partition(";")[0].strip().lower()
-    if media_type not in HTML_TYPES and not TEXT_TYPE.fullmatch(media_type):
-        raise ToolError(f"{page.url} is {media_type} (HTTP {page.status}), and only text can be read.")
-    _, text = html_to_unicode(page.content_type, page.body)
-    return _from_html(text, page.url) if media_type in HTML_TYPES else text
-
-
-def _from_html(html: str, url: URL) -> str:
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    document = etree.fromstring(html.encode(errors="replace"), parser)
-    if document is None:
-        return ""
-    title = " ".join(document.findtext("head/title", "").split())
-    main = document.find(".//main")
-    text = "".join(_Layout(url).pieces(document if main is None else main)).strip()
-    return f"Title: {title}\n\n{text}" if title else text
-
-
-class _Layout:
-    """Holds back breaks and markers until text follows, so that empty elements leave nothing behind."""
-
-    def __init__(self, url: URL) -> None:
-        self.url = url
-        self.breaks = 0
-        self.marker = ""
-        self.spaced = False
-
-    def pieces(self, top: Any) -> Iterator[str]:
-        walk = etree.iterwalk(top, events=("start", "end"))
-        for event, element in walk:
-            self.breaks = max(self.breaks, BREAKS.get(element.tag, 0))
-            if event == "end":
-                if element.tag in MARKERS:
-                    self.marker = ""
-                yield from self.words(self.link(element) + (element.tail or ""))
-            elif _is_unread(element):
-                walk.skip_subtree()
-            elif element.tag == "pre":
-                walk.skip_subtree()
-                yield self.placed("\n".join(["```", "".join(element.itertext()).strip("\r\n"), "```"]))
-            else:
-                self.marker = MARKERS.get(element.tag, self.marker)
-                is_next_cell = element.tag in ("td", "th") and element.getprevious() is not None
-                yield from self.words(" | " * is_next_cell + (element.text or ""))
-
-    def words(self, text: str) -> Iterator[str]:
-        self.spaced |= text[:1].isspace()
-        if words := text.split():
-            yield self.placed(" ".join(words))
-            self.spaced = text[-1].isspace()
-
-    def placed(self, text: str) -> str:
-        lead = "\n" * self.breaks + self.marker or " " * self.spaced
-        self.breaks, self.marker = 0, ""
-        return lead + text
-
-    def link(self, element: Any) -> str:
-        target = element.get("href", "").strip() if element.tag == "a" and not _is_unread(element) else ""
-        if target and not target.startswith("#"):
-            with suppress(ValueError):
-                url = self.url.join(URL(target))
-                if url.scheme in ("http", "https") and len(str(url)) <= MAX_LINK_LENGTH:
-                    return f" ({url})"
-        return ""
-
-
-def _is_unread(element: Any) -> bool:
-    return element.tag in UNREAD or element.get("hidden") is not None
+    try:
+        if formats.is_packed(page.body):
+            return read_document(str(page.url), page.body).text
+        if media_type not in HTML_TYPES and not TEXT_TYPE.fullmatch(media_type):
+            raise ToolError(f"{page.url} is {media_type} (HTTP {page.status}), and only text can be read.")
+        # It also heeds the encoding that the response's header names.
+        _, text = html_to_unicode(page.content_type, page.body)
+        return text_of_html(text, str(page.url)) if media_type in HTML_TYPES else text
+    except NotRead as refusal:
+        raise ToolError(refusal.detail) from None
+    except Unreadable as why:
+        raise ToolError(f"{page.url} {why.cause}") from None

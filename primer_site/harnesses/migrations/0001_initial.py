@@ -1,6 +1,7 @@
 import django.core.validators
 from django.db import migrations, models
 
+import primer_site.core.outbound.git
 import primer_site.core.secrets
 import primer_site.harnesses.sources
 
@@ -39,7 +40,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         help_text="A git URL, or a folder on the server.",
                         max_length=2000,
-                        validators=[primer_site.harnesses.sources.validate_source],
+                        validators=[primer_site.core.outbound.git.validate_source],
                     ),
                 ),
                 (
