@@ -70,3 +70,5 @@ def validate_output_schema(schema: Any) -> None:
         raise ValidationError(f"This is not a JSON Schema. It {flaw}", "not_a_schema")
     if schemas.without_remote_references(schema) != schema or "\\u0000" in text:
         raise ValidationError("A schema cannot refer to another document, or hold a NUL.", "not_a_schema")
+    if reference := schemas.dangling_reference(schema):
+        raise ValidationError(f"The reference {reference[:80]} leads nowhere.", "not_a_schema")

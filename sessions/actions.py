@@ -50,6 +50,7 @@ def start_session(
     workspace: Workspace | None = None,
     client_id: str = "",
     fired: Fired | None = None,
+    output_schema: dict[str, Any] | None = None,
 ) -> Session:
     """A repeated `client_id` of the same owner gives the first session."""
     earlier = Session.objects.filter(owner=owner, client_id=client_id) if client_id else Session.objects.none()
@@ -61,7 +62,7 @@ def start_session(
     if isinstance(target, Agent):
         check_text("input", as_text(given))
     try:
-        return _start(owner, target, given, workspace, client_id, fired)
+        return _start(owner, target, given, workspace, client_id, fired, output_schema)
     except IntegrityError:
         if session := earlier.first():
             return _if_theirs(session, owner)
@@ -82,6 +83,7 @@ def _start(
     workspace: Workspace | None,
     client_id: str,
     fired: Fired | None,
+    output_schema: dict[str, Any] | None,
 ) -> Session:
     trigger, author = (fired.trigger, fired.by) if fired else ("", owner)
     workspace = workspace or create_workspace(owner, shared_with_operators=bool(trigger))
@@ -106,7 +108,7 @@ def _start(
         if isinstance(target, Agent):
             name = author.username if author else ""
             tree.home.asked_seq = tree.append(tree.home, MessageRole.USER, as_text(given), author=name).seq
-            run = start_turn(tree, tree.home, target)
+            run = start_turn(tree, tree.home, target, output_schema=output_schema)
         else:
             run = start_graph(tree, tree.home, target, given)
         tree.save()

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.access import known_to
+from agents.limits import validate_output_schema
 from agents.models import Agent
 from agents.runs.api import HasMessages
 from agents.runs.engine.lifecycle import delete_conversation
@@ -48,6 +49,9 @@ class SessionSerializer(StrictSerializer):
     input = serializers.JSONField(allow_null=True, help_text="Any JSON. An agent gets it as text.")
     workspace = OptionalId(source="workspace_id", help_text="A new one is made if this is left out.")
     client_id = OptionalId(max_length=MAX_CLIENT_ID_LENGTH, trim_whitespace=False)
+    output_schema = serializers.DictField(
+        write_only=True, required=False, allow_null=True, help_text="For an agent: what its answer must fit."
+    )
     trigger = TextOrNull()
     owner = serializers.CharField(source="owner.username", read_only=True)
     run = serializers.CharField(source="run_id", read_only=True, help_text="The newest root run.")
@@ -65,15 +69,27 @@ class SessionSerializer(StrictSerializer):
     def validate_workspace(self, workspace_id: str | None) -> Workspace | None:
         return found(access.restrict(Workspace, user_of(self.context["request"])), workspace_id)
 
+    def validate_output_schema(self, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        if schema is not None:
+            validate_output_schema(schema)
+        return schema
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if bool(attrs.get("agent")) == bool(attrs.get("graph")):
             raise serializers.ValidationError({"agent": "Give an agent or a graph, and not both."})
+        if attrs.get("graph") and attrs.get("output_schema") is not None:
+            raise serializers.ValidationError({"output_schema": "In a graph, give it to a node."})
         return attrs
 
     def create(self, fields: dict[str, Any]) -> Session:
         owner, target = user_of(self.context["request"]), fields.get("agent") or fields["graph"]
         return actions.start_session(
-            owner, target, fields["input"], fields.get("workspace_id"), fields.get("client_id") or ""
+            owner,
+            target,
+            fields["input"],
+            fields.get("workspace_id"),
+            fields.get("client_id") or "",
+            output_schema=fields.get("output_schema"),
         )
 
 

@@ -7,6 +7,8 @@ from agents.providers.events import ModelError
 
 # A refusal of the content is not among them: another model must not be used to get round one.
 CODES = {"unreachable", "server_error", "stalled", "broken_stream", "stream_error", "rate_limited", "no_credit"}
+# With a fallback, these say that it is of no use. With the agent's own model, they are for a person to see.
+UNUSABLE = {"not_found", "bad_key", "no_credit", "redirected", "not_an_api"}
 SKIPPED_SECONDS = 60
 MOST_SKIPPED_SECONDS = 900
 

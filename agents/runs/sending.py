@@ -44,8 +44,8 @@ def send_message(
         if earlier := sent_before(tree, client_id):
             return earlier
         run = tree.newest_run(home)
-        if output_schema is not None and run and run.is_live and run.output_schema != output_schema:
-            raise Conflict("A run is going. A message with an output schema must wait for it to end.", "busy")
+        if output_schema is not None and run and run.is_live:
+            raise Conflict("A run is going, and only the message that starts one can give it an output schema.", "busy")
         if run and (question := _open_question(tree, run)):
             if files:
                 raise Conflict("The agent waits for an answer in words. Send the files after it.", "question_open")

@@ -76,6 +76,9 @@ class Completions(OpenAIView):
         origin = request.build_absolute_uri("/").removesuffix("/")
         user = user_of(request)
         conversation, schema = asked.conversation, asked.validated_data.get("response_format")
+        if schema == {"type": "object"} and agent.output_schema:
+            # The client only asks for JSON, and the agent's schema says more.
+            schema = None
         if any(said.images for said in conversation) and not agent.provider.sees_images(agent.model):
             raise ValidationError({"messages": f"The model of {agent.id} cannot see images."}, "no_vision")
         start = partial(start_request, user, agent, conversation, asked.system_text, asked.client_settings, schema)

@@ -82,10 +82,18 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
             name: _with_parameters(row, name, values[name], parameters) for name in row.address_fields if name in values
         }
     if "provider" in values:
-        provider = parameters.declare("provider", kind="provider", default=serializer.data["provider"])
-        model = parameters.declare("model", kind="model", provider=provider, default=serializer.data["model"])
-        values |= {"provider": reference_to(provider), "model": reference_to(model)}
+        values |= _model_as_parameters("", serializer.data, parameters)
+    if "fallbacks" in values:
+        values["fallbacks"] = [
+            _model_as_parameters("fallback_", each, parameters) for each in serializer.data["fallbacks"]
+        ]
     return values
+
+
+def _model_as_parameters(prefix: str, chosen: Any, parameters: _Parameters) -> dict[str, str]:
+    provider = parameters.declare(f"{prefix}provider", kind="provider", default=chosen["provider"])
+    model = parameters.declare(f"{prefix}model", kind="model", provider=provider, default=chosen["model"])
+    return {"provider": reference_to(provider), "model": reference_to(model)}
 
 
 def _with_parameters(row: McpToolset, field: str, value: Any, parameters: _Parameters) -> Any:

@@ -11,7 +11,9 @@ from itertools import islice
 from typing import Any
 
 from jsonschema import Draft7Validator, Draft202012Validator, SchemaError, ValidationError, validators
-from referencing import Registry
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from primer_site.core.runtime.time_limits import OutOfTime
 from toolsets.schemas.keywords import bounded_validator
@@ -139,6 +141,20 @@ def flaw(schema: dict[str, Any]) -> str:
         return f"is not valid: {_describe(error)}"
     except RecursionError:
         return "is nested too deeply."
+    return ""
+
+
+def dangling_reference(schema: dict[str, Any]) -> str:
+    """The first `$ref` that leads nowhere, or ""."""
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    waiting = [(root, Registry().resolver_with_root(root))]
+    for resource, resolver in waiting:
+        if isinstance(resource.contents, dict) and isinstance(reference := resource.contents.get("$ref"), str):
+            try:
+                resolver.lookup(reference)
+            except (Unresolvable, ValueError):
+                return reference
+        waiting += [(part, resolver.in_subresource(part)) for part in resource.subresources()]
     return ""
 
 

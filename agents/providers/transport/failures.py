@@ -36,6 +36,10 @@ ABOUT_CONTENT = re.compile(
     r"|usage polic|safety",
     re.IGNORECASE,
 )
+# Narrower, since a server's own fault may name its filter too.
+WAS_FILTERED = re.compile(
+    r"flagged|(blocked|filtered|rejected) (by|due to)[^.]*(content|moderation|polic)", re.IGNORECASE
+)
 ABOUT_IMAGES = re.compile(r"image|vision|multimodal", re.IGNORECASE)
 # The libraries' own words quote Python objects.
 CONNECTION_FAULTS = {
@@ -106,7 +110,7 @@ def refusal(endpoint: Endpoint, status: int, body: bytes, retry_after: str | Non
         return ModelError("not_found", f"The server does not know {missing}this address (HTTP 404). {said}")
     if status == 429:
         return Transient("rate_limited", f"The rate limit was reached (HTTP 429). {said}", _seconds(retry_after))
-    if status == 408 or status >= 500:
+    if status == 408 or (status >= 500 and not WAS_FILTERED.search(whole)):
         return Transient("server_error", f"The server failed (HTTP {status}). {said}", _seconds(retry_after))
     if status < 400:
         return ModelError("redirected", f"The server redirects (HTTP {status}).")

@@ -17,6 +17,7 @@ class Choice:
     endpoint: Endpoint
     is_fallback: bool = False
     has_fallback: bool = False
+    can_be_passed_over: bool = False
 
 
 def choose_model(run: Run, version: AgentVersion) -> Choice:
@@ -35,7 +36,8 @@ def choose_model(run: Run, version: AgentVersion) -> Choice:
     left = sorted(
         [each for each in endpoints if each.name not in run.tried_models] or endpoints[:1], key=outages.is_down
     )
-    return Choice(left[0], left[0].name != f"{version.provider}/{version.model}", has_fallback=len(left) > 1)
+    is_fallback = left[0].name != f"{version.provider}/{version.model}"
+    return Choice(left[0], is_fallback, has_fallback=len(left) > 1, can_be_passed_over=left[0] is not endpoints[0])
 
 
 def _endpoint(provider_id: str, model: str) -> Endpoint:

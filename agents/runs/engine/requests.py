@@ -38,6 +38,7 @@ def build_request(tree: Tree, run: Run, version: AgentVersion, choice: Choice, a
         is_correction=run.schema_misses > 0,
         is_fallback=choice.is_fallback,
         has_fallback=choice.has_fallback,
+        can_be_passed_over=choice.can_be_passed_over,
     )
 
 

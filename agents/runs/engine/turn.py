@@ -172,7 +172,7 @@ def _tell_of_unseen_images(tree: Tree, run: Run, names: tuple[str, ...]) -> None
 def store_error(tree: Tree, run: Run, move: Ask | Compact, error: ModelError, began: datetime) -> None:
     ask = move if isinstance(move, Ask) else move.ask
     tell_each(hooks.on_model_error, run, ask, error, began)
-    if outages.is_outage(error):
+    if outages.is_outage(error) or ask.falls_back_on(error):
         outages.note_down(ask.endpoint, error)
     if ask.falls_back_on(error):
         logger.warning("The run falls back to another model. %s", error.detail)

@@ -34,6 +34,18 @@ async def getting_past(lease: Lease, ask: Ask, draft: Draft, request: Requester)
     if _is_accepted(first) or not (suspects := _suspects(ask, first)):
         return _reply(first)
     draft.start_over("The provider refused the request. Looking for the message that it objects to")
+    try:
+        return await _leaving_out_culprits(lease, ask, request, first, suspects)
+    except ModelError as error:
+        # What this model refused must not go to another.
+        if ask.falls_back_on(error):
+            return _reply(first)
+        raise
+
+
+async def _leaving_out_culprits(
+    lease: Lease, ask: Ask, request: Requester, first: Reply | ModelError, suspects: list[Omission]
+) -> Reply:
     guesses = suspects if len(suspects) == 1 else _never_accepted(ask.history, suspects)[:MOST_GUESSES]
     for culprits in [*([guess] for guess in guesses), None]:
         if culprits := culprits or await _Search(lease, ask).among(suspects):

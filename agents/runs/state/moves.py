@@ -40,9 +40,12 @@ class Ask:
     # The model is not the agent's first choice; another is left to try if this one is down.
     is_fallback: bool = False
     has_fallback: bool = False
+    # If this fallback proves unusable, the step can go on to another model, or back to the first.
+    can_be_passed_over: bool = False
 
     def falls_back_on(self, error: ModelError) -> bool:
-        return self.has_fallback and outages.is_outage(error)
+        is_unusable = self.can_be_passed_over and error.code in outages.UNUSABLE
+        return is_unusable or (self.has_fallback and outages.is_outage(error))
 
     @property
     def prompt(self) -> Prompt:

@@ -39,6 +39,8 @@ def read(name: str, data: bytes) -> Document:
     except (Unreadable, MemoryError):
         raise
     except Exception as error:
+        if "Cell limit" in str(error):
+            raise too_large("has cells that lie too far apart") from None
         is_deep = isinstance(error, RecursionError) or "Excessive depth" in str(error)
         raise (too_large("is nested too deeply") if is_deep else DAMAGED) from None
     if any(page.text.strip() for page in pages):

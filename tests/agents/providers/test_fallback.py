@@ -8,6 +8,8 @@ from agents.providers import outages
 from tests.support.lab import ok, streamed_text
 from tests.support.wire.server import Fail, Refuse, Reply, Think, Use
 
+FILTERED = Refuse(400, "Output blocked by content filtering policy")
+
 
 @pytest.fixture
 def three(lab, member, path_to):
@@ -43,7 +45,7 @@ def test_the_next_model_takes_over_in_mid_turn_and_no_call_is_repeated(lab, memb
     assert "gpt-5" in member.browser.get(f"/{three.chat.path}").text
 
 
-@pytest.mark.parametrize("refusal", [Refuse(400, "Output blocked by content filtering policy"), Refuse(401, "No.")])
+@pytest.mark.parametrize("refusal", [FILTERED, Refuse(500, "It was flagged by moderation."), Refuse(401, "No.")])
 def test_no_other_model_is_asked_after_a_refusal(three, refusal):
     three.first.play(refusal)
     assert three.chat.say("Hello")["status"] == "failed"
@@ -73,3 +75,18 @@ def test_a_fallback_must_exist_and_keeps_its_provider_from_being_deleted(three, 
         errors = ok(admin.api.patch("agents/anthropic/", json={"fallbacks": wrong}), 400)["errors"]
         assert errors[0]["attr"].startswith("fallbacks")
     assert "the agent anthropic" in ok(admin.api.delete("providers/vertex/"), 409)["errors"][0]["detail"]
+
+
+def test_an_outage_after_a_refusal_sends_the_content_to_no_other_model(three):
+    three.chat.say("Hello")
+    three.first.play(FILTERED, Refuse(429, "Slow down"))
+    assert three.chat.say("Again")["status"] == "failed"
+    assert three.second.requests == []
+
+
+def test_fallbacks_that_are_unusable_do_not_fail_a_model_that_is_back(three):
+    three.first.play(Refuse(529, "Overloaded"), Reply("Back."))
+    three.second.play(Refuse(404, "No such model"))
+    three.third.play(Refuse(429, "insufficient_quota"))
+    assert [three.chat.say("Hello")["output"] for _ in range(2)] == ["Back.", "Back."]
+    assert [len(each.requests) for each in (three.first, three.second, three.third)] == [3, 1, 1]

@@ -49,7 +49,16 @@ def test_a_message_with_a_schema_does_not_join_a_turn_that_has_none(lab, member)
     assert (ok(refused, 409)["errors"][0]["code"], chat.contents("user")) == ("busy", ["Wait"])
 
 
-@pytest.mark.parametrize("schema", [{"type": "thing"}, {"$ref": "https://schemas.invalid/a"}, [], {"a": "x" * 60_000}])
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "thing"},
+        {"items": {"$ref": "#/$defs/no"}},
+        {"$ref": "https://schemas.invalid/a"},
+        [],
+        {"a": "x" * 60_000},
+    ],
+)
 def test_what_is_not_a_schema_is_refused(lab, operator, schema):
     chat = lab.chat(operator)
     for response in (
@@ -57,3 +66,11 @@ def test_what_is_not_a_schema_is_refused(lab, operator, schema):
         operator.api.post(f"{chat.path}messages/", json={"content": "Hi", "output_schema": schema}),
     ):
         assert ok(response, 400)["errors"][0]["attr"] == "output_schema"
+
+
+def test_a_session_takes_a_schema_when_it_starts(lab, member):
+    lab.agent()
+    lab.model.will('{"city": "Rome"}')
+    schema = {"$defs": {"city": CITY}, "$ref": "#/$defs/city"}
+    session = member.create("sessions/", agent="helper", input="Where?", output_schema=schema)
+    assert settled(member, session["run"])["output_json"] == {"city": "Rome"}

@@ -100,7 +100,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_unread(monkeypatch):
 
 
 def test_a_file_that_takes_all_memory_or_time_ends_only_its_own_process(monkeypatch):
-    cells = "".join(f'<row r="{row}"><c r="{at}{row}"><v>1</v></c></row>' for at, row in [("A", 1), ("CZ", 10**6)])
+    cells = "".join(f'<row r="{row}"><c r="{at}{row}"><v>1</v></c></row>' for at, row in [("A", 1), ("CA", 10**6)])
     far_apart = zipped(
         {"xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{cells}</sheetData></worksheet>"}, made.excel(A=[])
     )

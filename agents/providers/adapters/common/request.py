@@ -60,10 +60,14 @@ def own_reasoning(message: PromptMessage, endpoint: Endpoint) -> Reasoning | Non
 
 
 def enforced_schema(endpoint: Endpoint, prompt: Prompt) -> Json | None:
-    """The schema for the answer, if the server is to hold the model to it. Providers take only that of an object."""
+    """The schema for the answer, if the server is to hold the model to it.
+    Providers take only that of an object with fields. Any other would be narrowed, and rule out good answers.
+    """
     schema = prompt.output_schema
     spares_tools = not prompt.tools or prompt.is_correction or endpoint.kind.mixes_schema_and_tools
-    return schema if schema and spares_tools and schema.get("type") == "object" else None
+    if not (schema and spares_tools and schema.get("type") == "object" and schema.get("properties")):
+        return None
+    return None if schema.keys() & {"oneOf", "anyOf", "allOf"} else schema
 
 
 def given(**settings: Any) -> Json:

@@ -13,7 +13,9 @@ FILTERS = (
     "spii",
     "image_safety",
     "image_prohibited_content",
+    "image_recitation",
     "model_armor",
+    "escalation",
 )
 
 

@@ -35,6 +35,7 @@ DEFAULT_AWS_REGION = "us-east-1"
 AWS_KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 # Bedrock drops a call that it cannot read, and says so only in these.
 FAILED_FINISHES = ("malformed_model_output", "malformed_tool_use")
+LEAST_CAP_TO_THINK = 5_000
 CUT_SHORT = "Stream ended before a finish_reason"
 CONNECT_ERRORS = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}
 
@@ -101,6 +102,10 @@ def _arguments(endpoint: Endpoint, request: Request) -> Json:
     if "native_structured_output" not in known(endpoint.kind.name, endpoint.model).has:
         # LiteLLM would force a made-up tool in its place.
         arguments.pop("response_format", None)
+    if endpoint.is_claude and arguments.get("reasoning_effort", "none") != "none":
+        # Claude thinks at no temperature but its own, and only with a cap above LiteLLM's budgets.
+        has_room = arguments.get("max_tokens", LEAST_CAP_TO_THINK) >= LEAST_CAP_TO_THINK
+        arguments.pop("temperature" if has_room else "reasoning_effort", None)
     return arguments | {
         "model": f"{endpoint.kind.route}/{endpoint.model}",
         "api_base": endpoint.base_url,

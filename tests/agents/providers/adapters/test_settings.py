@@ -38,6 +38,7 @@ def test_reasoning_effort_is_put_in_each_providers_words(path_to, kind, model, w
     path = path_to(kind).using(model=model)
     path.ask(reasoning_effort="medium", temperature=0.2)
     assert words in path.sent and not path.server.objections
+    assert "claude" not in model or "temperature" not in path.sent
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,13 @@ def test_a_schema_is_given_to_the_server_in_a_form_that_it_takes(path):
 def test_a_schema_that_would_keep_a_model_from_its_tools_is_held_back(path):
     path.ask(output_schema=BOUNDED)
     assert '"size"' not in path.sent
+
+
+@only("anthropic", "responses", "gemini", "ollama")
+@pytest.mark.parametrize("schema", [{"type": "object"}, BOUNDED | {"oneOf": [ORDER_SCHEMA, BOUNDED]}])
+def test_a_schema_that_a_server_would_narrow_is_not_given_to_it(path, schema):
+    path.ask(tools=(), output_schema=schema)
+    assert '"properties"' not in path.sent
 
 
 def test_an_image_in_a_result_reaches_a_model_that_sees_and_no_other(path):
