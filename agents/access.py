@@ -48,15 +48,15 @@ def declare_runnable(model: type[Model], having: Callable[[list[str]], list[str]
 
 def _why_not(row: Any, user: User, action: access.Action) -> str:
     if action == access.CHANGE:
-        return f"The {row.id_prefix} {row.id} has tools of a toolset that is only for groups which you are not in."
+        return f"The {row.id_prefix} {row.id} has tools or documents that are only for groups which you are not in."
     if row.min_role in user.roles:
         return f"The {row.id_prefix} {row.id} is not open to {'this token' if user.limit else 'your groups'}."
     return f"The {row.id_prefix} {row.id} needs the {row.min_role} role."
 
 
 def agents_having(toolset_ids: list[str]) -> list[str]:
-    rows = Agent.objects.values_list("id", "tools")
-    return [agent_id for agent_id, tools in rows if not toolsets_of(tools).isdisjoint(toolset_ids)]
+    agents = Agent.objects.only("tools", "collections")
+    return [agent.id for agent in agents if not toolsets_of(agent.reach).isdisjoint(toolset_ids)]
 
 
 def may_read_prompts(user: User) -> bool:

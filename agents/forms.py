@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from agents.models import DEFAULT_TOOL_ROUNDS, SETTINGS, Agent, Effort
+from agents.validation import collection_ids
 from agents.widgets import FallbacksField, LinesWidget, PartsWidget, SchemaField, TextsField
 from primer_site.core.forms import DefinitionForm
 
@@ -12,6 +13,13 @@ from primer_site.core.forms import DefinitionForm
 class AgentForm(DefinitionForm):
     keeps_draft = True
     merged_by_item = ["tools"]
+
+    collections = forms.MultipleChoiceField(
+        required=False,
+        choices=lambda: [(each, each) for each in collection_ids()],
+        widget=forms.CheckboxSelectMultiple({"class": "choices-inline"}),
+        help_text="It searches and cites their documents. Ticking one also ticks the two knowledge tools.",
+    )
 
     tools = TextsField(required=False, widget=LinesWidget, help_text="One scoped id a line.")
     system_prompt = TextsField(

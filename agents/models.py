@@ -14,10 +14,10 @@ from agents.providers.models import Provider
 from primer_site.core import audit
 from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.errors import Conflict
-from primer_site.core.fields import GroupList, JSONText
+from primer_site.core.fields import GroupList, IdList, JSONText
 from primer_site.core.models import Role, User
 from toolsets import catalog
-from toolsets.access import require_use_of
+from toolsets.access import COLLECTION, require_use_of
 
 # What a version records, in the order of the form.
 SETTINGS = (
@@ -26,6 +26,7 @@ SETTINGS = (
     "model",
     "fallbacks",
     "tools",
+    "collections",
     "system_prompt",
     "compaction_prompt",
     "temperature",
@@ -52,6 +53,7 @@ class Settings(models.Model):
     description = models.TextField(blank=True, validators=[limits.validate_description])
     model = models.CharField(max_length=500)
     tools = models.JSONField(default=list, blank=True, validators=[limits.validate_tools])
+    collections = IdList()
     system_prompt = models.JSONField(default=list, blank=True, validators=[limits.validate_prompt_parts])
     compaction_prompt = models.TextField(blank=True, validators=[limits.validate_prompt])
     temperature = models.FloatField(null=True, blank=True)
@@ -73,6 +75,11 @@ class Settings(models.Model):
     @property
     def system_text(self) -> str:
         return "\n\n".join(self.system_prompt) if any(self.system_prompt) else ""
+
+    @property
+    def reach(self) -> list[str]:
+        """What groups may close to someone: its tools, and its collections."""
+        return [*self.tools, *(COLLECTION + each for each in self.collections)]
 
     def models_in_order(self) -> list[tuple[str, str]]:
         """Each provider's id with a model: its own, then its fallbacks."""
@@ -132,7 +139,10 @@ class Agent(VersionedDefinition, Settings):
         if before and not added and self.differences(before) == ["tools"]:
             return  # Denying a tool must work whatever else has broken since the agent was saved.
         self.fallbacks = self.fallbacks or []
+        self.collections = sorted(set(self.collections or ()))
         problems = self._provider_problems() | self._format_problems()
+        if self.collections and (unknown := set(self.collections).difference(validation.collection_ids())):
+            problems["collections"] = f"There is no collection {min(unknown)}."
         if len(added) <= limits.MAX_TOOLS and (unlisted := validation.unlisted_tools(added)):
             problems["tools"] = f"No toolset lists {validation.named(unlisted)}."
         # Under the code "invalid", a form would put its own words in place of these.
@@ -172,13 +182,13 @@ class Agent(VersionedDefinition, Settings):
         before = None if self._state.adding else self.lock(self.pk)
         if before:
             before.require_version(self.version)
-            require_use_of(before.tools, actor, "change an agent that has")
+            require_use_of(before.reach, actor, "change an agent that has")
             self.current_id, self.kept_tools, self.pins = before.current_id, before.kept_tools, before.pins
             if self.managed_by and not self.changed_with and self.only_denies(before):
                 removed = [tool for tool in before.tools if tool not in self.tools]
                 self.denied_tools = before.denied_tools | dict.fromkeys(removed, True)
         super().commit(actor)
-        require_use_of(self.tools, actor, "tick")
+        require_use_of(self.reach, actor, "tick")
         if before is None or self.differences(before):
             self._write_version(actor, before.tools if before else [])
 
@@ -204,7 +214,7 @@ class Agent(VersionedDefinition, Settings):
         """Take a removed tool from the sessions that were let finish with it."""
         self.lock(self.pk)
         self.refresh_from_db(fields=["kept_tools"])
-        require_use_of(self.tools, actor, "change an agent that has")
+        require_use_of(self.reach, actor, "change an agent that has")
         if not self.kept_tools.pop(tool_id, None):
             raise Conflict(f"{self.id} is not keeping that tool for any session.", "not_kept")
         self.save(update_fields=["kept_tools"])

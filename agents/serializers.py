@@ -6,6 +6,7 @@ from rest_framework import serializers
 from agents.access import may_read_prompts
 from agents.models import SETTINGS, Agent, AgentVersion, Effort
 from primer_site.core.api.base import Ids, ReplacingSerializer, StrictSerializer
+from toolsets.access import is_closed
 
 TEXTS = {"type": "array", "items": {"type": "string"}}
 
@@ -87,6 +88,7 @@ class AgentSerializer(ReplacingSerializer):
     system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
     compaction_prompt = OptionalText(trim_whitespace=False)
     temperature = Number(required=False, allow_null=True, help_text="Null leaves it to the provider.")
+    collections = Ids(help_text="What `knowledge__search` and `knowledge__read` reach, if they are among its tools.")
     groups = Ids(help_text="Members outside them cannot see or run it.")
     keep_removed_tools = serializers.BooleanField(
         write_only=True, required=False, help_text="Let sessions in flight finish with the tools that this removes."
@@ -109,6 +111,7 @@ class AgentSerializer(ReplacingSerializer):
         shape = super().to_representation(agent)
         if (request := self.context.get("request")) and not may_read_prompts(request.user):
             del shape["system_prompt"], shape["compaction_prompt"]
+            shape["collections"] = [each for each in shape["collections"] if not is_closed(each, request.user)]
         return shape
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -124,6 +127,7 @@ class KeptToolSerializer(StrictSerializer):
 
 class AgentVersionSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="number")
+    collections = Ids()
     groups = Ids()
     fallbacks = serializers.ListField(child=FallbackSerializer())
     reasoning_effort = EffortField()

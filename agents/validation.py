@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.apps import apps
+
 from agents.providers.models import Provider
 from toolsets.catalog import find_tools
 
@@ -40,3 +42,8 @@ def unlisted_tools(tool_ids: Sequence[str]) -> list[str]:
 def named(names: Sequence[str]) -> str:
     rest = len(names) - MOST_NAMED
     return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def collection_ids() -> list[str]:
+    # By name, since collections lie above this module.
+    return list(apps.get_model("knowledge", "Collection").objects.values_list("id", flat=True))

@@ -21,7 +21,7 @@ from agents.status import by_toolset, status_of
 from primer_site.core import access, views
 from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import Role
-from toolsets.access import closed_to
+from toolsets.access import closed_to, is_closed
 from toolsets.catalog import find_tools
 from toolsets.tasks import once_probed
 
@@ -136,6 +136,12 @@ class AgentModal(views.FormView):
     model = Agent
     form_class = AgentModalForm
     template_name = "agents/form.html"
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        offered = form.fields["collections"]
+        offered.choices = [choice for choice in offered.choices if not is_closed(choice[0], self.user)]
+        return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(closed_toolsets=closed_to(self.user), **kwargs)

@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "agents.budgets",
     "agents.replays",
     "agents.record",
+    "agents.knowledge",
     "agents.workspaces",
     "chats",
     "chats.bridges",

@@ -20,6 +20,7 @@ APPS = [
     "agents.budgets",
     "agents.replays",
     "agents.record",
+    "agents.knowledge",
     "chats",
     "chats.bridges",
     "sessions.graphs",

@@ -1,14 +1,19 @@
 """Who may use a toolset. Its groups bind everyone but admins, whichever agent has it ticked."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from django.db.models import Q
 
 from primer_site.core import access
 from primer_site.core.errors import Forbidden
 from primer_site.core.models import Role, User
+from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR
 from toolsets.models import McpToolset
+
+# Groups close a collection just as they close a toolset, so it stands among their ids, after this.
+COLLECTION = "collection:"
+closed_besides: Registry[Callable[[User], list[str]]] = Registry()
 
 
 def _users(user: User) -> Q:
@@ -30,21 +35,29 @@ def admits(groups: Collection[str], role: str, callers_groups: Collection[str]) 
 
 
 def closed_to(user: User) -> list[str]:
-    """The ids of the toolsets that the user may not use."""
+    """The ids of the toolsets and collections that the user may not use."""
     if user.has_role(Role.ADMIN):
         return []
     # Kept on the user, who is read anew for each request and transaction. One page asks once for each of its cards.
     known, groups = vars(user).setdefault("_closed_toolsets", {}), tuple(user.group_ids)
     if groups not in known:
         known[groups] = list(McpToolset.objects.exclude(_users(user)).values_list("id", flat=True))
+        known[groups] += [each for find in closed_besides for each in find(user)]
     return known[groups]
 
 
+def is_closed(collection_id: str, user: User) -> bool:
+    return COLLECTION + collection_id in closed_to(user)
+
+
 def toolsets_of(tool_ids: Iterable[str]) -> set[str]:
-    return {tool_id.partition(SEPARATOR)[0] for tool_id in tool_ids}
+    return {each if each.startswith(COLLECTION) else each.partition(SEPARATOR)[0] for each in tool_ids}
 
 
 def require_use_of(tool_ids: Iterable[str], actor: User | None, what: str) -> None:
     """For an edit of an agent or a graph that has, or is to get, these tools."""
     if actor and (closed := toolsets_of(tool_ids).intersection(closed_to(actor))):
+        if (collection := min(closed)).startswith(COLLECTION):
+            name = collection.removeprefix(COLLECTION)
+            raise Forbidden(f"You are in none of the groups of the collection {name}, so you cannot {what} it.")
         raise Forbidden(f"You are in none of the groups of the toolset {min(closed)}, so you cannot {what} its tools.")

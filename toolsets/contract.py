@@ -73,6 +73,8 @@ class Result:
     text: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
+    # For a tool whose results differ in who can have written them. None leaves it to the tool's mark.
+    is_trusted: bool | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

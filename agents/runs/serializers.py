@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from agents.runs import limits
 from agents.runs.models import InboxItem, Message, Run, RunStatus, Step, ToolCall
+from agents.runs.sources import open_citations
 from primer_site.core.api.base import StrictSerializer
 from primer_site.core.db import fast_rows
 
@@ -35,7 +36,17 @@ class AttachedSerializer(serializers.Serializer):
     size = serializers.IntegerField(help_text="In bytes, as stored.")
 
 
+class CitationSerializer(serializers.Serializer):
+    number = serializers.IntegerField()
+    collection = serializers.CharField()
+    document = serializers.CharField()
+    page = serializers.IntegerField()
+    quote = serializers.CharField()
+    url = serializers.CharField(help_text="The console's page that shows it in its document.")
+
+
 class MessageSerializer(serializers.ModelSerializer):
+    citations = serializers.SerializerMethodField()
     author = TextOrNull(help_text="The user who wrote it.")
     agent = TextOrNull()
     model = TextOrNull(help_text="On an answer: what wrote it, as provider/model.")
@@ -52,7 +63,13 @@ class MessageSerializer(serializers.ModelSerializer):
         fields = read_only_fields = (
             *("seq", "role", "content", "author", "agent", "tool_calls", "tool_call_id", "is_error"),
             *("attachments", "reasoning", "broken_text", "run", "client_id", "created_at", "model", "is_fallback"),
+            "citations",
         )
+
+    @extend_schema_field(CitationSerializer(many=True))
+    def get_citations(self, message: Message) -> list[dict[str, Any]]:
+        request = self.context.get("request")
+        return open_citations(message.citations, request.user if request else None)
 
     @extend_schema_field(AskedCallSerializer(many=True))
     def get_tool_calls(self, message: Message) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from yarl import URL
 
 from agents.runs.models import InboxItem, ItemStatus, Run, RunStatus
 from agents.runs.serializers import item_json
+from agents.runs.sources import sources_of
 from chats.bridges import limits
 from chats.bridges.deliveries import queue
 from chats.bridges.email import digests
@@ -66,7 +67,7 @@ def tell_of_session(run: Run, path: str, facts: dict[str, Any]) -> None:
         return
     error = {"code": run.error_code, "detail": run.error_detail} if failed else None
     data = facts | {"id": run.home_id, "run": run.id, "outcome": str(run.status), "output": run.output, "error": error}
-    text = run.error_detail if failed else run.output_text
+    text = run.error_detail if failed else run.output_text + sources_of(run)
     notice = Notice(event, run.home_id, f"A session of {run.name} {run.status}", text, path, data)
     people = list(User.objects.filter(pk=run.user_id, is_active=True).exclude(email=""))
     _tell(bridges, notice, people, lambda user: access.may(user, access.VIEW, run.home))

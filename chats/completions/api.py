@@ -13,11 +13,13 @@ from rest_framework.views import APIView
 from agents.access import known_to
 from agents.models import Agent
 from agents.runs.client_requests import ended_or_left_parked, start_once, start_request
+from agents.runs.sources import sources_of
 from chats.completions import shapes, streaming
 from chats.completions.reading import CompletionSerializer, sending_of
 from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
+from primer_site.core.runtime.event_loop import db
 from primer_site.core.web.deferred_response import DeferredResponse
 
 
@@ -95,7 +97,9 @@ class Completions(OpenAIView):
             later = await ended_or_left_parked(run)
             headers = {"X-Primer-Run-Status": str(later.status_shown)} if later else {}
             if later and shapes.is_answer(later):
-                return JsonResponse(shapes.completion(later, origin), headers=headers)
+                return JsonResponse(
+                    shapes.completion(later, origin, await db(sources_of, later, origin)), headers=headers
+                )
             status, body = shapes.failure(later, origin)
             return JsonResponse(body, status=status, headers=headers)
 

@@ -19,8 +19,8 @@ def model(agent: Agent) -> Shape:
     return {"id": agent.id, "object": "model", "created": created, "owned_by": "primer"}
 
 
-def completion(run: Run, origin: str) -> Shape:
-    message = {"role": "assistant", "content": text_for_client(run, origin), "refusal": None}
+def completion(run: Run, origin: str, sources: str) -> Shape:
+    message = {"role": "assistant", "content": text_for_client(run, origin) + sources, "refusal": None}
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": finish_reason(run)}
     return _envelope(run, "chat.completion") | {"choices": [choice], "usage": _usage(run)}
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from agents.runs.client_requests import ended_or_left_parked, text_for_client
 from agents.runs.live.feed import Feed, Frame
 from agents.runs.models import Message, MessageRole, Run
+from agents.runs.sources import sources_of
 from chats.completions import shapes
 from primer_site.core.runtime.event_loop import db
 
@@ -98,6 +99,7 @@ async def _ending(run: Run | None, text: Text, origin: str, with_usage: bool, is
         rest = text_for_client(run, origin)
     elif run.is_live:
         rest += text.paragraph(text_for_client(run, origin))
+    rest += await db(sources_of, run, origin)
     chunks = [shapes.chunk(run, {"content": rest})] if rest else []
     chunks.append(shapes.chunk(run, {}, shapes.finish_reason(run)))
     if with_usage:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.views import generic
 
+from agents.knowledge.models import Collection
 from agents.models import Agent
 from primer_site.core import access, views
 from primer_site.core.models import ApiToken, Role, User
@@ -32,6 +33,7 @@ class UserPage(views.RoleRequired, generic.DetailView):
         return super().get_context_data(
             agents=agents,
             graphs=graphs,
+            collections=access.restrict(Collection, account),
             toolsets=sorted(toolsets.difference(closed_to(account))),
             policies=[each for each in Policy.objects.all() if not each.named_groups.isdisjoint(account.group_ids)],
             triggers=Trigger.objects.filter(run_as=account).only("id"),

@@ -5,7 +5,7 @@ static/runs/markdown.js renders an answer while it streams. A rule that is chang
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -54,6 +54,8 @@ _ELSEWHERE = re.compile(r"(https?|mailto):|[#?]|/(?!workspace/|mnt/data/)", re.I
 # No scheme but these two. The colon of "app.py:12" makes none.
 _FILE = re.compile(r"(sandbox|file):|(?![a-z][a-z0-9+-]*:).", re.IGNORECASE)
 _WWW = re.compile(r"(?<![\w@./-])(www\.[a-z0-9][\w.~:/?#@!$&+,;=%-]*[\w/=])", re.ASCII)
+# As in [3] or [3, 4].
+CITATION = re.compile(r"\[[1-9][0-9]{0,5}(?:, ?[1-9][0-9]{0,5}){0,20}\]")
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
@@ -151,11 +153,39 @@ class _Parser(MarkdownIt):
         return url.lower().startswith("file:") or super().validateLink(url)
 
 
+def _link_citations(state: StateCore) -> None:
+    addresses = dict(state.env.get("citations", ()))
+    for block in state.tokens if addresses else ():
+        tokens, links_open = [], 0
+        for token in block.children or ():
+            links_open += {"link_open": 1, "link_close": -1}.get(token.type, 0)
+            tokens += (
+                _split_at_citations(token.content, addresses) if token.type == "text" and not links_open else [token]
+            )
+        block.children = tokens or block.children
+
+
+def _split_at_citations(text: str, addresses: dict[int, str]) -> Iterator[Token]:
+    at = 0
+    for found in CITATION.finditer(text):
+        yield Token("text", "", 0, content=text[at : found.start()])
+        for number in re.findall(r"\d+", found[0]):
+            mark, address = Token("text", "", 0, content=f"[{number}]"), addresses.get(int(number))
+            yield from (
+                [Token("link_open", "a", 1, {"href": address}), mark, Token("link_close", "a", -1)]
+                if address
+                else [mark]
+            )
+        at = found.end()
+    yield Token("text", "", 0, content=text[at:])
+
+
 def _new_parser() -> MarkdownIt:
     parser = _Parser("js-default", {"breaks": True, "linkify": True, "tasklists": True}).use(maths.read_maths)
     # The stock rule for addresses with no scheme takes half a minute on a long run of "www.", and links setup.py.
     parser.core.ruler.at("linkify", _link_www)
     parser.core.ruler.after("inline", "line_breaks", _break_lines_in_cells)
+    parser.core.ruler.push("citations", _link_citations)
     rules = {"fence": _code, "code_block": _code, "link_open": _link, "image": _image_as_link}
     for name, rule in (rules | {"th_open": _cell, "td_open": _cell, "list_item_open": _list_item}).items():
         parser.add_render_rule(name, rule)
@@ -168,14 +198,17 @@ _one_at_a_time = threading.Lock()
 
 
 @lru_cache(RENDERINGS_KEPT)
-def _rendered(text: str, files_url: str) -> SafeString:
-    return mark_safe(_cleaner.clean(_parser.render(text, {"files_url": files_url})))
+def _rendered(text: str, files_url: str, citations: tuple[tuple[int, str], ...]) -> SafeString:
+    return mark_safe(_cleaner.clean(_parser.render(text, {"files_url": files_url, "citations": citations})))
 
 
-def render_markdown(text: str, files_url: str = "") -> SafeString:
-    """A link to a file leads to `files_url`, with what was written as its parameter `link`."""
+def render_markdown(text: str, files_url: str = "", citations: tuple[tuple[int, str], ...] = ()) -> SafeString:
+    """A link to a file leads to `files_url`, with what was written as its parameter `link`.
+
+    `citations` are the numbers whose marks become links, each with its address.
+    """
     with _one_at_a_time:
-        return _rendered(text, files_url)
+        return _rendered(text, files_url, citations)
 
 
 def links_to_files(text: str, files_url: str) -> list[tuple[str, str]]:

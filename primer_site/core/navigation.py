@@ -45,6 +45,7 @@ ENTRIES = [
     Entry("", "Workspaces", "workspaces:list"),
     Entry("", "Runs", "runs:list", "play"),
     Entry("Build", "Agents", "agents:list", "agent"),
+    Entry("Build", "Collections", "knowledge:list", "book"),
     Entry("Build", "Graphs", "graphs:list", "graph", Role.OPERATOR),
     Entry("Build", "Triggers", "triggers:list", "clock", Role.OPERATOR),
     Entry("Build", "Harnesses", "harnesses:list", "folder", Role.OPERATOR),

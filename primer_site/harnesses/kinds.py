@@ -9,6 +9,8 @@ from django.db.models import QuerySet
 
 from agents import denials
 from agents import models as agents
+from agents.knowledge import models as knowledge
+from agents.knowledge.api import CollectionSerializer
 from agents.replays import models as replays
 from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
@@ -126,12 +128,18 @@ KINDS = [
     Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
     Kind("marks", ToolMarkSerializer, MARK_FIELDS, "toolsets:mark"),
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
+    Kind("collections", CollectionSerializer, knowledge.SETTINGS, "knowledge:detail"),
     Kind(
         "agents",
         AgentSerializer,
         agents.SETTINGS,
         "agents:config",
-        needs=lambda agent: [*_behind_tools(agent.tools), *agent.checks.all(), *_named_in_prompt(agent)],
+        needs=lambda agent: [
+            *_behind_tools(agent.tools),
+            *knowledge.Collection.objects.filter(id__in=agent.collections),
+            *agent.checks.all(),
+            *_named_in_prompt(agent),
+        ],
         adjust=denials.leave_out_denied,
     ),
     Kind(

@@ -10,6 +10,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from agents.runs.client_requests import ended_or_left_parked, text_for_client
 from agents.runs.models import RunStatus
+from agents.runs.sources import sources_of
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
 from sessions.mcp import offers
@@ -33,7 +34,8 @@ async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.
     run = await ended_or_left_parked(started)
     if run is None:
         return _result("The run has been deleted.", is_error=True)
-    text = text_for_client(run, f"{request.url.scheme}://{request.url.netloc}")
+    origin = f"{request.url.scheme}://{request.url.netloc}"
+    text = text_for_client(run, origin) + await db(sources_of, run, origin)
     return _result(text, is_error=run.status in (RunStatus.FAILED, RunStatus.CANCELLED), _meta={"primer/run": run.id})
 
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.budgets.models import DailyUsage, PastUsage
+from agents.knowledge.models import Citation, Document
 from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
 from chats.bridges.models import Delivery, HeldMail, SlackEvent, SlackLink, SlackThread
@@ -18,6 +19,7 @@ from sessions.graphs.models import NodeRun
 from tests.support import graphs
 from tests.support.harnesses import MANIFEST, MODEL, Folder
 from tests.support.hooks import deliver
+from tests.support.knowledge import Shelf
 from tests.support.lab import decide, ok, open_items, settled, start_session
 from tests.support.listeners import Answer
 from tests.support.mcp import OddServer, listed
@@ -45,6 +47,7 @@ class FullInstall:
         self.add_definitions()
         self.add_harness()
         self.add_chats()
+        self.add_collection()
         self.add_sessions()
         self.add_replay()
         self.add_admins_work()
@@ -93,6 +96,16 @@ class FullInstall:
         files = {"harness.yaml": MANIFEST + note, "agents/clerk.yaml": MODEL + "description: ${{ params.note }}\n"}
         self.pack = Folder(self.folder / TAG).write(files)
         self.admin.create("harnesses/", source=self.pack.source, parameters={"note": MARKUP, "model": "fake"})
+
+    def add_collection(self):
+        source = self.folder / "handbook"
+        source.mkdir()
+        shelf = Shelf(self.admin, description=MARKUP, source=str(source))
+        shelf.put({"notes.md": f"# {TAG}\n\nParking {MARKUP}", f"{TAG}.pdf": "Broken"})
+        self.lab.agent("librarian", tools=["knowledge__search"], collections=["handbook"])
+        self.lab.model.will(Reply(calls=[("knowledge__search", {"query": "parking"})]), "Free [1].")
+        self.lab.chat(self.member, "librarian").say("Parking?")
+        self.ids |= {"citation": Citation.objects.get().pk, "document": Document.objects.get(path="notes.md").pk}
 
     def add_chats(self):
         member, will = self.member, self.lab.model.will

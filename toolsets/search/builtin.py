@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,8 +17,15 @@ from toolsets.search.embedders import EmbeddingError
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 MAX_TOKENS = 256
 
+
+def _give_way() -> None:
+    # Only on Linux does a thread have a priority of its own.
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 # One thread, so that indexing leaves the other cores to the runs.
-_thread = ThreadPoolExecutor(1, thread_name_prefix="embedding")
+_thread = ThreadPoolExecutor(1, thread_name_prefix="embedding", initializer=_give_way)
 
 
 class Network:
@@ -68,4 +76,5 @@ class BuiltinEmbedder:
             self.__dict__.pop("network", None)
             advice = f"It needs {WEIGHTS} and {TOKENIZER}. Check PRIMER_SEARCH_MODEL and the worker's network."
             raise EmbeddingError(f"Could not load {self.name}. {advice} ({error})") from None
-        return await asyncio.wrap_future(_thread.submit(lambda: [network.vector_of(text) for text in texts]))
+        # One at a time, so that a query does not wait for a whole document.
+        return [await asyncio.wrap_future(_thread.submit(network.vector_of, text)) for text in texts]

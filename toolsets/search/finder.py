@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import lru_cache
 
 import numpy as np
 from django.conf import settings
@@ -20,11 +21,15 @@ READ_AGAIN_SECONDS = 60
 KEYWORD_ONLY = "These matches are by keyword only, because"
 
 
+# Collections use the same one, so that the model is in memory once.
+_builtin = lru_cache(1)(BuiltinEmbedder)
+
+
 def chosen_embedder() -> Embedder | None:
     chosen = SearchSettings.current()
     if chosen.provider:
         return offered(chosen.model).get(chosen.provider)
-    return BuiltinEmbedder(settings.PRIMER_SEARCH_MODEL) if settings.PRIMER_SEARCH_MODEL else None
+    return _builtin(settings.PRIMER_SEARCH_MODEL) if settings.PRIMER_SEARCH_MODEL else None
 
 
 class Finder:

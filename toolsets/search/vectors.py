@@ -22,6 +22,17 @@ QUERY_SECONDS = 4
 TRY_AGAIN_SECONDS = 30
 
 
+async def unit_vectors(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> np.ndarray:
+    answer = await embedder.embed(texts)
+    with suppress(ValueError, TypeError):
+        vectors = np.array(answer, np.float32)
+        if vectors.ndim == 2 and vectors.shape == (len(texts), width or vectors.shape[1]):
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            if np.isfinite(lengths).all() and lengths.all():
+                return vectors / lengths
+    raise EmbeddingError(f"{embedder.name} did not give each text a vector of numbers, all of one size.")
+
+
 class Meanings:
     """One embedder's vectors for one list of texts. It starts on them at once, from what `earlier` had."""
 
@@ -49,7 +60,7 @@ class Meanings:
             return None
         try:
             async with asyncio.timeout(QUERY_SECONDS):
-                (vector,) = await self.embed([query], self.matrix.shape[1])
+                (vector,) = await unit_vectors(self.embedder, [query], self.matrix.shape[1])
         except TimeoutError:
             self.problem = f"{self.embedder.name} gave no answer within {QUERY_SECONDS} s."
         except EmbeddingError as error:
@@ -57,17 +68,6 @@ class Meanings:
         else:
             return similarities(self.matrix, vector)
         return None
-
-    async def embed(self, texts: Sequence[str], width: int | None = None) -> np.ndarray:
-        """Each vector has length 1."""
-        answer = await self.embedder.embed(texts)
-        with suppress(ValueError, TypeError):
-            vectors = np.array(answer, np.float32)
-            if vectors.ndim == 2 and vectors.shape == (len(texts), width or vectors.shape[1]):
-                lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-                if np.isfinite(lengths).all() and lengths.all():
-                    return vectors / lengths
-        raise EmbeddingError(f"{self.embedder.name} did not give each text a vector of numbers, all of one size.")
 
     async def prepare(self, earlier: asyncio.Task[None] | None) -> None:
         try:
@@ -83,13 +83,19 @@ class Meanings:
 
     async def fill(self) -> None:
         # This loads the model, and shows whether another of a different size has taken its name.
-        width = (await self.embed(["search"])).shape[1]
+        width = (await unit_vectors(self.embedder, ["search"])).shape[1]
         name, known = self.embedder.name, self.known
         texts = await asyncio.to_thread(lambda: {_digest(name, text): text for text in self.texts})
         for digests in _batches([digest for digest in texts if len(known.get(digest, ())) != width], ROWS_AT_ONCE):
             known |= await db(_read, digests, width)
         for digests in _batches([digest for digest in texts if len(known.get(digest, ())) != width], TEXTS_AT_ONCE):
-            fresh = dict(zip(digests, await self.embed([texts[digest] for digest in digests], width), strict=True))
+            fresh = dict(
+                zip(
+                    digests,
+                    await unit_vectors(self.embedder, [texts[digest] for digest in digests], width),
+                    strict=True,
+                )
+            )
             await db(_store, name, fresh)
             known |= fresh
         await db(_drop_all_but, texts)

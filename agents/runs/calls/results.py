@@ -46,6 +46,8 @@ def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:
     match outcome:
         case Result(text, is_error, images):
             settle(call, CallStatus.FAILED if is_error else CallStatus.SUCCEEDED, text)
+            if outcome.is_trusted is not None and call.trust != Trust.UNTRUSTED:
+                call.trust = Trust.TRUSTED if outcome.is_trusted else Trust.UNTRUSTED
             call.images = [asdict(image) for image in images] or None
         case Unknown(reason):
             settle_as_unknown(tree, call, reason)

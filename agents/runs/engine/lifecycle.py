@@ -60,7 +60,7 @@ def start_turn(
     version = agent.version_at(pinned_at) if pinned_at else None
     version_id = version.pk if version else agent.current_id
     chain = [*(parent.chain if parent else ()), agent.id]
-    narrow_readers(tree, transcript, agent.min_role, (version or agent).tools)
+    narrow_readers(tree, transcript, agent.min_role, (version or agent).reach)
     return start_run(tree, kind, transcript, parent, version_id=version_id, agent_name=agent.id, chain=chain, **fields)
 
 

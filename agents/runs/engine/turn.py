@@ -149,6 +149,7 @@ def store_reply(tree: Tree, run: Run, reply: Reply) -> None:
         saw_seq=ask.saw_seq,
         model=ask.endpoint.name,
         is_fallback=ask.is_fallback,
+        citations=[each for find in hooks.find_citations for each in find(tree, answer.text)] or None,
         tool_calls=[{"id": call.id, "tool": call.tool, "arguments": call.arguments} for call in answer.calls] or None,
         reasoning=asdict(answer.reasoning) if answer.reasoning else None,
     )

@@ -129,6 +129,8 @@ class Message(models.Model):
     # On an answer: what wrote it, as provider/model, and whether that stood in for the agent's own model.
     model = models.CharField(max_length=600, blank=True)
     is_fallback = models.BooleanField(default=False)
+    # On an answer: each {number, collection, document, page, quote, url} that it cites.
+    citations = JSONText(null=True, blank=True)
     # On a result: its call has images for a model that can see.
     has_images = models.BooleanField(default=False)
     # The last user message that an answer saw, or that a summary covers.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
@@ -16,3 +17,5 @@ hold_model_call: Registry[Callable[[Tree, Run, Endpoint], bool]] = Registry()
 on_reply: Registry[Callable[[Tree, Run, Reply, Step], None]] = Registry()
 # Just before the run fails or waits for want of an answer. Given when the asking began.
 on_model_error: Registry[Callable[[Run, Ask, ModelError, datetime], None]] = Registry()
+# The retrieved passages that an answer's text cites.
+find_citations: Registry[Callable[[Tree, str], list[dict[str, Any]]]] = Registry()

@@ -18,6 +18,7 @@ from agents.runs.pages import timeline
 from agents.runs.pages.arguments import fields_of, gist_of, in_words, with_marks
 from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
+from agents.runs.sources import open_citations
 from agents.runs.state.transcript_kinds import transcript_kinds
 from primer_site.core import access
 from primer_site.core.groups.models import members_of
@@ -159,3 +160,6 @@ def tool_in_words(tool_id: str) -> str:
 def marked(value: str) -> SafeString:
     shown = Truncator(value).chars(200)
     return with_marks(shown, [shown])
+
+
+register.filter(open_citations)

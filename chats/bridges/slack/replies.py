@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any
 
 from agents.runs.models import InboxItem, Message, MessageRole, Run, RunStatus
+from agents.runs.sources import sources_of
 from agents.runs.state.moves import TURN
 from chats.bridges import limits
 from chats.bridges.deliveries import queue
@@ -40,7 +41,7 @@ def _outcome(run: Run) -> str:
         return f"I could not answer. {run.error_detail}"
     messages = Message.objects.filter(transcript=run.home_id, seq__gt=run.start_seq).order_by("seq")
     notices = messages.filter(role=MessageRole.NOTICE).values_list("content", flat=True)
-    return "\n\n".join(filter(None, [text.from_markdown(run.output or ""), *notices]))
+    return "\n\n".join(filter(None, [text.from_markdown(run.output or "") + text.escape(sources_of(run)), *notices]))
 
 
 def show_item(item: InboxItem) -> None:

@@ -81,11 +81,11 @@ def markdown(text: str) -> SafeString:
 
 
 @register.inclusion_tag("console/prose.html")
-def prose(text: str, files_url: str = "", source_id: str = "") -> dict[str, Any]:
+def prose(text: str, files_url: str = "", source_id: str = "", citations: Any = None) -> dict[str, Any]:
     """Markdown of any length. With `source_id`, a hidden element of that id holds it as it was written."""
     start = start_of(text)
     return {
-        "html": render_markdown(start, files_url),
+        "html": render_markdown(start, files_url, tuple((each["number"], each["url"]) for each in citations or ())),
         "text": text,
         "is_cut": bool(text[len(start) :].strip()),
         "files_url": files_url,

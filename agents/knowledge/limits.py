@@ -1,0 +1,7 @@
+"""docs/limits.md states the same figures."""
+
+MAX_PATH_LENGTH = 500
+MAX_DOCUMENTS = 100_000
+MAX_QUERY_LENGTH = 1_000
+MAX_HITS = 100
+MAX_SYNC_MINUTES = 525_600

@@ -1,0 +1,1 @@
+"""Finding passages: splitting pages into them, the index in memory, and ranking."""

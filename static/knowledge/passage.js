@@ -1,0 +1,1 @@
+document.querySelector("#passage")?.scrollIntoView({ block: "center" });
