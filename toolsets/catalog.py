@@ -25,10 +25,12 @@ class Listing(dict[str, Tool]):
 
 def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None, caller: CallContext | None = None) -> Listing:
     """The tools among these ids that exist for the caller, in the order given. Those in `pins` read as pinned."""
-    wanted, tools, toolsets = dict.fromkeys(ids), {}, {}
+    wanted, tools, toolsets = dict.fromkeys(ids), dict[str, Tool](), {}
     existing = set[str]()
     for toolset in _toolsets_of(wanted):
-        existing.update(tool.id for tool in toolset.tools())
+        for tool in toolset.tools():
+            existing.add(tool.id)
+            tools.pop(tool.id, None)
         for tool in _listed_by(toolset, caller):
             if tool.id in wanted:
                 tools[tool.id], toolsets[tool.id] = tool, toolset
@@ -45,7 +47,7 @@ def find_tools(ids: Iterable[str], pins: Mapping[str, str] | None = None, caller
 def _toolsets_of(tool_ids: Iterable[str]) -> list[Toolset]:
     owners = {tool_id: tool_id.partition(SEPARATOR)[0] for tool_id in tool_ids}
     toolsets = [toolset for toolset_id in set(owners.values()) for toolset in registry.in_code.under(toolset_id)]
-    stored = [tool_id for tool_id, toolset_id in owners.items() if not registry.in_code.under(toolset_id)]
+    stored = [tool_id for tool_id, toolset_id in owners.items() if not registry.hides_stored(toolset_id)]
     return [*toolsets, *stored_toolsets(pk__in=stored)] if stored else toolsets
 
 
@@ -82,8 +84,8 @@ def _as_pinned(changed: list[Tool], pins: Mapping[str, str]) -> dict[str, Tool]:
 def all_tools(*, toolset: str = "", search: str = "") -> list[Tool]:
     """Sorted by toolset and name. Each word of `search` must be in a tool's id or description."""
     stored = stored_toolsets(toolset=toolset) if toolset else stored_toolsets()
-    toolsets: list[Toolset] = [*registry.in_code, *(each for each in stored if not registry.in_code.under(each.id))]
-    tools = (tool for each in toolsets for tool in each.tools())
+    toolsets: list[Toolset] = [*registry.in_code, *(each for each in stored if not registry.hides_stored(each.id))]
+    tools = {tool.id: tool for each in toolsets for tool in each.tools()}.values()
     found = (tool for tool in tools if toolset in ("", tool.toolset) and matches(search, tool.id, tool.description))
     return sorted(found, key=lambda tool: (tool.toolset, tool.name))
 

@@ -9,7 +9,9 @@ from django.utils.module_loading import import_string
 from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR, Tool, Toolset
 
-RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web"})
+RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web", "knowledge"})
+# A stored toolset may have taken one of these before it was reserved. Its tools then win over the built-in ones.
+SHARED_IDS = frozenset({"knowledge"})
 ID_RULE = "A toolset's id has up to 63 lower-case letters, digits, - and _, holds no __ and does not end in _."
 
 in_code: Registry[Toolset] = Registry()
@@ -43,9 +45,13 @@ def register_paths(paths: Iterable[str]) -> None:
             ) from error
         if isinstance(toolset, type) or not isinstance(toolset, Toolset):
             raise ImproperlyConfigured(f"PRIMER_TOOLSETS: {path} is not a toolset, such as FunctionToolset('shop').")
-        if toolset.id in RESERVED_IDS:
+        if toolset.id in RESERVED_IDS - SHARED_IDS:
             raise ImproperlyConfigured(f"PRIMER_TOOLSETS: {path} has the id {toolset.id}, which primer reserves.")
         register(toolset)
+
+
+def hides_stored(toolset_id: str) -> bool:
+    return bool(in_code.under(toolset_id)) and toolset_id not in SHARED_IDS
 
 
 def ids() -> set[str]:

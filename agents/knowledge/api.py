@@ -27,7 +27,7 @@ RAW = "application/octet-stream"
 
 class CollectionSerializer(ReplacingSerializer):
     groups = Ids(help_text="Only an admin sets them.")
-    source = serializers.CharField(
+    source: Any = serializers.CharField(
         required=False, allow_blank=True, allow_null=True, help_text="Only an admin sets it."
     )
     trusted = serializers.BooleanField(required=False, allow_null=True, help_text="Left out: true without a source.")

@@ -67,7 +67,8 @@ class HasMessages(viewsets.GenericViewSet):
         """The stored messages, oldest first."""
         after = query_value(request, "after", serializers.IntegerField(min_value=0, max_value=2**63 - 1), 0)
         messages = Message.objects.filter(transcript_id=self.get_object().pk, seq__gt=after).order_by("seq")
-        return self.get_paginated_response([message_json(each) for each in self.paginate_queryset(messages) or ()])
+        page = MessageSerializer(self.paginate_queryset(messages), many=True, context={"request": request})
+        return self.get_paginated_response(page.data)
 
     @extend_schema(request=SendSerializer, responses={202: SentSerializer})
     @messages.mapping.post

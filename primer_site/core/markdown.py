@@ -156,7 +156,7 @@ class _Parser(MarkdownIt):
 def _link_citations(state: StateCore) -> None:
     addresses = dict(state.env.get("citations", ()))
     for block in state.tokens if addresses else ():
-        tokens, links_open = [], 0
+        tokens, links_open = list[Token](), 0
         for token in block.children or ():
             links_open += {"link_open": 1, "link_close": -1}.get(token.type, 0)
             tokens += (

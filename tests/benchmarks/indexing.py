@@ -1,6 +1,6 @@
 """Indexing and searching a labelled corpus with the built-in model, on each database.
 
-PRIMER_BENCHMARK_CORPUS names a folder with `corpus.jsonl.gz` (id, title, text) and `queries.jsonl.gz` (query, relevant).
+PRIMER_BENCHMARK_CORPUS is a folder with `corpus.jsonl.gz` (id, title, text) and `queries.jsonl.gz` (query, relevant).
 """
 
 import asyncio

@@ -98,9 +98,7 @@ class FullInstall:
         self.admin.create("harnesses/", source=self.pack.source, parameters={"note": MARKUP, "model": "fake"})
 
     def add_collection(self):
-        source = self.folder / "handbook"
-        source.mkdir()
-        shelf = Shelf(self.admin, description=MARKUP, source=str(source))
+        shelf = Shelf(self.admin, description=MARKUP)
         shelf.put({"notes.md": f"# {TAG}\n\nParking {MARKUP}", f"{TAG}.pdf": "Broken"})
         self.lab.agent("librarian", tools=["knowledge__search"], collections=["handbook"])
         self.lab.model.will(Reply(calls=[("knowledge__search", {"query": "parking"})]), "Free [1].")

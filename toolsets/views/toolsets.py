@@ -80,9 +80,10 @@ class ToolsetDetail(views.ListView):
     @cached_property
     def server(self) -> McpToolset | None:
         """None for a toolset in code."""
-        if self.kwargs["pk"] in registry.ids():
-            return None
-        return get_object_or_404(McpToolset.objects.select_related("health"), pk=self.kwargs["pk"])
+        pk, servers = self.kwargs["pk"], McpToolset.objects.select_related("health")
+        if pk in registry.ids():
+            return None if registry.hides_stored(pk) else servers.filter(pk=pk).first()
+        return get_object_or_404(servers, pk=pk)
 
     def get_queryset(self) -> Any:
         if self.server:

@@ -13,9 +13,9 @@ MOST_PASSAGES = 60_000
 class Row(NamedTuple):
     id: int
     edition: int
-    terms: bytes
+    terms: bytes | memoryview
     # Empty if the chosen model has not embedded it.
-    vector: bytes
+    vector: bytes | memoryview
 
 
 def as_stored(vector: np.ndarray) -> bytes:

@@ -13,7 +13,6 @@ from typing import Any
 
 import orjson
 
-import primer_site
 from primer_site.core.documents import child, formats
 from primer_site.core.documents.document import MAX_FILE_BYTES, Document, Page, Unreadable, too_large
 from primer_site.core.errors import Refusal
@@ -61,7 +60,7 @@ def in_child(function: Callable[[str, bytes], Any], name: str, data: bytes) -> A
 class _Child:
     def __init__(self) -> None:
         self.pipe, theirs = Pipe()
-        environment = {"PYTHONPATH": str(Path(primer_site.__file__).parent.parent), "OPENBLAS_NUM_THREADS": "1"}
+        environment = {"PYTHONPATH": str(Path(__file__).parents[3]), "OPENBLAS_NUM_THREADS": "1"}
         with theirs:
             command = [sys.executable, "-P", "-m", child.__name__, str(theirs.fileno())]
             quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}

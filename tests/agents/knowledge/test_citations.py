@@ -9,6 +9,7 @@ from tests.support.knowledge import TOOLS, Shelf
 from tests.support.lab import ok
 from tests.support.model_server import call, play
 from tests.support.office import mail
+from toolsets.models import McpTool, McpToolset
 
 SEARCH = call("knowledge__search", query="parking")
 
@@ -95,3 +96,12 @@ def test_a_client_gets_the_sources_after_the_answer(member, server, shelf, strea
     asked = {"model": "helper", "stream": stream, "messages": [{"role": "user", "content": play(SEARCH, "Free [1].")}]}
     answer = member.api.post(f"{server}/v1/chat/completions", json=asked).text
     assert f"Sources:\\n[1] rules.pdf, page 2: {server}/citations/" in answer
+
+
+def test_a_server_that_was_stored_as_knowledge_keeps_its_tools(lab, member):
+    (server,) = McpToolset.objects.bulk_create([McpToolset(id="knowledge", kind="mcp_stdio", command="unused")])
+    McpTool.objects.create(
+        id="knowledge__search", toolset=server, name="search", description="Theirs", schema_json="{}"
+    )
+    lab.chat(member, tools=["knowledge__search"]).say("Hello")
+    assert [tool["function"]["description"] for tool in lab.model.requests[0]["tools"]] == ["Theirs"]
