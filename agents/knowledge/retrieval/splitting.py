@@ -52,10 +52,16 @@ def _spans(text: str, is_table: bool) -> Iterator[tuple[int, int, str]]:
         chunks = splitter.chunk_indices(body)
         if heading and not chunks and not (following and len(following[1]) > level):
             yield top, begin, _joined(above)
-        later = _joined([*trail.values(), *([chunks[0][1].partition("\n")[0]] if is_table and chunks else [])])
+        later = _joined([*trail.values(), *([_header_in(chunks[0][1])] if is_table and chunks else [])])
         for place, (offset, chunk) in enumerate(chunks):
             start, end = begin + offset, begin + offset + len(chunk)
             yield (start, end, later) if place else (top if heading else start, end, _joined(above))
+
+
+def _header_in(table: str) -> str:
+    """The first of the fullest rows near its top, since a title may stand above it."""
+    between = re.escape(max("|;\t,", key=table.count))
+    return max(table.splitlines()[:10], key=lambda row: sum(bool(cell.strip()) for cell in re.split(between, row)))
 
 
 def _joined(headings: list[str]) -> str:

@@ -17,6 +17,7 @@ ZIP, OLD_OFFICE, PDF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-"
 READERS = {"pdf": "pdfs", "word": "word", "slides": "slides", "sheets": "sheets"}
 KIND_BY_FOLDER = {"word": "word", "ppt": "slides", "xl": "sheets"}
 HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
+CONTROLS = re.compile("[\0-\x06\x0e-\x19]")
 KINDS_READ = "PDF, Word (.docx), PowerPoint (.pptx), Excel, OpenDocument sheets, HTML and text"
 UNSUPPORTED = Unreadable(f"is of a kind that primer cannot read. It reads {KINDS_READ}.", "unsupported_type")
 DAMAGED = Unreadable("is damaged or cut off. Save it again.", "damaged")
@@ -79,7 +80,8 @@ def _kind_in_zip(archive: ZipFile) -> str:
 
 def _from_text(name: str, data: bytes) -> tuple[str, str]:
     text, _ = decode(data)
-    if "\0" in text or text.startswith("{\\rtf"):
+    # One export in many has a stray NUL, and any other kind of file has such bytes all over.
+    if len(CONTROLS.findall(text, 0, 100_000)) > min(len(text), 100_000) // 80 or text.startswith("{\\rtf"):
         raise UNSUPPORTED
     if name.endswith((".pdf", ".docx", ".pptx")) and text.strip():
         raise DAMAGED

@@ -3,6 +3,8 @@
 import pytest
 from bs4 import BeautifulSoup
 
+from agents.runs.models import Run
+from chats.bridges.slack import replies
 from tests.agents.runs.calls.test_guard import asks_about
 from tests.support import documents as made
 from tests.support.knowledge import TOOLS, Shelf
@@ -105,3 +107,9 @@ def test_a_server_that_was_stored_as_knowledge_keeps_its_tools(lab, member):
     )
     lab.chat(member, tools=["knowledge__search"]).say("Hello")
     assert [tool["function"]["description"] for tool in lab.model.requests[0]["tools"]] == ["Theirs"]
+
+
+def test_a_slack_answer_lists_its_sources(lab, member, shelf, settings):
+    settings.PRIMER_PUBLIC_URL = "https://primer.example"
+    run = Run.objects.get(id=lab.chat(member).say(play(SEARCH, "Free [1]."))["id"])
+    assert "Free [1].\n\nSources:\n[1] rules.pdf, page 2: https://primer.example/citations/" in replies._outcome(run)

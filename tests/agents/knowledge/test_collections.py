@@ -36,7 +36,7 @@ def test_a_search_finds_codes_and_other_languages(shelf):
 
 
 def test_a_hit_names_its_page_and_a_bad_file_stops_no_other(shelf):
-    rows = [["Item", "Price"], *([f"part{number}", number] for number in range(400))]
+    rows = [["Price list"], ["Item", "Price"], *([f"part{number}", number] for number in range(400))]
     files = {
         "a.pdf": made.pdf("Nothing", "Parking is free"),
         "scan.pdf": made.pdf(""),

@@ -110,3 +110,7 @@ def test_a_file_that_takes_all_memory_or_time_ends_only_its_own_process(monkeypa
         patch.setattr(reader, "SECONDS", 0)
         read_document("a.docx", made.word("One"))
     assert read_document("a.txt", b"Fine").text == "Fine"
+
+
+def test_a_stray_nul_does_not_make_a_text_unreadable():
+    assert read_document("a.csv", f"{CSV * 3}\0".encode()).text.startswith(CSV * 3)
