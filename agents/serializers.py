@@ -111,6 +111,7 @@ class AgentSerializer(ReplacingSerializer):
         shape = super().to_representation(agent)
         if (request := self.context.get("request")) and not may_read_prompts(request.user):
             del shape["system_prompt"], shape["compaction_prompt"]
+        if request:
             shape["collections"] = [each for each in shape["collections"] if not is_closed(each, request.user)]
         return shape
 

@@ -2,7 +2,7 @@ from typing import Self
 from uuid import uuid4
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator
 from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -33,11 +33,9 @@ class Collection(Definition):
     ref = models.CharField("branch or tag", max_length=200, blank=True, validators=[git.validate_ref])
     sync_minutes = models.PositiveIntegerField(
         "minutes between syncs",
-        null=True,
-        blank=True,
         default=60,
-        validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_SYNC_MINUTES)],
-        help_text="Left blank, it is synced only by hand.",
+        validators=[MaxValueValidator(limits.MAX_SYNC_MINUTES)],
+        help_text="With 0, it is synced only by hand.",
     )
     trusted = models.BooleanField(
         null=True, blank=True, help_text="Only the team can write its documents, so an agent may act on what they say."
@@ -63,6 +61,9 @@ class Collection(Definition):
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
         stored = (None if self._state.adding else self.lock(self.pk)) or type(self)()
+        if stored.source and not self.source and self.trusted is None:
+            # What came from the source stays.
+            self.trusted = False
         if actor and not actor.has_role(Role.ADMIN):
             self._require_no_admin(stored)
         for name in ("revision", "next_sync_at", "sync_job_id", "synced_at", "sync_problem"):

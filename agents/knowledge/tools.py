@@ -1,5 +1,7 @@
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Annotated
 
 from django.db.models import QuerySet
@@ -10,15 +12,20 @@ from agents.knowledge import hits, limits
 from agents.knowledge.citations import number_and_store
 from agents.knowledge.models import Citation, Collection, Edition
 from agents.models import AgentVersion
+from agents.providers.adapters.common.assembling import CODE
+from agents.runs.calls.results import SHARE_OF_WINDOW, window_of
 from agents.runs.models import Run
 from primer_site.core import access
-from primer_site.core.markdown import CITATION
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
+from primer_site.core.text import estimate_tokens
 from toolsets.contract import CallContext, Result, Tool, ToolError
 from toolsets.functions import FunctionToolset
 
 READ_AT_ONCE = 12_000
+TOKENS_OF_NOTES = 100
+# A document's own [3] would pass for one of our numbers. In code, and after a name, it is an index.
+OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )\[(?P<number>[1-9][0-9]{{0,2}})\]", re.DOTALL)
 HOW_TO_CITE = "Cite what you use by its number in square brackets, right after the statement."
 
 CollectionId = Annotated[str, Field(max_length=63, description="A collection's id.")]
@@ -37,10 +44,13 @@ toolset = KnowledgeToolset("knowledge", acts=False, targets=(), stays_inside=Tru
 
 
 def _open_to(run: Run, only: str | None = None) -> QuerySet[Collection]:
-    """Its agent's, or all for a graph's tool node. Whoever fired or steered the run must be let in too."""
+    """Its agent's. Whoever fired or steered the run must be let in too."""
     rows = Collection.objects.filter(id=only) if only else Collection.objects.all()
     if run.version_id:
         rows = rows.filter(id__in=AgentVersion.objects.values_list("collections", flat=True).get(id=run.version_id))
+    else:
+        # Any operator can edit a graph's tool node, and read what it found for a trigger.
+        rows = rows.filter(groups=[])
     for user in User.objects.filter(id__in=[run.user_id, *run.home.requesters]):
         rows = access.restrict(rows, user, access.USE)
     return rows
@@ -53,20 +63,21 @@ def _require_open(context: CallContext, only: str | None) -> tuple[Run, list[str
     return run, ids
 
 
+def _room(run: Run) -> int:
+    """The tokens that reach the model uncut. It must not be able to cite what it was not sent."""
+    return max(int(window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1)) - TOKENS_OF_NOTES, 100)
+
+
+def _shown(citation: Citation, heading: str) -> str:
+    place = f"[{citation.number}] {citation.path}, page {citation.page}, in {citation.collection_id}"
+    text = OWN_REFERENCE.sub(lambda found: f"({found['number']})" if found["number"] else found[0], citation.quote)
+    return "\n".join(filter(None, [place, heading, text]))
+
+
 def _as_result(run: Run, context: CallContext, found: list[tuple[Citation, str]], ending: str = "") -> Result:
     """Each citation comes with the headings that it stands under."""
     number_and_store(run, context.call_id, [citation for citation, _ in found])
-    parts = [
-        f"[{each.number}] "
-        # A document's own references would pass for ours.
-        + CITATION.sub(
-            lambda mark: f"({mark[0][1:-1]})",
-            f"{each.path}, page {each.page}, in {each.collection_id}"
-            + "\n" * bool(heading)
-            + f"{heading}\n{each.quote}",
-        )
-        for each, heading in found
-    ]
+    parts = [_shown(*each) for each in found]
     sources = Collection.objects.filter(id__in={each.collection_id for each, _ in found})
     text = "\n\n".join(filter(None, [*parts, ending, HOW_TO_CITE]))
     return Result(text, is_trusted=all(each.is_trusted for each in sources))
@@ -87,6 +98,8 @@ async def search(
 def _found(run: Run, context: CallContext, best: list[tuple[int, float]]) -> Result:
     passages = [hit.passage for hit in hits.hits_among(_open_to(run), best)]
     found = [(_citation(each.edition, each.page, each.start, each.text), each.heading) for each in passages]
+    sizes, room = accumulate(estimate_tokens(_shown(*each)) + 2 for each in found), _room(run)
+    found = found[: max(sum(size <= room for size in sizes), 1)]
     return _as_result(run, context, found) if found else Result("No passage matches. Try other words.")
 
 
@@ -111,6 +124,10 @@ def read(
     part, pages = Substr("text", offset + 1, READ_AT_ONCE), edition.document.pages
     if (found := edition.pages.filter(number=page).values_list(part, Length("text")).first()) is None:
         raise ToolError(f"{document} has no page {page}. Its last is {pages}.")
-    (text, length), end = found, offset + READ_AT_ONCE
+    text, length = found
+    room = _room(run) - estimate_tokens(document)
+    while len(text) > 100 and estimate_tokens(text) > room:
+        text = text[: len(text) * 9 // 10]
+    end = offset + len(text)
     ending = f"This is page {page} of {pages}." + f" For the rest of it, read with offset={end}." * (end < length)
     return _as_result(run, context, [(_citation(edition, page, offset, text), "")], ending)

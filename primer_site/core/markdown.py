@@ -168,8 +168,10 @@ def _link_citations(state: StateCore) -> None:
 def _split_at_citations(text: str, addresses: dict[int, str]) -> Iterator[Token]:
     at = 0
     for found in CITATION.finditer(text):
+        if addresses.keys().isdisjoint(map(int, numbers := re.findall(r"\d+", found[0]))):
+            continue
         yield Token("text", "", 0, content=text[at : found.start()])
-        for number in re.findall(r"\d+", found[0]):
+        for number in numbers:
             mark, address = Token("text", "", 0, content=f"[{number}]"), addresses.get(int(number))
             yield from (
                 [Token("link_open", "a", 1, {"href": address}), mark, Token("link_close", "a", -1)]

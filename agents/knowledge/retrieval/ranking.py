@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.knowledge.retrieval.segments import Segment
-from agents.knowledge.retrieval.terms import START, number_of, terms_in
+from agents.knowledge.retrieval.terms import PART, number_of, terms_in
 from toolsets.search.keywords import K1, B
 from toolsets.search.ranking import LEAST_SIMILARITY
 
 # From each segment, these many go on to be scored exactly.
 BEST_BY_KEYWORD, BEST_BY_SIGNS = 100, 400
 # On SciFact's training claims, other values near these move nDCG@10 by less than 0.005.
-START_WEIGHT = 0.3
+PART_WEIGHT = 0.2
 MEANING_WEIGHT = 0.5
 # For a passage that holds all of the query. It puts an exact code above passages that only mean much the same.
 WHOLE_MATCH_BONUS = 0.5
@@ -58,7 +58,7 @@ def _keyword_scores(searched: Sequence[Searched], query: str) -> list[tuple[np.n
     for term in terms_in(query):
         found = [segment.holding(number_of(term)) for segment, _ in searched]
         holders = sum(int(each.is_live[places].sum()) for each, (places, _) in zip(searched, found, strict=True))
-        weight = math.log(1 + (count - holders + 0.5) / (holders + 0.5)) * (START_WEIGHT if term[0] == START else 1)
+        weight = math.log(1 + (count - holders + 0.5) / (holders + 0.5)) * (PART_WEIGHT if term[0] == PART else 1)
         # A word that no passage has tells none apart.
         whole += weight if holders else weight / 4
         for (segment, _), (places, counts), score, share in zip(searched, found, scores, held, strict=True):

@@ -81,7 +81,7 @@ def deliver(tree: Tree, run: Run) -> None:
     """Append the settled calls' results, in the order asked."""
     calls = tree.undelivered_calls(run)
     long_results = sum(len(call.result) > NEVER_CUT_LENGTH for call in calls)
-    tokens_each = _window(run) * SHARE_OF_WINDOW / long_results if long_results else 0
+    tokens_each = window_of(run) * SHARE_OF_WINDOW / long_results if long_results else 0
     for call in calls:
         content = _cut_to_fit(call.result, tokens_each)
         if call.asked_arguments is not None:
@@ -98,7 +98,7 @@ def deliver(tree: Tree, run: Run) -> None:
         tree.save()
 
 
-def _window(run: Run) -> int:
+def window_of(run: Run) -> int:
     provider = run.version and fast_rows.get(Provider, run.version.provider)
     return (provider.context_window(run.version.model) if provider and run.version else None) or 8192
 

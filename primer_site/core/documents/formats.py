@@ -40,6 +40,8 @@ def read(name: str, data: bytes) -> Document:
     except (Unreadable, MemoryError):
         raise
     except Exception as error:
+        if "content type is" in str(error):
+            raise Unreadable("is a template or has macros. Save it as .docx or .pptx.", "unsupported_type") from None
         if "Cell limit" in str(error):
             raise too_large("has cells that lie too far apart") from None
         is_deep = isinstance(error, RecursionError) or "Excessive depth" in str(error)

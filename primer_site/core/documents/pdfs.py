@@ -1,3 +1,5 @@
+import re
+import string
 from collections.abc import Iterator
 
 import pypdfium2
@@ -6,7 +8,7 @@ from pypdfium2.raw import FPDF_ERR_PASSWORD
 from primer_site.core.documents.document import MAX_PAGES, Page, Unreadable, too_large
 
 # How PDFium marks the hyphen of a word that was broken at the end of a line.
-BROKEN_WORD = str.maketrans("", "", "\x02\ufffe")
+BREAK = re.compile("[\x02\ufffe]")
 HAS_PASSWORD = Unreadable("has a password. Save a copy without one.", "password")
 
 
@@ -25,5 +27,13 @@ def pages_of(data: bytes) -> Iterator[Page]:
             if target := bookmark.get_dest():
                 titles.setdefault(target.get_index(), bookmark.get_title())
         for index, page in enumerate(pdf):
-            yield Page(page.get_textpage().get_text_range().translate(BROKEN_WORD), titles.get(index, ""))
+            yield Page(re.sub(r"\S+", _joined, page.get_textpage().get_text_range()), titles.get(index, ""))
             page.close()
+
+
+def _joined(word: re.Match[str]) -> str:
+    """In a code, a name or an address, the hyphen is the word's own."""
+    if not BREAK.search(word[0]):
+        return word[0]
+    letters = BREAK.sub("", word[0]).strip(string.punctuation)
+    return BREAK.sub("" if letters.isalpha() and letters[1:].islower() else "-", word[0])

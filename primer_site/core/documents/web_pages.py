@@ -11,7 +11,8 @@ from primer_site.core.documents.document import too_large
 
 MAX_LINK_LENGTH = 300
 
-UNREAD = {"head", "script", "style", "template", "svg", "iframe", "nav", "footer", "select", "button", "dialog"}
+UNREAD = {"head", "script", "style", "template", "svg", "iframe", "nav", "footer", "select", "dialog"}
+CELLS = ("td", "th")
 PARAGRAPHS = {"p", "blockquote", "ul", "ol", "dl", "table", "section", "article", "figure", "hr", "pre"}
 LINES = {"div", "br", "li", "tr", "dt", "dd", "header", "aside", "summary", "caption", "figcaption", "form"}
 HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
@@ -20,7 +21,7 @@ MARKERS = HEADINGS | {"li": "- "}
 
 
 def text_of_html(html: str, address: str = "") -> str:
-    """Relative links are kept only if the page has an address."""
+    """A fetched page has an address. A file has none, and is read with its buttons and its folded, hidden parts."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     document = etree.fromstring(html.encode(errors="replace"), parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
@@ -41,23 +42,29 @@ class _Layout:
         self.breaks = 0
         self.marker = ""
         self.spaced = False
+        self.cells_open = 0
 
     def pieces(self, top: Any) -> Iterator[str]:
         walk = etree.iterwalk(top, events=("start", "end"))
         for event, element in walk:
-            self.breaks = max(self.breaks, BREAKS.get(element.tag, 0))
+            self.cells_open += (element.tag in CELLS) * (1 if event == "start" else -1)
+            # A row stays one line.
+            if self.cells_open == 1 and element.tag in ("p", "div", "br"):
+                self.spaced = True
+            else:
+                self.breaks = max(self.breaks, BREAKS.get(element.tag, 0))
             if event == "end":
                 if element.tag in MARKERS:
                     self.marker = ""
                 yield from self.words(self.link(element) + (element.tail or ""))
-            elif _is_unread(element):
+            elif self.is_unread(element):
                 walk.skip_subtree()
             elif element.tag == "pre":
                 walk.skip_subtree()
                 yield self.placed("\n".join(["```", "".join(element.itertext()).strip("\r\n"), "```"]))
             else:
                 self.marker = MARKERS.get(element.tag, self.marker)
-                is_next_cell = element.tag in ("td", "th") and element.getprevious() is not None
+                is_next_cell = element.tag in CELLS and element.getprevious() is not None
                 yield from self.words(" | " * is_next_cell + (element.text or ""))
 
     def words(self, text: str) -> Iterator[str]:
@@ -72,7 +79,7 @@ class _Layout:
         return lead + text
 
     def link(self, element: Any) -> str:
-        target = element.get("href", "").strip() if element.tag == "a" and not _is_unread(element) else ""
+        target = element.get("href", "").strip() if element.tag == "a" and not self.is_unread(element) else ""
         if target and not target.startswith("#"):
             with suppress(ValueError):
                 url = self.url.join(URL(target))
@@ -80,6 +87,6 @@ class _Layout:
                     return f" ({url})"
         return ""
 
-
-def _is_unread(element: Any) -> bool:
-    return element.tag in UNREAD or element.get("hidden") is not None
+    def is_unread(self, element: Any) -> bool:
+        is_folded = element.tag == "button" or element.get("hidden") is not None
+        return element.tag in UNREAD or (is_folded and bool(self.url))

@@ -3,12 +3,13 @@
 import pytest
 from bs4 import BeautifulSoup
 
+from agents.knowledge.tools import HOW_TO_CITE
 from agents.runs.models import Run
 from chats.bridges.slack import replies
 from tests.agents.runs.calls.test_guard import asks_about
 from tests.support import documents as made
 from tests.support.knowledge import TOOLS, Shelf
-from tests.support.lab import ok
+from tests.support.lab import ok, settled
 from tests.support.model_server import call, play
 from tests.support.office import mail
 from toolsets.models import McpTool, McpToolset
@@ -113,3 +114,31 @@ def test_a_slack_answer_lists_its_sources(lab, member, shelf, settings):
     settings.PRIMER_PUBLIC_URL = "https://primer.example"
     run = Run.objects.get(id=lab.chat(member).say(play(SEARCH, "Free [1]."))["id"])
     assert "Free [1].\n\nSources:\n[1] rules.pdf, page 2: https://primer.example/citations/" in replies._outcome(run)
+
+
+def test_a_result_fits_a_small_window_whole_and_keeps_code_as_it_is(lab, member, shelf):
+    lab.add_provider("small", 4_000)
+    shelf.put({"a[1].md": "Parking: `b[2]` and ports = [80]. " * 300})
+    chat = lab.chat(member, "brief", provider="small", tools=TOOLS, collections=["handbook"])
+    chat.say(play(SEARCH, call("knowledge__read", collection="handbook", document="a[1].md"), "Done"))
+    found, page = chat.contents("tool")
+    assert found.endswith(HOW_TO_CITE) and page.endswith(HOW_TO_CITE) and "read with offset=" in page
+    assert "a[1].md, page 1, in handbook\nParking: `b[2]` and ports = [80]." in page
+
+
+def test_a_graphs_tool_node_reaches_no_collection_that_has_groups(admin, shelf):
+    admin.create(
+        "graphs/",
+        id="flow",
+        start="find",
+        output="find",
+        nodes=[{"id": "find", "kind": "tool", "tool": TOOLS[0], "arguments": {"query": "parking"}}],
+    )
+
+    def output():
+        return str(settled(admin, admin.create("sessions/", graph="flow", input="")["run"])["output"])
+
+    assert "is free" in output()
+    admin.create("groups/", id="hr")
+    ok(admin.api.patch(shelf.path, json={"groups": ["hr"]}))
+    assert "is free" not in output()

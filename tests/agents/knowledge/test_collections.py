@@ -17,6 +17,8 @@ TEXTS = {
     "errors/4012.md": "# Printers\n\nA jam in the second tray shows as ERR-4012, after which the lid must be opened.",
     "errors/4013.md": "# ERR-4013\n\nThis error, ERR-4013, is what port 4012 gives.",
     "de.txt": "Die Urlaubsanträge für größere Reisen gehen an die Personalabteilung.",
+    "printer.txt": "打印机显示错误PRN-77时请重启",
+    "desk.txt": "Ask IT about Restguthaben. 연차휴가를",
     "zh.txt": "员工每年享有十五天带薪年假。",
     "zh2.txt": "新年期间办公室关闭，假如需要请联系前台。",
 }
@@ -31,6 +33,7 @@ def test_a_search_finds_codes_and_other_languages(shelf):
     shelf.put(TEXTS)
     asked = {"what is err-4012?": "errors/4012.md", "ERR4012": "errors/4012.md", "年假": "zh.txt"}
     asked |= {"Urlaub": "de.txt", "GRÖSSERE": "de.txt", "Urlaubsantra\u0308ge": "de.txt"}
+    asked |= {"PRN77": "printer.txt"} | dict.fromkeys(["IT", "Guthaben", "연차휴가"], "desk.txt")
     assert {query: shelf.found(query)[0] for query in asked} == asked
     assert shelf.found('" OR * NEAR( % unheard') == []
 
@@ -121,6 +124,7 @@ def test_a_sync_brings_only_what_has_changed(admin, tmp_path, kind):
 
     tmp_path.rename(f"{tmp_path}-moved")
     assert shelf.sync() == after and ok(admin.api.get(shelf.path))["sync_problem"]
+    assert ok(admin.api.patch(shelf.path, json={"source": ""}))["trusted"] is False
 
 
 def test_only_admins_name_a_source_or_groups_or_raise_trust(admin, operator):

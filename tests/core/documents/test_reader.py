@@ -114,3 +114,13 @@ def test_a_file_that_takes_all_memory_or_time_ends_only_its_own_process(monkeypa
 
 def test_a_stray_nul_does_not_make_a_text_unreadable():
     assert read_document("a.csv", f"{CSV * 3}\0".encode()).text.startswith(CSV * 3)
+
+
+def test_html_keeps_folded_answers_and_rows_of_paragraphs():
+    page = b"<h2><button>Why?</button></h2><div hidden>So.</div><table><tr><td><p>a</p><td><p>b</p><tr><td>c</table>"
+    assert read_document("a.html", page).text == "## Why?\n\nSo.\n\na | b\nc"
+
+
+def test_a_pdf_keeps_a_hyphen_at_the_end_of_a_line_only_where_it_is_meant():
+    file = made.pdf("See the hand-\nbook on ERR-\n4012, or mail jane-\ndoe@acme.com")
+    assert read_document("a.pdf", file).text == "See the handbook on ERR-4012, or mail jane-doe@acme.com"
