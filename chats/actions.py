@@ -8,12 +8,15 @@ from django.utils.text import Truncator
 
 from agents.models import Agent
 from agents.runs import sending
-from agents.runs.models import Transcript
+from agents.runs.engine.lifecycle import delete_conversation
+from agents.runs.models import MessageRole, Transcript
 from agents.runs.state.tree import Tree, locked
+from agents.workspaces.models import Workspace
 from chats import attachments
+from chats.fitting import Fitted
 from chats.models import CHAT, Chat
 from primer_site.core import access
-from primer_site.core.db import fast_rows
+from primer_site.core.db import fast_rows, locks
 from primer_site.core.errors import refusing_lost_references
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
@@ -41,12 +44,30 @@ def send_message(
         is_first = tree.home.asked_seq == 0
         if file_ids and (earlier := sending.sent_before(tree, client_id)):
             return earlier
-        files = attachments.take(tree.home, file_ids, content) if file_ids else []
-        sent = sending.send_message(chat_id, sender, content, client_id, files, output_schema)
+        fitted = attachments.take(tree.home, file_ids) if file_ids else Fitted([], [])
+        sent = sending.send_message(chat_id, sender, content, client_id, fitted.files, output_schema)
+        for notice in fitted.notices:
+            tree.append(tree.home, MessageRole.NOTICE, notice)
         if is_first and (chat := fast_rows.get(Chat, chat_id)) and not chat.title:
-            words = content.lstrip()[:500].split() or [file.name for file in files]
+            words = content.lstrip()[:500].split() or [file.name for file in fitted.files]
             _set_title(tree, chat, Truncator(" ".join(words)).chars(AUTOMATIC_TITLE_LENGTH))
     return sent
+
+
+@transaction.atomic
+def delete_chat(chat: Chat, actor: User) -> None:
+    """Its workspace goes with it. Raises Conflict while a session works there."""
+    locks.take_definitions()
+    with locked(chat.pk) as tree:
+        workspace = Workspace.objects.filter(pk=tree.home.workspace_id).first()
+    delete_conversation(chat.pk, actor)
+    if workspace:
+        workspace.remove(actor)
+
+
+def chats_in(workspace: Workspace) -> list[str]:
+    own = Transcript.objects.filter(owner=workspace.owner_id, kind=CHAT, workspace_id=workspace.id)
+    return [f"the chat {chat}" for chat in own]
 
 
 def rename(chat: Chat, title: str) -> None:

@@ -19,4 +19,5 @@ class AttachmentAdmin(ConversationAdmin):
     list_filter = ["media_type", "is_sent"]
     list_select_related = ["chat"]
     search_fields = ["=id", "name", "=chat__transcript__id"]
+    exclude = ["text", "outline"]
     view_on_site = False

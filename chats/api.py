@@ -14,10 +14,11 @@ from rest_framework.response import Response
 from agents.access import known_to
 from agents.models import Agent
 from agents.runs.api import HasMessages, validated
-from agents.runs.engine.lifecycle import compact_now, delete_conversation
+from agents.runs.engine.lifecycle import compact_now
 from agents.runs.sending import Sent
 from agents.runs.serializers import MessageText, RunSerializer, SendSerializer, SentSerializer, TextOrNull, run_json
-from chats import actions, attachments, uploads
+from agents.workspaces.writing import MAX_FILE_BYTES
+from chats import actions, attachments
 from chats.attachment_api import AttachmentSerializer, AttachmentViewSet, UploadSerializer
 from chats.models import MAX_TITLE_LENGTH, Chat
 from primer_site.core import access
@@ -40,6 +41,7 @@ class ChatSerializer(StrictSerializer):
     )
     title = serializers.CharField(required=False, allow_blank=True, allow_null=True, max_length=MAX_TITLE_LENGTH)
     run = TextOrNull(source="transcript.shown_run_id", help_text="The newest turn, or a compaction while it is going.")
+    workspace = TextOrNull(source="transcript.workspace_id", help_text="Null until a file or a tool needs one.")
     last_seq = serializers.IntegerField(source="transcript.last_seq", read_only=True)
     created_at = serializers.DateTimeField(source="transcript.created_at", read_only=True)
     updated_at = serializers.DateTimeField(source="transcript.updated_at", read_only=True)
@@ -100,13 +102,13 @@ class ChatViewSet(HasMessages, viewsets.ModelViewSet):
     @extend_schema(request=UploadSerializer, responses={201: AttachmentSerializer})
     @action(detail=True, methods=["post"], url_path="attachments", parser_classes=[MultiPartParser])
     def upload(self, request: Request, pk: str) -> Response:
-        """Upload an image or a text file, to name in a message's `attachments`."""
+        """Upload a document, an image or a text file, to name in a message's `attachments`."""
         chat, file = self.get_object(), validated(UploadSerializer, request)["file"]
-        attachment = attachments.upload(chat, file.name, file.read(uploads.MAX_FILE_BYTES + 1))
+        attachment = attachments.upload(chat, file.name, file.read(MAX_FILE_BYTES + 1))
         return Response(AttachmentSerializer(attachment).data, status=201)
 
     def perform_destroy(self, instance: Chat) -> None:
-        delete_conversation(instance.pk, user_of(self.request))
+        actions.delete_chat(instance, user_of(self.request))
 
     @extend_schema(request=None, responses={202: RunSerializer})
     @action(detail=True, methods=["post"])

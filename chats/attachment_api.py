@@ -12,6 +12,7 @@ from chats import attachments
 from chats.models import Attachment
 from primer_site.core import access
 from primer_site.core.api.base import StrictSerializer, user_of
+from primer_site.core.documents.plain_text import decode
 from primer_site.core.models import Role
 
 
@@ -36,18 +37,19 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
     def retrieve(self, request: Request, pk: str) -> HttpResponse:
-        """The stored bytes: a PNG, a JPEG or plain text, and always as a download."""
+        """Always a download: a document as it was uploaded, or a picture as the model gets it."""
         file = self.get_object()
+        try:
+            data = read_attachment(file.id)
+        except FileNotFoundError:
+            raise Http404("The file is no longer stored.") from None
         headers = {
-            "Content-Type": f"{TEXT}; charset=utf-8" if file.media_type == TEXT else file.media_type,
+            "Content-Type": f"{TEXT}; charset={decode(data)[1]}" if file.media_type == TEXT else file.media_type,
             "Content-Disposition": content_disposition_header(as_attachment=True, filename=file.name),
             "Content-Security-Policy": "default-src 'none'; sandbox",
             "Cache-Control": "private, no-store",
         }
-        try:
-            return HttpResponse(read_attachment(file.id), headers=headers)
-        except FileNotFoundError:
-            raise Http404("The file is no longer stored.") from None
+        return HttpResponse(data, headers=headers)
 
     def perform_destroy(self, instance: Attachment) -> None:
         attachments.discard(instance)

@@ -32,13 +32,21 @@ class Chat(models.Model):
 
 
 class Attachment(models.Model):
-    """An uploaded file. Its bytes are in Django's default storage, under `attachments/ID`."""
+    """An uploaded file. Its bytes are in Django's default storage, under `attachments/ID`.
+
+    A picture is stored as a model gets it. The chat's workspace has every file as it was uploaded.
+    """
 
     id = models.CharField(primary_key=True, max_length=40)
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="attachments")
     name = models.CharField(max_length=MAX_FILE_NAME_LENGTH)
-    media_type = models.CharField(max_length=20)
+    media_type = models.CharField(max_length=100)
     size = models.PositiveIntegerField()
+    path = models.TextField(blank=True, help_text="Where its copy was put in the chat's workspace.")
+    # Of a document: as much of its text as a message could hold, the length of all of it, and what it holds.
+    text = models.TextField(blank=True)
+    length = models.PositiveIntegerField(default=0)
+    outline = models.TextField(blank=True)
     is_sent = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -50,3 +58,7 @@ class Attachment(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("api:attachment-detail", args=[self.pk])
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")

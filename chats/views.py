@@ -11,7 +11,7 @@ from django.views import generic
 
 from agents.access import known_to
 from agents.models import Agent
-from agents.runs.engine.lifecycle import compact_now, delete_conversation
+from agents.runs.engine.lifecycle import compact_now
 from agents.runs.pages.actions import Action
 from chats import actions
 from chats.forms import RenameForm
@@ -136,4 +136,4 @@ class ChatDelete(OwnChats, DeleteView):
     success_url = reverse_lazy("chats:list")
 
     def remove(self) -> None:
-        delete_conversation(self.object.pk, self.user)
+        actions.delete_chat(self.object, self.user)

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 import redis
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection
 
 from agents.providers import checkup
@@ -23,6 +25,7 @@ from agents.workspaces.commands import run_command
 from primer_site.core.backups import CUT_SHORT, UNFINISHED, secret_key
 from primer_site.core.db.migrating import migrate
 from primer_site.core.files import disk_space
+from primer_site.core.files.storage import StorageAway
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import submit
 from primer_site.core.runtime.jobs import JobError
@@ -44,6 +47,8 @@ class Finding:
 def examine() -> Iterator[Finding]:
     yield (database := _database())
     yield _storage()
+    if settings.PRIMER_S3_BUCKET:
+        yield _bucket()
     yield _redis()
     yield _sandbox()
     if not database.is_ok:
@@ -110,6 +115,14 @@ def _redis() -> Finding:
     except (redis.RedisError, ValueError) as error:
         return Finding("Redis", f"{error} Start Redis, or correct PRIMER_REDIS_URL.", is_ok=False)
     return Finding("Redis", "It answers.")
+
+
+def _bucket() -> Finding:
+    try:
+        default_storage.delete(default_storage.save("doctor", ContentFile(b"primer")))
+    except StorageAway as error:
+        return Finding("S3", f"{error.__cause__}. Check the store, and the PRIMER_S3_ settings.", is_ok=False)
+    return Finding("S3", f"The bucket {settings.PRIMER_S3_BUCKET} takes files.")
 
 
 def _sandbox() -> Finding:

@@ -82,6 +82,17 @@ if not (_keys := [PRIMER_SECRET_KEY] if PRIMER_SECRET_KEY else kept_secret_keys(
 SECRET_KEY: str = _keys[0]
 SECRET_KEY_FALLBACKS: list[str] = [key for key in (*_keys[1:], text("PRIMER_OLD_SECRET_KEY")) if key]
 
+PRIMER_S3_BUCKET = text("PRIMER_S3_BUCKET")
+PRIMER_S3_PREFIX = text("PRIMER_S3_PREFIX").strip("/")
+PRIMER_S3_URL = address("PRIMER_S3_URL", "https", "http")
+PRIMER_S3_REGION = text("PRIMER_S3_REGION")
+PRIMER_S3_ACCESS_KEY = text("PRIMER_S3_ACCESS_KEY")
+PRIMER_S3_SECRET_KEY = text("PRIMER_S3_SECRET_KEY")
+if (PRIMER_S3_URL or PRIMER_S3_ACCESS_KEY) and not PRIMER_S3_BUCKET:
+    raise ImproperlyConfigured("Set PRIMER_S3_BUCKET too, or none of the PRIMER_S3_ settings.")
+if bool(PRIMER_S3_ACCESS_KEY) != bool(PRIMER_S3_SECRET_KEY):
+    raise ImproperlyConfigured("Set both PRIMER_S3_ACCESS_KEY and PRIMER_S3_SECRET_KEY, or neither.")
+
 PRIMER_OIDC_ISSUER = address("PRIMER_OIDC_ISSUER", "https", "http")
 PRIMER_OIDC_CLIENT_ID = text("PRIMER_OIDC_CLIENT_ID")
 if PRIMER_OIDC_ISSUER and not PRIMER_OIDC_CLIENT_ID:
@@ -98,4 +109,4 @@ if "" in PRIMER_OIDC_ROLES or not set(PRIMER_OIDC_ROLES.values()) <= {"admin", "
     raise ImproperlyConfigured("PRIMER_OIDC_ROLES must look like platform=admin,support=operator,staff=member.")
 
 settings.unify_environment(PRIMER_DATA_DIR)
-logs.hide([SECRET_KEY, *SECRET_KEY_FALLBACKS, PRIMER_METRICS_TOKEN, PRIMER_OIDC_CLIENT_SECRET])
+logs.hide([SECRET_KEY, *SECRET_KEY_FALLBACKS, PRIMER_METRICS_TOKEN, PRIMER_OIDC_CLIENT_SECRET, PRIMER_S3_SECRET_KEY])

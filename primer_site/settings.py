@@ -8,7 +8,13 @@ import django_stubs_ext
 
 from primer_site.core.secrecy import logs
 from primer_site.environment import *  # noqa: F403
-from primer_site.environment import PRIMER_DATA_DIR, PRIMER_LOG_FORMAT, PRIMER_LOG_LEVEL, PRIMER_PUBLIC_URL
+from primer_site.environment import (
+    PRIMER_DATA_DIR,
+    PRIMER_LOG_FORMAT,
+    PRIMER_LOG_LEVEL,
+    PRIMER_PUBLIC_URL,
+    PRIMER_S3_BUCKET,
+)
 from primer_site.services import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()
@@ -123,6 +129,8 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if PRIMER_S3_BUCKET:
+    STORAGES["default"] = {"BACKEND": "primer_site.core.files.s3.BucketStorage"}
 
 # Accounts
 

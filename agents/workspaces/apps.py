@@ -8,9 +8,12 @@ class WorkspacesConfig(AppConfig):
     label = "workspaces"
 
     def ready(self) -> None:
+        from agents.workspaces import installing
         from agents.workspaces.quotas import bytes_in_workspaces_of
         from agents.workspaces.tools import toolset
         from primer_site.core.accounts.quotas import bytes_stored_by
+        from primer_site.core.runtime import jobs
 
         bytes_stored_by.add(bytes_in_workspaces_of)
         registry.register(toolset)
+        jobs.register(installing.JOB)

@@ -19,6 +19,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from agents.workspaces import quotas
+from agents.workspaces.made_files import Stamps, is_of_interest, stamp_of
 from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.sandbox import MAX_FILE_BYTES
@@ -38,15 +39,19 @@ class Contents:
     # Hashes, since there may be very many.
     paths: set[int]
     inodes: set[int]
+    stamps: Stamps
 
     @classmethod
     def of(cls, folder: Path) -> Self:
         size, largest, paths, inodes = 0, 0, set(), set()
+        stamps = {}
         for place, status, cost in quotas.costs_in(folder):
+            if is_of_interest(place.path, status):
+                stamps[place.path] = stamp_of(status)
             size, largest = size + cost, max(largest, status.st_size)
             paths.add(hash(place.path))
             inodes.add(status.st_ino)
-        return cls(size, largest, paths, inodes)
+        return cls(size, largest, paths, inodes, stamps)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from django.template.defaultfilters import pluralize
 
 from agents.diffs import CONTEXT_LINES, Line, text_lines
 from agents.workspaces.files import is_binary
+from agents.workspaces.texts import in_utf8
+from primer_site.core.documents.formats import is_packed
 
 MAX_COMPARED_BYTES = 2**20
 MAX_KEPT_LINES = 400
@@ -24,9 +26,10 @@ class Diff:
 def diff_of(before: bytes, after: bytes) -> Diff:
     if max(len(before), len(after)) > MAX_COMPARED_BYTES:
         return Diff(note="The file is too large to compare.")
-    if is_binary(before) or is_binary(after):
+    texts = in_utf8(before), in_utf8(after)
+    if any(is_binary(text) or is_packed(text) for text in texts):
         return Diff(note="The file is not text.")
-    lines = _changed_lines(_split(before), _split(after))
+    lines = _changed_lines(*map(_split, texts))
     if not lines and before != after:
         return Diff(note="Only line endings or the encoding changed.")
     kinds = [line.kind for line in lines]

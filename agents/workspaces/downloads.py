@@ -12,6 +12,15 @@ from agents.workspaces.files import open_file, size_of
 from agents.workspaces.models import Workspace
 
 BLOCK_BYTES = 2**18
+# An <img> runs no script of an SVG. Opened by its address, it is a download like any other file.
+IMAGE_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+}
 
 
 class _Blocks:
@@ -31,11 +40,11 @@ class _Blocks:
         self.file.close()
 
 
-def download(workspace: Workspace, path: str) -> StreamingHttpResponse:
+def download(workspace: Workspace, path: str, media_type: str = "application/octet-stream") -> StreamingHttpResponse:
     blocks = _Blocks(open_file(workspace.folder(), path))
     name = "".join(character if character.isprintable() else "_" for character in basename(path))
     headers = {
-        "Content-Type": "application/octet-stream",
+        "Content-Type": media_type,
         "Content-Length": str(blocks.size),
         "Content-Disposition": content_disposition_header(as_attachment=True, filename=name),
         "Content-Security-Policy": "default-src 'none'; sandbox",

@@ -1,10 +1,11 @@
 """Cutting files and listings to what a model should get at once, with a note on how to get the rest."""
 
 import codecs
+import os
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from agents.workspaces.files import is_binary, size_of
+from agents.workspaces.files import is_binary
 from agents.workspaces.paths import FileError
 
 MAX_RESULT_SIZE = 16_000
@@ -12,7 +13,7 @@ MAX_SKIPPED_BYTES = 64 * 2**20
 
 
 def excerpt(file: BinaryIO, offset: int, start_line: int) -> str:
-    size = size_of(file)
+    size = file.seek(0, os.SEEK_END)
     if not size:
         return "[The file is empty.]"
     file.seek(min(offset, size))

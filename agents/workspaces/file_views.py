@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import accumulate
-from posixpath import dirname, join
+from posixpath import dirname, join, splitext
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,12 +14,14 @@ from django_htmx.http import trigger_client_event
 
 from agents.workspaces import files, writing
 from agents.workspaces.access import listed_for
-from agents.workspaces.downloads import download
+from agents.workspaces.downloads import IMAGE_TYPES, download
 from agents.workspaces.forms import UploadForm
 from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.previews import preview_of
+from agents.workspaces.tables import tables_in
 from primer_site.core import access, views
+from primer_site.core.documents.reader import NotRead
 from primer_site.core.paging import page_of
 
 FILES_PER_PAGE = 100
@@ -97,6 +99,23 @@ class Download(InWorkspace):
             return download(self.workspace, self.path)
         except FileError as error:
             raise Http404(error.detail) from None
+
+
+class Image(InWorkspace):
+    def get(self, request: HttpRequest, pk: str) -> HttpResponseBase:
+        try:
+            return download(self.workspace, self.path, IMAGE_TYPES[splitext(self.path)[1].lower()])
+        except (FileError, KeyError):
+            raise Http404("There is no such image.") from None
+
+
+class TablePreview(InWorkspace):
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        try:
+            tables, more = tables_in(self.workspace.folder(), self.path)
+        except (FileError, NotRead) as refusal:
+            return render(request, "workspaces/table.html", {"problem": refusal.detail})
+        return render(request, "workspaces/table.html", {"tables": tables, "more": more})
 
 
 class FileDialog(InWorkspace, views.FormView):

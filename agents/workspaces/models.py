@@ -77,6 +77,8 @@ class Workspace(Definition):
     def remove(self, actor: User | None) -> None:
         erase = partial(_erase, self.storage)
         locks.take_definitions()
+        # A chat that uses it is known only by the link that is cut next.
+        self._require_removable(actor)
         # Someone else may take the id, and a failed session that is retried must not find their files under it.
         Transcript.objects.filter(workspace_id=self.id).update(workspace_id="")
         super().remove(actor)
@@ -91,7 +93,7 @@ def _erase(storage: Path) -> None:
 
 
 def create_workspace(owner: User, *, shared_with_operators: bool = False) -> Workspace:
-    """A new, empty workspace, for a session that names none. It writes one row and nothing on disk."""
+    """A new, empty workspace, for a chat, or a session that names none. It writes one row and nothing on disk."""
     return Workspace.objects.create(
         id=new_id(Workspace.id_prefix, digits=16), owner=owner, shared_with_operators=shared_with_operators
     )

@@ -1,12 +1,34 @@
-"""Replacing text in a file. It works on bytes, so the rest of the file stays exactly as it was."""
+"""Replacing text in a file. The rest of the file stays exactly as it was, and so does its encoding."""
 
 from agents.workspaces.paths import FileError
+from agents.workspaces.texts import in_utf8
+from primer_site.core.documents.formats import is_packed
+from primer_site.core.documents.plain_text import decode
 from primer_site.core.errors import TooLarge
 
 
 def replace_text(content: bytes, old: str, new: str, replace_all: bool, max_bytes: int) -> bytes:
     if old == new:
         raise FileError("`old` and `new` are the same, so there is nothing to change.")
+    if is_packed(content):
+        raise FileError("The file is a document or an archive, which cannot be edited as text. A command could.")
+    if (converted := in_utf8(content)) == content:
+        return _replace(content, old, new, replace_all, max_bytes)
+    text, encoding = decode(content)
+    body = text.encode(encoding, "replace")
+    if not content.endswith(body):
+        raise FileError("The file's encoding is not clear, and an edit might damage it. A command could convert it.")
+    byte_order_mark = content.removesuffix(body) if body else content
+    try:
+        return byte_order_mark + _replace(converted, old, new, replace_all, max_bytes).decode().encode(encoding)
+    except UnicodeEncodeError as error:
+        raise FileError(
+            f"The file is in {encoding}, which has no {error.object[error.start]}, so nothing was changed. "
+            "Use other characters, or write the whole file anew, which makes it UTF-8."
+        ) from None
+
+
+def _replace(content: bytes, old: str, new: str, replace_all: bool, max_bytes: int) -> bytes:
     wanted, replacement = old.encode(), new.encode()
     # Models write LF, whatever the file has.
     if b"\r\n" in content and (content.count(b"\r\n") == content.count(b"\n") or wanted not in content):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from signal import SIGXFSZ
 
+from agents.workspaces import packages
 from agents.workspaces.command_quota import Allowance
 from agents.workspaces.commands import Ending
 from agents.workspaces.excerpts import MAX_RESULT_SIZE
@@ -30,6 +31,9 @@ def report(ending: Ending, allowance: Allowance, quota_note: str, room: int) -> 
         status += f" {quota_note}"
     elif not (allowance.room or room):
         status += f" No file can grow until some are deleted, since {allowance.limit} is used up."
+    is_missing = any(f"No module named '{name}'".encode() in ending.output for name in packages.MODULES)
+    if is_missing and not packages.are_installed():
+        status += f" Tell the user: {packages.HOW_TO_INSTALL}"
     output = _cut(ending.output, allowance.folder, room).decode(errors="replace").rstrip("\n")
     failed = bool(ending.stopped_because or ending.exit_code or quota_note)
     return Result(f"{output}\n[{status}]" if output else f"[No output. {status}]", is_error=failed)

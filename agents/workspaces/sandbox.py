@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.workspaces import packages
 from agents.workspaces.paths import MOUNT
 from toolsets.contract import ToolError
 
@@ -29,7 +30,7 @@ SYSTEM_SETTINGS = (
     *("/etc/nsswitch.conf", "/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs"),
 )
 NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/hosts")
-ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8", "TERM": "dumb"}
+ENVIRONMENT = {"PATH": packages.SYSTEM_PATH, "HOME": "/tmp", "LANG": "C.UTF-8", "TERM": "dumb"}
 
 
 def memory_limit() -> int:
@@ -46,11 +47,14 @@ def sandboxed(
     # A limit on address space would stop Node, Go and Java, which reserve far more than they use.
     limits = f"-c 0 -d {memory_limit() // 1024} -f {max_file_bytes // 1024} -n {MAX_OPEN_FILES} -u {MAX_THREADS}"
     backstop = f"timeout --foreground --signal=KILL {timeout_seconds + BACKSTOP_SECONDS:f}"
+    has_packages = packages.are_installed()
+    environment = ENVIRONMENT | packages.ENVIRONMENT if has_packages else ENVIRONMENT
     return [
         *(bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"),
         *(["--share-net"] if network_allowed else []),
         *("--hostname", "workspace", "--chdir", MOUNT),
-        *(word for name, value in ENVIRONMENT.items() for word in ("--setenv", name, value)),
+        *(word for name, value in environment.items() for word in ("--setenv", name, value)),
+        *(["--ro-bind-try", str(packages.folder()), packages.MOUNT] if has_packages else []),
         *(word for mount in _mounts(folder, network_allowed) for word in mount),
         *("bash", "-c", f'ulimit {limits} && exec {backstop} bash -c "$1" 2>&1', "sandbox", command),
     ]

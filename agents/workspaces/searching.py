@@ -13,6 +13,8 @@ import re2
 
 from agents.workspaces.files import children_of, entry_at, is_binary, open_at
 from agents.workspaces.paths import MAX_DEPTH, FileError, NoSuchFile, Place, locate
+from agents.workspaces.texts import as_utf8
+from primer_site.core.documents.reader import NotRead
 
 SEARCH_SECONDS = 10
 MAX_PATTERN_STEPS = 10_000
@@ -56,8 +58,12 @@ def find_by_content(root: Path, pattern: str, path: str) -> Iterator[str]:
                 return
             for place in _descend(top, MAX_DEPTH, deadline):
                 # Folders, links, pipes and files that are gone by now are passed over.
-                with suppress(OSError, FileError):
-                    yield from _matching_lines(place, matcher, deadline)
+                try:
+                    with suppress(OSError, FileError):
+                        yield from _matching_lines(place, matcher, deadline)
+                except NotRead as refusal:
+                    if refusal.code not in ("unsupported_type", "empty"):
+                        yield f"[Not searched: {refusal.detail}]"
     except OutOfTime:
         yield f"[Stopped after {SEARCH_SECONDS} s. Give a narrower path to search less.]"
 
@@ -101,8 +107,8 @@ def _descend(top: Place, depth: int, deadline: float) -> Iterator[Place]:
 
 
 def _matching_lines(place: Place, matcher: Any, deadline: float) -> Iterator[str]:
-    with open_at(place) as file:
-        number = 1
+    with open_at(place) as stored:
+        file, number = as_utf8(place.path, stored), 1
         while (piece := file.readline(MAX_LINE_BYTES)) and not is_binary(piece):
             _check(deadline)
             line = piece.rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)

@@ -1,19 +1,23 @@
 import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Annotated
 
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.template.defaultfilters import pluralize
 from pydantic import Field
 
-from agents.workspaces import files, searching, writing
+from agents.runs.models import Run, Transcript
+from agents.workspaces import files, made_files, searching, writing
 from agents.workspaces.command_quota import Allowance
 from agents.workspaces.commands import run_command
+from agents.workspaces.conversations import own_workspace, owns_workspace
 from agents.workspaces.excerpts import excerpt, listing
 from agents.workspaces.models import Workspace
+from agents.workspaces.paths import FileError
 from agents.workspaces.reports import report
+from agents.workspaces.texts import as_utf8
 from primer_site.core.api.errors import outage_behind
 from primer_site.core.errors import Refusal
 from primer_site.core.runtime.event_loop import db, spawn
@@ -42,7 +46,10 @@ toolset = WorkspaceToolset("workspace", acts=False, targets=(), stays_inside=Tru
 
 def _workspace_of(context: CallContext) -> Workspace:
     if not context.workspace_id:
-        raise ToolError("There is no workspace here. These tools work only in a session whose workspace still exists.")
+        home = Transcript.objects.filter(id__in=Run.objects.filter(id=context.run_id).values("home")).first()
+        if home and owns_workspace(home):
+            return own_workspace(home.id)
+        raise ToolError("There is no workspace here. These tools work only in a session that has one, or a chat.")
     if workspace := Workspace.objects.filter(pk=context.workspace_id).first():
         return workspace
     raise ToolError(f"The workspace {context.workspace_id} has been deleted.")
@@ -88,9 +95,9 @@ def read(
     start_line: Annotated[int, Field(ge=1, description="The first line to read.")] = 1,
     offset: Annotated[int, Field(ge=0, description="Bytes to skip, as the note on a cut result says.")] = 0,
 ) -> str:
-    """Read a text file of the workspace. A long file is cut, with a note on how to read on."""
+    """Read a file of the workspace: text, PDF, Word, Excel or PowerPoint. A cut result says how to read on."""
     with _working_in(context) as workspace, files.open_file(workspace.folder(), path) as file:
-        return excerpt(file, offset, start_line)
+        return excerpt(as_utf8(path, file), offset, start_line)
 
 
 @toolset.tool(in_order=True, acts=True, trusted=True)
@@ -134,7 +141,7 @@ def grep(
     ],
     path: AnyPath = None,
 ) -> str:
-    """Search the text files of the workspace. Each matching line comes as path:line:text."""
+    """Search the text files and documents of the workspace. Each matching line comes as path:line:text."""
     with _working_in(context) as workspace:
         found = searching.find_by_content(workspace.folder(), pattern, path or "")
         return listing(found, when_empty="[No matches.]", for_more="Use a narrower pattern or path to see the rest.")
@@ -151,7 +158,8 @@ async def execute(
     """Run a shell command at the top of the workspace (/workspace), and get its output and exit code.
 
     It runs in a sandbox, usually without network. Only files in the workspace last: variables, /tmp and background
-    processes end with the command.
+    processes end with the command. python3 usually has pandas, matplotlib and openpyxl. In a chat, the user sees the
+    files that you save in the workspace, such as charts and workbooks, under your answer.
     """
     workspace = await db(_workspace_of, context)
     if len(command.encode()) > MAX_COMMAND_BYTES:
@@ -168,4 +176,9 @@ async def execute(
     finally:
         # Also after Stop, which must not be a way past the quota.
         quota_note, room = await asyncio.shield(spawn(allowance.settle()))
+    # The command has run, so its result must reach the model even if this fails.
+    with suppress(FileError, DatabaseError, InterfaceError):
+        before, after = allowance.before.stamps, await asyncio.to_thread(made_files.stamps_in, allowance.folder)
+        if before != after:
+            await db(made_files.record_command, workspace, before, after, allowance.began_at, context)
     return await asyncio.to_thread(report, ending, allowance, quota_note, room)

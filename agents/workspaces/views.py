@@ -4,10 +4,12 @@ from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce, NullIf
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import reverse_lazy
+from django.urls import reverse, reverse_lazy
 
 from agents.runs.models import Run
+from agents.workspaces import installing, packages
 from agents.workspaces.access import listed_for
 from agents.workspaces.forms import WorkspaceForm
 from agents.workspaces.models import Workspace
@@ -30,6 +32,18 @@ class WorkspaceList(Visible, views.ListView):
         here = access.restrict(Run, self.user).filter(home__workspace_id=OuterRef("pk"), parent=None)
         names = here.order_by("-created_at").values(name=Coalesce(NullIf("label", Value("")), "agent_name"))
         return super().get_queryset().annotate(last_used_by=Subquery(names[:1]))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        offers_packages = self.user.has_role(Role.ADMIN) and not packages.are_installed()
+        return super().get_context_data(offers_packages=offers_packages, **kwargs)
+
+
+class InstallPackages(views.RoleRequired):
+    role = Role.ADMIN
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        installing.start(self.user)
+        return views.go_to(request, reverse("console:jobs"))
 
 
 class WorkspaceCreate(Visible, views.CreateView):

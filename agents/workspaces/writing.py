@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from itertools import count
+from posixpath import splitext
 
 from django.db import transaction
 from django.template.defaultfilters import pluralize
@@ -25,6 +27,8 @@ from primer_site.core.text import storable
 from toolsets.contract import CallContext
 
 MAX_FILE_BYTES = 32 * 2**20
+# Most file systems take 255, and a number may be added.
+MAX_NAME_BYTES = 240
 LOCK_SECONDS = 20
 
 Author = User | CallContext
@@ -40,6 +44,21 @@ def write_file(workspace: Workspace, path: str, content: bytes, author: Author) 
         except FileNotFoundError:
             before, action = b"", FileChange.Action.CREATED
         return _replace(workspace, place, content, _change(workspace, place, action, diff_of(before, content), author))
+
+
+def add_file(workspace: Workspace, folder: str, name: str, content: bytes, author: Author, note: str) -> FileChange:
+    """It replaces nothing: a second a.csv becomes a-2.csv."""
+    check_size(name, len(content))
+    stem, suffix = splitext(name.replace("/", "_").encode()[-MAX_NAME_BYTES:].decode(errors="ignore"))
+    with _one_writer(workspace):
+        for number in count(1):
+            path = f"{folder}/{stem if stem.strip('.') else 'file'}{f'-{number}' if number > 1 else ''}{suffix}"
+            with locate(workspace.folder(), path, make_folders=True, follow_last_link=False) as place:
+                if not _cost_at(place):
+                    change = _change(workspace, place, FileChange.Action.CREATED, Diff(note=note), author)
+                    _replace(workspace, place, content, change)
+                    break
+    return change
 
 
 def edit_file(workspace: Workspace, path: str, old: str, new: str, replace_all: bool, author: Author) -> FileChange:

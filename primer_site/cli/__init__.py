@@ -5,11 +5,14 @@ import click
 from primer_site.cli.accounts import createuser, resetpassword, token
 from primer_site.cli.definitions import check, harness
 from primer_site.cli.running import serve, worker
-from primer_site.cli.upkeep import backup, doctor, restore, rotate_key
+from primer_site.cli.upkeep import backup, doctor, install_packages, restore, rotate_key
 
 
 @click.group(
-    commands=[serve, worker, createuser, resetpassword, token, check, harness, doctor, backup, restore, rotate_key]
+    commands=[
+        *(serve, worker, createuser, resetpassword, token, check, harness),
+        *(doctor, install_packages, backup, restore, rotate_key),
+    ]
 )
 @click.version_option(package_name="primer")
 def main() -> None:

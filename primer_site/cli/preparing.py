@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
 from primer_site.core.backups import CUT_SHORT, UNFINISHED, BackupError
+from primer_site.core.errors import Refusal
 from primer_site.core.files import disk_space
 
 
@@ -18,7 +19,7 @@ def plain_errors() -> Iterator[None]:
     """What an operator can put right is shown without a traceback."""
     try:
         yield
-    except (ImproperlyConfigured, BackupError, OSError) as error:
+    except (ImproperlyConfigured, BackupError, Refusal, OSError) as error:
         raise click.ClickException(str(error)) from error
     except OperationalError as error:
         is_full = disk_space.note_database_error(error.__cause__ or error)

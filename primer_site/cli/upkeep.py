@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 
 import click
@@ -33,7 +34,7 @@ def doctor(provider: str | None, model: str) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @plain_errors()
 def backup(file: Path) -> None:
-    """Write rows, workspaces and attachments to FILE, a .tar.gz. primer may be running."""
+    """Write rows, workspaces, attachments and documents to FILE, a .tar.gz. primer may be running."""
     prepare()
     from primer_site.core.backups.saving import back_up
 
@@ -56,6 +57,24 @@ def restore(file: Path, forget_secrets: bool) -> None:
 
     restoring.restore(file, forget_secrets)
     click.echo(f"Restored {file}. Work that was unfinished waits for an operator in the Inbox.")
+
+
+@click.command()
+@plain_errors()
+def install_packages() -> None:
+    """Install pandas, matplotlib and openpyxl for the commands that agents run. primer may be running."""
+    set_up_django()
+    from agents.workspaces.installing import install
+    from primer_site.core.runtime.jobs import JobError
+
+    async def show(progress: str) -> None:
+        click.echo(progress)
+
+    try:
+        asyncio.run(install(show))
+    except JobError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo("Python in the sandbox now has pandas, matplotlib and openpyxl.")
 
 
 @click.command()

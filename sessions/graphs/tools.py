@@ -6,6 +6,7 @@ from agents.runs.engine.lifecycle import side_transcript
 from agents.runs.models import Run
 from agents.runs.state.tree import current_tree
 from agents.runs.tools import count_invocation
+from agents.workspaces.conversations import owns_workspace
 from primer_site.core import access
 from sessions.graphs.models import Graph
 from sessions.graphs.starting import start_graph
@@ -20,11 +21,11 @@ async def invoke_graph(
     graph_id: str, input: Annotated[Any, Field(description="Any JSON value.")], context: CallContext
 ) -> Wait:
     """Run a graph in this session's workspace, and get its output."""
-    if not context.workspace_id:
-        raise ToolError("A graph can be invoked only in a workspace session, and this is not one.")
 
     def begin() -> None:
         tree = current_tree()
+        if not context.workspace_id or owns_workspace(tree.home):
+            raise ToolError("A graph can be invoked only in a workspace session, and this is not one.")
         parent = tree.get(Run, context.run_id)
         graph = access.restrict(Graph, tree.owner, access.USE).filter(id=graph_id).first()
         if graph is None:

@@ -21,6 +21,12 @@ transcript.addEventListener("transcript:frame", ({ detail: { type, title } }) =>
   for (const element of document.querySelectorAll("[data-chat-title]")) element.textContent = title;
 });
 
+transcript.addEventListener("transcript:frame", ({ detail: { type, workspace } }) => {
+  if (type !== "chat" || !workspace) return;
+  const link = document.getElementById("chat-files");
+  Object.assign(link, { href: `${link.dataset.workspaces}${workspace}/`, hidden: false });
+});
+
 dropdown.addEventListener("change", () => {
   if (dropdown.value) {
     htmx.trigger(dropdown, "chosen");

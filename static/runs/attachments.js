@@ -4,6 +4,7 @@ const headers = { "X-CSRFToken": document.body.dataset.csrfToken };
 
 export class Attachments {
   #uploads = new Set();
+  #problems = [];
 
   constructor(form, complain) {
     Object.assign(this, { complain, list: form.querySelector(".attachments"), template: form.querySelector(".file-template") });
@@ -52,7 +53,8 @@ export class Attachments {
   }
 
   #add(files) {
-    this.complain("");
+    if (!this.isUploading) this.#problems = [];
+    this.complain(this.#problems.join("\n"));
     for (const file of files) {
       const upload = this.#upload(file).finally(() => this.#uploads.delete(upload));
       this.#uploads.add(upload);
@@ -76,7 +78,8 @@ export class Attachments {
       console.warn(error);
     }
     chip.remove();
-    this.complain(problem);
+    this.#problems.push(problem);
+    this.complain(this.#problems.join("\n"));
     return false;
   }
 

@@ -8,8 +8,10 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 from chats.models import Attachment
+from tests.support.documents import locked_pdf, pdf
 from tests.support.lab import ok, settled
 from tests.support.model_server import Reply, call, play
 
@@ -61,11 +63,13 @@ def chat(lab, member):
     return lab.chat(member)
 
 
-@pytest.mark.parametrize("data", ["a,é\nb".encode(), "\ufeffa,é\r\nb".encode(), "a,é\rb".encode()])
+@pytest.mark.parametrize(
+    "data", ["a,é\nb".encode(), "\ufeffa,é\r\nb".encode(), "a,é\rb".encode("cp1252"), "a,é\r\nb".encode("utf-16")]
+)
 def test_a_text_file_reaches_the_model_however_it_was_saved(lab, chat, data):
     say(chat, "Sum up", file_id := attach(chat, data))
     assert lab.model.requests[0]["messages"][0]["content"] == '<file name="notes.txt">\na,é\nb\n</file>\n\nSum up'
-    listed = {"id": file_id, "name": "notes.txt", "media_type": "text/plain", "size": 6}
+    listed = {"id": file_id, "name": "notes.txt", "media_type": "text/plain", "size": len(data)}
     assert [(each["content"], each["attachments"]) for each in chat.messages()] == [("Sum up", [listed]), ("ok", [])]
 
 
@@ -76,10 +80,12 @@ def test_an_image_needs_no_words_and_is_scaled_down(lab, chat, image_format, mod
     assert chat.read()["title"] == "scan"
 
 
-def test_a_photo_goes_upright_and_without_its_metadata(lab, chat):
+@pytest.mark.parametrize("image_format", ["JPEG", "HEIF"])
+def test_a_photo_goes_upright_and_without_its_metadata(lab, chat, image_format):
+    register_heif_opener()
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x010F: "A camera"})
-    say(chat, "Look", attach(chat, picture("JPEG", exif=exif)))
+    say(chat, "Look", attach(chat, picture(image_format, exif=exif.tobytes())))
     assert [(image.size, dict(image.getexif())) for image in images_sent(lab)] == [((20, 40), {})]
 
 
@@ -128,14 +134,15 @@ def test_only_the_newest_images_go_to_the_model(lab, chat):
     ("make", "expected"),
     [
         (lambda: b"", (400, "empty")),
-        (lambda: b"%PDF-1.7\n\xe2\xe3\xcf\xd3", (400, "unsupported_type")),
+        (lambda: b"%PDF-1.7\n\xe2\xe3\xcf\xd3", (400, "damaged")),
+        (lambda: pdf(""), (400, "no_text")),
+        (locked_pdf, (400, "password")),
         (lambda: "text".encode("utf-16-le"), (400, "unsupported_type")),
         (lambda: picture(size=(400, 400))[:-400], (400, "damaged")),
         (lambda: picture(size=(8000, 8000), mode="1"), (413, "too_large")),
-        (lambda: b"x" * 250_001, (413, "too_large")),
-        (lambda: picture() + bytes(10 * 2**20), (413, "too_large")),
+        (lambda: picture() + bytes(32 * 2**20), (413, "too_large")),
     ],
-    ids=["empty", "pdf", "utf-16", "cut short", "pixels", "characters", "bytes"],
+    ids=["empty", "pdf", "scan", "password", "binary", "cut short", "pixels", "bytes"],
 )
 def test_an_unusable_file_is_refused_by_name(chat, make, expected):
     refused = upload(chat, make(), "thing")
@@ -144,13 +151,12 @@ def test_an_unusable_file_is_refused_by_name(chat, make, expected):
 
 
 def test_a_message_takes_only_its_chats_files_and_only_so_much(lab, chat, member):
-    half = attach(chat, b"x" * 130_000)
-    assert refusal(post(chat, "x" * 130_000, half)) == (413, "too_large")
-    assert refusal(post(chat, "Read", *[half] * 9)) == (400, "max_length")
-    assert refusal(post(lab.chat(member), "Read", half)) == (400, "does_not_exist")
+    file_id = attach(chat, b"words")
+    assert refusal(post(chat, "Read", *[file_id] * 9)) == (400, "max_length")
+    assert refusal(post(lab.chat(member), "Read", file_id)) == (400, "does_not_exist")
     assert refusal(post(chat, " ")) == (400, "blank")
     with chat.socket() as socket:
-        socket.send("Read", attachments=half)
+        socket.send("Read", attachments=file_id)
         assert "list" in socket.until("error")[-1]["detail"]
     assert chat.messages() == []
 

@@ -139,7 +139,10 @@ def walk(full, make_person):
 
 
 @pytest.mark.timeout(600)
-def test_each_route_lets_in_only_whom_its_rule_names(full, walk):
+def test_each_route_lets_in_only_whom_its_rule_names(full, walk, monkeypatch):
+    # One route starts pip.
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", "")
     routes = stated_routes(full.ids)
     uses = [(route, method) for route in routes if not route.is_socket for method in methods_of(route)]
 

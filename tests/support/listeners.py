@@ -29,7 +29,7 @@ class Request:
 @dataclass
 class Answer:
     status: int = 200
-    body: dict = field(default_factory=dict)
+    body: dict | bytes = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
 
 
@@ -54,7 +54,7 @@ class Listener:
                 for name, value in ({"Content-Type": "application/json"} | answer.headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(json.dumps(answer.body).encode())
+                self.wfile.write(answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode())
 
             do_GET = do_HEAD = do_POST
 

@@ -20,15 +20,22 @@ class Slack(Listener):
         super().__init__()
         self.client, self.messages, self.whispers, self.refused = client, [], [], []
         self.seconds_between_posts, self.throttled, self._posted_at = 0, 0, {}
-        self._serial = itertools.count(1)
+        self._serial, self._files = itertools.count(1), {}
 
     def new_ts(self):
         return f"1700000000.{next(self._serial):06}"
+
+    def share(self, name, data):
+        """The file as an event lists it."""
+        self._files[path := f"/files-pri/{next(self._serial)}"] = data
+        return {"name": name, "url_private_download": self.url + path[1:]}
 
     def answer(self, request):
         method, message = request.path.removeprefix("/api/"), request.json
         if request.headers["Authorization"] != f"Bearer {TOKEN}":
             return Answer(body={"ok": False, "error": "invalid_auth"})
+        if request.path in self._files:
+            return Answer(body=self._files[request.path], headers={"Content-Type": "application/octet-stream"})
         if fault := _fault_in(method, message):
             self.refused.append(fault)
             return Answer(body={"ok": False, "error": fault})

@@ -98,7 +98,7 @@ class Connection:
                     self._listed_at = None
                     raise HeadersRefused(self.server.scrub(_error_answer(error))) from None
                 return Result(self.server.scrub(_error_answer(error)), is_error=True)
-        return results.to_result(answer, self.server)
+        return await asyncio.to_thread(results.to_result, answer, self.server)
 
     async def list_tools(self, seconds: float = math.inf) -> list[ListedTool]:
         try:

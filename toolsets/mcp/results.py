@@ -4,11 +4,12 @@ import codecs
 import json
 import re
 from base64 import b64decode
-from collections.abc import Iterator
 from contextlib import suppress
 from email.message import Message
 from typing import Any
 
+from primer_site.core.documents.formats import is_packed
+from primer_site.core.documents.reader import NotRead, read_document
 from toolsets.contract import Image, Result
 from toolsets.mcp.server import Server
 
@@ -33,6 +34,7 @@ async def shield_result(message: Any, call_next: Any) -> dict[str, Any]:
 
 
 def to_result(shielded: Any, server: Server) -> Result:
+    """It may read a document, so call it in a thread."""
     result = shielded.meta[_RAW]
     if result.get("resultType") == "input_required":
         return Result(server.scrub(_input_wanted(result.get("inputRequests"))), is_error=True)
@@ -42,8 +44,9 @@ def to_result(shielded: Any, server: Server) -> Result:
         structured = {name: value for name, value in result.items() if name not in PROTOCOL_FIELDS} or None
     blocks = content if isinstance(content, list) else [] if content is None else [content]
     # Servers repeat a block's base64 in `structuredContent`, and that again as text.
-    stand_ins = dict(_payloads([blocks, structured]))
-    parts = [_without_payloads(_as_text(block), stand_ins) for block in blocks]
+    stand_ins: dict[str, str] = {}
+    _collect_payloads([blocks, structured], stand_ins)
+    parts = [_without_payloads(_as_text(block, stand_ins), stand_ins) for block in blocks]
     if structured is not None and not (blocks and _unwrapped(structured) in (blocks, *blocks)):
         structured = _without_payloads(structured, stand_ins)
         if not _is_repeated_in(parts, structured):
@@ -62,13 +65,13 @@ def _input_wanted(requests: Any) -> str:
     return f"The tool did not finish. It needs more input during the call, which primer cannot give.{asked}"
 
 
-def _as_text(block: Any) -> str:
+def _as_text(block: Any, stand_ins: dict[str, str]) -> str:
     match block:
         case str(text) | {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
             return text
         case {"resource": {"blob": str(blob)} as resource}:
-            decoded = _decoded(blob, resource.get("mimeType"))
-            return f"[A binary resource, left out: {_uri(resource)}]" if decoded is None else decoded
+            decoded = stand_ins.get(blob) or _decoded(blob, resource)
+            return f"[A binary resource, left out: {_uri(resource)}]" if decoded in (None, LEFT_OUT) else str(decoded)
         case {"type": "resource_link"}:
             return f"[A link to the resource {block.get('name', '')}: {_uri(block)}]"
         case {"type": "image" | "audio" as kind} | {"type": str(kind), "data": str(), "mimeType": _}:
@@ -89,15 +92,19 @@ def _image(block: Any) -> Image | None:
     return None
 
 
-def _decoded(blob: str, media_type: Any) -> str | None:
-    """The text that a blob holds, or None for binary. Unless its type is one of text, it must be plain Unicode."""
-    header = Message()
+def _decoded(blob: str, resource: dict[str, Any]) -> str | None:
+    """The text that a blob holds, or None for binary. Unless it is a document or typed as text, it must be Unicode."""
+    header, media_type = Message(), resource.get("mimeType")
     header["Content-Type"] = media_type if isinstance(media_type, str) and media_type.isprintable() else "unknown/type"
-    if header.get_content_maintype() in ("image", "audio", "video") or header.get_content_subtype() == "pdf":
+    if header.get_content_maintype() in ("image", "audio", "video"):
         return None
     try:
         data = b64decode(f"{blob}==".replace("-", "+").replace("_", "/"))
     except ValueError:
+        return None
+    if is_packed(data):
+        return _document_text(_uri(resource), data)
+    if header.get_content_subtype() == "pdf":
         return None
     encodings = ["utf-16"] if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else []
     encodings += [header.get_content_charset("utf-8"), "utf-8"]
@@ -110,16 +117,24 @@ def _decoded(blob: str, media_type: Any) -> str | None:
     return None
 
 
-def _payloads(value: Any) -> Iterator[tuple[str, str]]:
+def _document_text(uri: str, data: bytes) -> str | None:
+    try:
+        return read_document(uri or "The file", data).text
+    except NotRead as refusal:
+        return None if refusal.code == "unsupported_type" else f"[Left out: {refusal.detail}]"
+
+
+def _collect_payloads(value: Any, stand_ins: dict[str, str]) -> None:
     """The base64 of each block, at any depth, and what stands in for it."""
     match value:
         case {"blob": str(blob)} if blob and value.keys() & {"uri", "mimeType"}:
-            yield blob, _decoded(blob, value.get("mimeType")) or LEFT_OUT
+            if blob not in stand_ins:
+                stand_ins[blob] = _decoded(blob, value) or LEFT_OUT
         case {"type": "image" | "audio" | "video" | "blob", "data": str(data)} if data and "mimeType" in value:
-            yield data, LEFT_OUT
+            stand_ins[data] = LEFT_OUT
         case dict() | list():
             for each in value.values() if isinstance(value, dict) else value:
-                yield from _payloads(each)
+                _collect_payloads(each, stand_ins)
 
 
 def _without_payloads(value: Any, stand_ins: dict[str, str]) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from primer_site.core.documents.document import MAX_FILE_BYTES
+from primer_site.core.documents.formats import is_packed
 from primer_site.core.outbound.http import client_session
 from primer_site.core.runtime.event_loop import db
 from toolsets.contract import ToolError
@@ -93,7 +95,10 @@ async def _get(url: URL) -> Page | URL:
 async def _read(url: URL, response: aiohttp.ClientResponse) -> Page:
     # The bytes are counted after decompression.
     body = bytearray()
-    while len(body) <= MAX_BYTES and (block := await response.content.read(2**16)):
+    most = MAX_BYTES
+    while len(body) <= most and (block := await response.content.read(2**16)):
         body += block
+        # The start of a document is of no use. The reader refuses one that is a byte past its own limit.
+        most = MAX_FILE_BYTES + 1 if is_packed(bytes(body[:1024])) else MAX_BYTES
     content_type = response.headers.get("Content-Type", "")
-    return Page(url, response.status, content_type, bytes(body[:MAX_BYTES]), is_cut=len(body) > MAX_BYTES)
+    return Page(url, response.status, content_type, bytes(body[:most]), is_cut=len(body) > most)

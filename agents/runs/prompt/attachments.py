@@ -28,23 +28,35 @@ class Attached:
     name: str
     media_type: str
     size: int
-    # A text file's content is kept in the row, so that building a prompt reads no file.
+    # A document's text, or its start. It is kept in the row, so that building a prompt reads no file.
     text: str = ""
     # In base64, an image that came inside a client's request and has no file.
     data: str = ""
 
+    # Where it is in the workspace, if the agent has tools that reach it.
+    path: str = ""
+    # Where `text` is only the start: what the whole holds, and what was left out.
+    outline: str = ""
+    cut_note: str = ""
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
     @property
     def for_model(self) -> str:
-        if self.media_type == TEXT:
-            return f'<file name="{self.name}">\n{self.text}\n</file>'
-        return f'<image name="{self.name}"/>'
+        attributes = f'name="{self.name}"' + (f' path="{self.path}"' if self.path else "")
+        if self.is_image:
+            return f"<image {attributes}/>"
+        outline = self.outline and f"<outline>\n{self.outline}\n</outline>"
+        return "\n".join(filter(None, [f"<file {attributes}>", outline, self.text, self.cut_note, "</file>"]))
 
 
 def with_attachments(message: Message) -> PromptMessage:
     files = [Attached(**fields) for fields in message.attachments]
     content = "\n\n".join([*(file.for_model for file in files), message.content]).rstrip("\n")
     images = tuple(
-        Image(file.name, file.media_type, stored_name(file.id), file.data) for file in files if file.media_type != TEXT
+        Image(file.name, file.media_type, stored_name(file.id), file.data) for file in files if file.is_image
     )
     return PromptMessage("user", content, images=images)
 

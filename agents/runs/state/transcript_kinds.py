@@ -11,6 +11,8 @@ class TranscriptKind:
     url_name: str
     # People come back to it, so pruning keeps its messages and its newest run.
     is_lasting: bool = False
+    # It gets a workspace of its own when it first needs one.
+    owns_workspace: bool = False
 
 
 transcript_kinds: Registry[TranscriptKind] = Registry()

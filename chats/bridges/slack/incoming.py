@@ -11,7 +11,7 @@ from agents.runs.inbox.approving import Withdrawn
 from agents.runs.models import InboxItem
 from chats import actions
 from chats.bridges.models import Bridge, SlackEvent, SlackLink, SlackThread
-from chats.bridges.slack import cards, linking
+from chats.bridges.slack import cards, files, linking
 from chats.bridges.slack.payloads import Click, Said
 from chats.bridges.slack.replies import whisper
 from chats.bridges.slack.text import as_typed
@@ -57,18 +57,19 @@ def _converse(bridge: Bridge, said: Said) -> str:
     if code := linking.code_in(content):
         return f"You are linked to {linking.link(bridge, said.team, said.user, code)} in primer. Ask me anything."
     sender = linking.user_behind(bridge, said.team, said.user)
-    if not content:
-        return "I can read only text. Write what you need."
+    if not (content or said.files):
+        return "Write what you need, or attach a file."
     place = {"channel": said.channel, "ts": said.thread_ts or said.ts}
     if not (thread := bridge.threads.select_related("chat__transcript").filter(**place).first()):
         assert bridge.agent
         thread = SlackThread.objects.create(bridge=bridge, chat=actions.start_chat(sender, bridge.agent), **place)
     if thread.chat.transcript.owner_id != sender.pk:
         return "The chat in this thread is someone else's. Mention me in a new message to open your own."
-    actions.send_message(thread.chat_id, sender, content)
-    if warning := linking.lapse_warning(bridge, sender):
-        whisper(bridge, said.channel, said.user, warning, said.thread_ts)
-    return "I can read only text, so the attached files were left out." if said.files else ""
+    if said.files:
+        files.send_later(thread, said, content)
+    else:
+        actions.send_message(thread.chat_id, sender, content)
+    return linking.lapse_warning(bridge, sender)
 
 
 def _settle(bridge: Bridge, click: Click) -> str:

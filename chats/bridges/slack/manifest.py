@@ -14,7 +14,7 @@ def request_url(bridge: Bridge) -> str:
 def manifest(bridge: Bridge) -> dict[str, Any]:
     """Slack makes the app from this."""
     name, url = str(bridge.agent_id)[:MAX_NAME_LENGTH], request_url(bridge)
-    scopes = ["app_mentions:read", "chat:write", "channels:history", "groups:history", "im:history"]
+    scopes = ["app_mentions:read", "chat:write", "files:read", "channels:history", "groups:history", "im:history"]
     events = ["app_mention", "message.channels", "message.groups", "message.im"]
     return {
         "display_information": {"name": name},

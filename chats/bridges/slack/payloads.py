@@ -9,6 +9,14 @@ Id = Annotated[str, Field(max_length=30)]
 WRITTEN_BY_A_PERSON = (None, "file_share", "thread_broadcast")
 
 
+class SharedFile(BaseModel):
+    name: str | None = None
+    mimetype: str | None = None
+    # A file that is kept elsewhere, or was shared from another organisation, has none.
+    url_private_download: str | None = None
+    url_private: str | None = None
+
+
 class Said(BaseModel):
     team: Id = Field(validation_alias="team_id")
     bot_user: Id = Field("", validation_alias=AliasPath("authorizations", 0, "user_id"))
@@ -19,7 +27,7 @@ class Said(BaseModel):
     ts: Id = Field(validation_alias=AliasPath("event", "ts"))
     thread_ts: Id = Field("", validation_alias=AliasPath("event", "thread_ts"))
     text: str = Field("", validation_alias=AliasPath("event", "text"))
-    files: list[object] = Field([], validation_alias=AliasPath("event", "files"))
+    files: list[SharedFile] = Field([], validation_alias=AliasPath("event", "files"))
 
     @property
     def is_for_us(self) -> bool:

@@ -2,7 +2,10 @@
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-FOLDERS = ("workspaces", "attachments")
+# In the data folder.
+FOLDERS = ("workspaces",)
+# In Django's default storage, which is the data folder too, or a bucket.
+PREFIXES = ("attachments", "documents")
 # While this file is in the data folder, the rows are not safe to run on, and only a restore starts.
 UNFINISHED = "restore.unfinished"
 CUT_SHORT = "A restore was cut short. Run `primer restore` again."

@@ -6,7 +6,7 @@ import shutil
 import tarfile
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO
+from typing import IO
 
 from django.conf import settings
 
@@ -33,7 +33,7 @@ def add_folder(archive: tarfile.TarFile, folder: str, scratch: str) -> list[str]
             left_out.append(f"{str(path)!r}: {error.strerror}.")
             continue
         if source:
-            _add_file(archive, member, source, scratch)
+            add_file(archive, member, source, scratch)
         else:
             archive.addfile(member)
     return left_out
@@ -53,7 +53,7 @@ def _without_following(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
-def _add_file(archive: tarfile.TarFile, member: tarfile.TarInfo, source: BinaryIO, scratch: str) -> None:
+def add_file(archive: tarfile.TarFile, member: tarfile.TarInfo, source: IO[bytes], scratch: str) -> None:
     """A tar states a file's size before its bytes, so they come from a copy that cannot shrink."""
     with source, SpooledTemporaryFile(IN_MEMORY_BYTES, dir=scratch) as copy:
         shutil.copyfileobj(source, copy)

@@ -16,6 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from primer_site.core import audit
 from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, secret_key, tables
+from primer_site.core.backups.stored_files import replace_stored_files, stored_names
 from primer_site.core.db.migrating import migrate
 from primer_site.core.models import User, Worker
 from primer_site.core.registry import Registry
@@ -44,6 +45,7 @@ def restore(path: Path, forget_secrets: bool = False) -> None:
             shutil.rmtree(settings.PRIMER_DATA_DIR / folder, ignore_errors=True)
             if (unpacked := Path(scratch, "files", folder)).is_dir():
                 shutil.move(unpacked, settings.PRIMER_DATA_DIR / folder)
+        replace_stored_files(Path(scratch, "files"))
     migrate()
     secret_key.encrypt_anew(forget_unreadable=forget_secrets)
     for hold_back in after_restore:
@@ -62,6 +64,9 @@ def _require_empty_install() -> None:
             "This install is in use, and a restore would overwrite it. "
             "Point PRIMER_DATA_DIR at a new folder, and PRIMER_DATABASE_URL, if set, at an empty database."
         )
+    if any(stored_names()):
+        advice = "PRIMER_S3_PREFIX at a new prefix" if settings.PRIMER_S3_BUCKET else "PRIMER_DATA_DIR at a new folder"
+        raise BackupError(f"This install's storage is in use, and a restore would overwrite it. Point {advice}.")
 
 
 def _unpack(path: Path, scratch: Path, forget_secrets: bool) -> dict[str, Any]:

@@ -16,8 +16,9 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, BackupError, tables
+from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, PREFIXES, BackupError, tables
 from primer_site.core.backups.files import add_folder
+from primer_site.core.backups.stored_files import add_stored_files
 from primer_site.core.secrets import keyring
 
 
@@ -32,7 +33,7 @@ def back_up(path: Path) -> Written:
     """The file appears only once it is whole."""
     if path.exists():
         raise BackupError(f"{path} exists already. Name a new file.")
-    if any(path.resolve().is_relative_to(settings.PRIMER_DATA_DIR / folder) for folder in FOLDERS):
+    if any(path.resolve().is_relative_to(settings.PRIMER_DATA_DIR / folder) for folder in (*FOLDERS, *PREFIXES)):
         raise BackupError("A backup cannot lie in a folder that it covers.")
     with TemporaryDirectory(dir=path.parent, prefix=".primer-") as scratch:
         rows, draft = Path(scratch, "rows"), Path(scratch, "draft")
@@ -47,6 +48,7 @@ def back_up(path: Path) -> Written:
             archive.add(rows, "rows")
             # After the rows, so that each file that a row names is there.
             left_out = [problem for folder in FOLDERS for problem in add_folder(archive, folder, scratch)]
+            left_out += add_stored_files(archive, scratch)
         with draft.open("rb+") as whole:
             os.fsync(whole.fileno())
         draft.rename(path)

@@ -64,7 +64,8 @@ def test_a_users_workspaces_and_attachments_share_one_quota(small, settings, lab
     first, second, chat = create_workspace(member.user), create_workspace(member.user), lab.chat(member)
 
     def attach():
-        return member.api.post(f"{chat.path}attachments/", files={"file": ("a.txt", io.BytesIO(b"a" * 240_000))})
+        # Its copy in the chat's workspace counts too.
+        return member.api.post(f"{chat.path}attachments/", files={"file": ("a.txt", io.BytesIO(b"a" * 120_000))})
 
     assert put(member, first, "a", 3 * MB).is_success and put(member, second, "a", 1.5 * MB).is_success
     assert [attach().status_code for _ in range(3)] == [201, 201, 413]

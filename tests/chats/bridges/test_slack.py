@@ -4,7 +4,9 @@ import pytest
 
 from chats.bridges.models import Delivery, SlackLink
 from chats.models import Chat
+from tests.support.documents import locked_pdf, pdf
 from tests.support.lab import ok
+from tests.support.listeners import Listener
 from tests.support.model_server import Reply, call, play
 from tests.support.slack import BOT, SECRET, TEAM, TOKEN, Slack, buttons, mentions_in
 from tests.support.waiting import eventually
@@ -133,3 +135,16 @@ def test_a_bad_token_is_shown_and_not_retried(slack, admin):
     for path in ["/bridges/slack/", "/bridges/slack/edit/", "/admin/bridges/bridge/slack/change/", "/api/v1/bridges/"]:
         page = admin.browser.get(path)
         assert (page.status_code, "xoxb-revoked" in page.text, SECRET in page.text) == (200, False, False), path
+
+
+def test_files_are_attached_once_and_a_bad_one_is_named(slack, lab):
+    with Listener() as elsewhere:
+        files = [slack.share("locked.pdf", locked_pdf()), slack.share("terms.pdf", pdf("Thirty days"))]
+        files.append({"name": "drive.txt", "url_private": elsewhere.url})
+        slack.say("UMEMBER", AT + "Read these", files=files, subtype="file_share", retries=1)
+
+        assert slack.nth(1)["text"] == "ok"
+        assert slack.whispered("locked.pdf has a password") and slack.whispered("drive.txt is not stored in")
+    assert elsewhere.requests == []
+    (request,) = lab.model.requests
+    assert request["messages"][-1]["content"] == '<file name="terms.pdf">\nThirty days\n</file>\n\nRead these'

@@ -6,6 +6,7 @@ from base64 import b64encode
 
 import pytest
 
+from tests.support import documents
 from tests.support.mcp.remote import ScriptedServer
 from tests.toolsets.calling import call
 from toolsets.contract import Image, Result, Unknown
@@ -94,6 +95,12 @@ def test_a_blob_of_text_reaches_the_model_as_text(reply):
     assert [reply(each) for each in blobs] == [Result(text)] * len(blobs)
     assert reply(blob(b"key,sk-12345678", "text/csv")) == Result("key,[hidden]")
     assert reply(blobs[0], structuredContent={"content": [blobs[0]]}) == Result(text)
+
+
+def test_a_document_in_a_blob_is_read_once_or_says_why_not(reply):
+    report = blob(documents.pdf("Thirty days"), "application/pdf")
+    assert reply(report, structuredContent={"content": [report]}) == Result("Thirty days")
+    assert "file:///report has a password" in reply(blob(documents.locked_pdf(), None)).text
 
 
 def test_binary_that_is_left_out_is_sent_nowhere(reply):

@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 
 from primer_site.core.runtime import event_loop
+from tests.support.documents import pdf
 from tests.toolsets.calling import dispatch
 from toolsets.contract import CallContext
 from toolsets.web import fetching
@@ -32,6 +33,13 @@ def error_of(url):
     result = fetch(url)
     assert result.is_error and not result.text.startswith("The tool failed with"), result.text
     return result.text
+
+
+def test_a_pdf_may_be_larger_than_a_page(site):
+    large = pdf("Thirty days", trailer=f"/Padding({'x' * fetching.MAX_BYTES})")
+    assert fetch(site.serve(large, content_type="application/pdf")).text == "Thirty days"
+    endless = itertools.chain([b"%PDF-1.4"], itertools.repeat(bytes(2**20)))
+    assert "is larger than 50 MB" in error_of(site.serve(endless, content_type="application/pdf"))
 
 
 def test_a_page_comes_as_its_readable_text(site):
