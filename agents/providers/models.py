@@ -1,7 +1,7 @@
 import re
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -55,7 +55,7 @@ class Provider(Destination):
         help_text="Seconds of silence after which an answer is tried again. Its first output gets five times as long.",
     )
 
-    headers = EncryptedField(blank=True, default=dict, has_plain_settings=True)
+    headers = EncryptedField(null=True, blank=True, default=dict, has_plain_settings=True)
     extra_body = JSONText(
         default=dict, blank=True, help_text="A JSON object that is merged into each request. Operators can read it."
     )
@@ -76,6 +76,13 @@ class Provider(Destination):
         default=False,
         help_text="With its IAM role, its Entra managed identity or its Google service account. No key is needed then.",
     )
+
+    @classmethod
+    def from_db(cls, *args: Any, **kwargs: Any) -> Self:
+        row = super().from_db(*args, **kwargs)
+        if vars(row).get("headers", {}) is None:
+            row.headers = {}
+        return row
 
     @property
     def traits(self) -> Kind:

@@ -1,11 +1,10 @@
 import pytest
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 
 from primer_site.core.backups.saving import back_up
 from primer_site.core.files.storage import StorageAway
 from tests.chats.test_attachments import attach, give_sight, images_sent, path_of, picture, refusal, say, upload
 from tests.support.documents import pdf
+from tests.support.knowledge import Shelf
 from tests.support.stack import Process, free_port, program
 
 pytestmark = pytest.mark.services
@@ -36,7 +35,7 @@ def files_in(folder, *prefixes):
 
 
 def test_files_live_in_a_bucket_and_backups_carry_them_to_a_disk_and_back(
-    lab, member, store, primer, tmp_path, settings
+    lab, admin, member, store, primer, tmp_path, settings
 ):
     give_sight(lab)
     chat, terms = lab.chat(member), pdf("Thirty days")
@@ -44,7 +43,8 @@ def test_files_live_in_a_bucket_and_backups_carry_them_to_a_disk_and_back(
     say(chat, "Read", *ids)
     assert len(images_sent(lab)) == 1 and not path_of(ids[0]).exists()
     assert member.api.get(f"attachments/{ids[0]}/").content == terms
-    default_storage.save("documents/handbook/Größe 1.pdf", ContentFile(terms))
+    (shelf := Shelf(admin)).put({"Größe 1.pdf": terms})
+    assert shelf.found("thirty") == ["Größe 1.pdf"]
     assert len(stored := files_in(store.bucket / "one", "attachments", "documents")) == 3
 
     key, first, second = {"PRIMER_SECRET_KEY": settings.SECRET_KEY}, tmp_path / "1.tar.gz", tmp_path / "2.tar.gz"

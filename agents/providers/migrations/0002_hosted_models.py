@@ -31,10 +31,14 @@ class Migration(migrations.Migration):
                 help_text="A JSON object that is merged into each request. Operators can read it.",
             ),
         ),
-        migrations.AddField(
-            model_name="provider",
-            name="headers",
-            field=primer_site.core.secrets.EncryptedField(blank=True, default=dict),
+        # It starts as plain NULL. An encrypted default would be written under the secret key, even a wrong one.
+        migrations.SeparateDatabaseAndState(
+            database_operations=[migrations.AddField("provider", "headers", models.TextField(null=True))],
+            state_operations=[
+                migrations.AddField(
+                    "provider", "headers", primer_site.core.secrets.EncryptedField(null=True, blank=True, default=dict)
+                )
+            ],
         ),
         migrations.AddField(
             model_name="provider",

@@ -131,7 +131,7 @@ def test_a_graphs_tool_node_reaches_no_collection_that_has_groups(admin, shelf):
         "graphs/",
         id="flow",
         start="find",
-        output="${nodes.find.output}",
+        output="{{ nodes.find.output }}",
         nodes=[{"id": "find", "kind": "tool", "tool": TOOLS[0], "arguments": {"query": "parking"}}],
     )
 
