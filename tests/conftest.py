@@ -9,6 +9,7 @@ from contextlib import nullcontext
 import pytest
 from django.core.cache import cache
 from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from django.test.utils import setup_databases
 from hypothesis import HealthCheck, settings
 
@@ -45,7 +46,11 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(scope="session")
 def _server(django_db_modify_db_settings, django_db_blocker):
     django_db_blocker.unblock()
+    connection.settings_dict["TEST"]["MIGRATE"] = False
     setup_databases(verbosity=0, interactive=False, serialized_aliases=())
+    executor = MigrationExecutor(connection)
+    for app, name in executor.loader.graph.nodes:
+        executor.recorder.record_applied(app, name)
     ready = queue.Queue()
     threading.Thread(target=process.serve, args=("127.0.0.1", 0, ready.put, True), daemon=True).start()
     yield ready.get(timeout=60)

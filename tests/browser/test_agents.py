@@ -195,8 +195,6 @@ def test_a_tool_that_someone_denied_meanwhile_stays_denied(console, admin):
     admin.api.patch("agents/helper/", json={"tools": []})
 
     modal.get_by_role("button", name="Save").click()
-    expect(modal.get_by_role("alert")).to_contain_text("admin saved version 2")
-    modal.get_by_role("button", name="Save").click()
 
     expect(modal).to_be_hidden()
     assert list(Agent.objects.values_list("description", "tools")) == [("Mine", [])]

@@ -10,7 +10,7 @@ def test_a_budget_is_set_reached_and_raised_and_its_use_is_charted(page, lab, ad
     admin.sign_in(page).goto("/prices/")
     chat, dialog = lab.chat(admin), page.get_by_role("dialog")
     page.get_by_role("link", name="Set price").click()
-    dialog.get_by_label("Input").fill("0")
+    dialog.get_by_label("Input", exact=True).fill("0")
     dialog.get_by_label("Output").fill("2")
     dialog.get_by_role("button", name="Save").click()
     expect(page.get_by_text("set here")).to_be_visible()

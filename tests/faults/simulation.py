@@ -110,7 +110,13 @@ class Simulation:
             for _ in range(TURNS_TO_REST):
                 await asyncio.sleep(0)
 
-        self.loop.run_until_complete(turn())
+        # After a browser test, Playwright's loop counts as running on this thread.
+        other = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            self.loop.run_until_complete(turn())
+        finally:
+            asyncio._set_running_loop(other)
         self.workers = [each for each in self.workers if not each.task.done()]
 
     def stopping_lease(self):

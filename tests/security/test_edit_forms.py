@@ -11,7 +11,7 @@ from sessions.graphs.models import Graph
 from tests.console.pages import parse
 from tests.security.routes import IN, admin_pages, stated_routes
 from tests.support.agents import values_in
-from toolsets.models import Policy
+from toolsets.models import Policy, ToolMark
 from toolsets.search.models import SearchSettings
 
 # Pages with a field to fill in that change nothing which is stored. Any other such page must be an edit form.
@@ -25,6 +25,7 @@ NOT_EDITS = {
 ROWS = {
     "graphs:detail": lambda pk: Graph.objects.get(pk=pk),
     "chats:rename": lambda pk: Chat.objects.get(pk=pk),
+    "toolsets:marks": lambda pk: ToolMark.objects.get(toolset=pk),
     "search:settings": lambda: SearchSettings.current(),
     "agents:rule_from_call": lambda item: Policy.objects.get(pk="payments"),
 }

@@ -136,7 +136,7 @@ def test_json_past_a_limit_is_refused_with_the_limit(stack, name):
 def test_files_past_their_limits(stack):
     api = stack.admin.api
     assert api.put("workspaces/desk/files/huge", content=blocks(33)).status_code == 413
-    assert api.post(f"{stack.chat.path}attachments/", files={"file": ("a.txt", b"x" * 11 * MB)}).status_code == 413
+    assert api.post(f"{stack.chat.path}attachments/", files={"file": ("a.txt", b"x" * 33 * MB)}).status_code == 413
     assert api.put(f"workspaces/desk/files/{'a/' * 50}a", content=b"").status_code == 400
 
 

@@ -3,7 +3,7 @@
 from django.db import migrations
 from django.db.models import F
 
-from agents.budgets.prices import BANDS, MILLION, listed_rate, rate_of
+from agents.budgets.prices import BANDS, MILLION, listed_rate
 
 
 def fill_costs(apps, schema_editor):
@@ -15,8 +15,8 @@ def fill_costs(apps, schema_editor):
         price, unfilled = prices.get((provider, model)), {"provider": provider, "model": model, "cost": None}
         # From the longest prompts down, each band takes what is left above its edge.
         for band in BANDS:
-            if rate := rate_of(price) if price else listed_rate(kinds.get(provider, ""), model, band):
-                cost = (F("input_tokens") * rate.input + F("output_tokens") * rate.output) / MILLION
+            if rate := price or listed_rate(kinds.get(provider, ""), model, band):
+                cost = (F("input_tokens") * float(rate.input) + F("output_tokens") * float(rate.output)) / MILLION
                 steps.filter(**unfilled, input_tokens__gt=band or -1).update(cost=cost)
                 past.filter(**unfilled, band=band).update(cost=cost)
 

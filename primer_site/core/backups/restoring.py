@@ -17,7 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 from primer_site.core import audit
 from primer_site.core.backups import FOLDERS, FORMAT, MANIFEST, UNFINISHED, BackupError, secret_key, tables
 from primer_site.core.backups.stored_files import replace_stored_files, stored_names
-from primer_site.core.db.migrating import migrate
+from primer_site.core.db.migrating import create_from_models, migrate
 from primer_site.core.models import User, Worker
 from primer_site.core.registry import Registry
 from primer_site.core.runtime import worker
@@ -109,7 +109,12 @@ def _load_rows(folder: Path, migrations: list[Any]) -> None:
         for table in connection.introspection.table_names():
             if table in {*connection.introspection.django_table_names(), "django_migrations"}:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
-    state = MigrationExecutor(connection).migrate(migrations)
+    executor = MigrationExecutor(connection)
+    if set(executor.loader.graph.leaf_nodes()) <= set(migrations):
+        create_from_models()
+        state = executor.loader.project_state()
+    else:
+        state = executor.migrate(migrations)
     models = {model._meta.db_table: model for model in tables.models_in(state.apps)}
     with transaction.atomic():
         for file in folder.iterdir():

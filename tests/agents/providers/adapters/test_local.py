@@ -110,7 +110,7 @@ def test_a_folder_without_a_model_says_what_it_lacks(server, tmp_path):
 @pytest.mark.timeout(900)
 class TestTheRealModel:
     @pytest.fixture
-    def real(self):
+    def real(self, server):
         path = LocalPath(STARTER_MODEL).using(stall_seconds=150)
         # The first answer may include the download.
         path.ask = lambda *messages, **settings: path.start(*messages, **settings).result(800)

@@ -241,9 +241,9 @@ def test_what_waits_goes_to_the_new_approvers_and_then_to_operators(team, operat
     item, lea = team.ask(600), make_person("lea")
     team.admin.create("groups/", id="legal", members=["lea"])
     team.change_policy(approver_groups=["legal"])
-    assert eventually(lambda: open_items(lea, item["run"]))[0]["waiting_for"] == "one of legal"
+    assert eventually(lambda: ok(lea.api.get("inbox/?status=open"))["results"])[0]["waiting_for"] == "one of legal"
     assert team.admin.api.delete("policies/payments/").status_code == 204
-    (last,) = eventually(lambda: open_items(operator, item["run"]))
+    (last,) = eventually(lambda: ok(operator.api.get("inbox/?status=open"))["results"])
     assert team.lab.bank.ran == []
     ok(decide(operator, last))
     assert settled(team.member, item["run"])["output"] == "paid 600"
