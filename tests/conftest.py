@@ -1,5 +1,6 @@
 """Tests that ask for `server` share one real server and worker inside this process, and start on an empty database."""
 
+import gc
 import os
 import queue
 import shutil
@@ -26,6 +27,9 @@ from tests.support.team import Team
 from tests.support.waiting import eventually
 
 KEPT_TABLES = {"auth_permission", "core_worker", "django_content_type"}
+
+# At its defaults, the collector often walks all of a large heap.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -35,4 +35,4 @@ def test_a_budget_is_set_reached_and_raised_and_its_use_is_charted(page, lab, ad
     expect(page.get_by_role("row", name="lab/fake")).to_contain_text("$2.00")
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
-    assert download.value.path().read_text().rstrip().endswith(",2.00000200")
+    assert ",2.00000200," in download.value.path().read_text()

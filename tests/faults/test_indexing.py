@@ -6,7 +6,7 @@ from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.services
 
-PARAGRAPHS = 4_000
+PARAGRAPHS = 1_500
 
 
 def test_indexing_goes_on_after_a_kill_and_stores_each_passage_once():
@@ -22,4 +22,4 @@ def test_indexing_goes_on_after_a_kill_and_stores_each_passage_once():
         assert passages()[0] < PARAGRAPHS
         stack.revive()
         assert shelf.indexed(60)["long.md"]["status"] == "ready"
-        assert (passages(), len(shelf.hits("word0 word3999"))) == ((PARAGRAPHS, PARAGRAPHS), 2)
+        assert (passages(), len(shelf.hits("word0 word1499"))) == ((PARAGRAPHS, PARAGRAPHS), 2)

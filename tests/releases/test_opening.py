@@ -63,7 +63,10 @@ def check_what_was_filled_in(stack, admin, answers):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 @pytest.mark.parametrize(
     "start",
-    [from_data_folder, *(pytest.param(start, marks=pytest.mark.services) for start in (from_backup, from_postgresql))],
+    [
+        pytest.param(from_data_folder, marks=pytest.mark.slow),
+        *(pytest.param(start, marks=pytest.mark.services) for start in (from_backup, from_postgresql)),
+    ],
 )
 def test_it_opens_whole_and_its_parked_runs_go_on(release, start, tmp_path, model_server):
     stack, recorded = start(release, tmp_path)

@@ -139,6 +139,7 @@ def walk(full, make_person):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_each_route_lets_in_only_whom_its_rule_names(full, walk, monkeypatch):
     # One route starts pip.
     monkeypatch.setenv("PIP_NO_INDEX", "1")

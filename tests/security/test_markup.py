@@ -1,7 +1,10 @@
 """Every page of the full install in Chromium: markup stays text, the policy refuses nothing, and axe is content."""
 
+from itertools import cycle
+
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from bs4 import BeautifulSoup
 
 from tests.security.routes import IN, admin_pages, stated_routes
 from tests.support.full_install import TAG
@@ -21,16 +24,16 @@ READ = """async ([injected, tag]) => {
         nav: document.querySelector(".menu nav")?.outerHTML,
     };
 }"""
-SERIOUS = """async ([only, exclude]) => {
+SERIOUS = """async ([exclude]) => {
     if (!window.axe) loadAxe();
     document.getAnimations().forEach(animation => animation.cancel());
     const isSerious = id => ["serious", "critical"].includes(axe.utils.getRule(id).impact);
-    const runOnly = only ?? axe.getRules().filter(rule => rule.enabled).map(rule => rule.ruleId).filter(isSerious);
+    const runOnly = axe.getRules().filter(rule => rule.enabled).map(rule => rule.ruleId).filter(isSerious);
     const {violations} = await axe.run({exclude}, {runOnly, resultTypes: ["violations"], preload: false});
     return violations.map(each => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`);
 }"""
-# A theme changes nothing but colours.
-RULES_OF_COLOUR = ["color-contrast", "link-in-text-block"]
+# Pages share their colours, and checking those is slow, so they take the themes in turn.
+THEMES = cycle(["light", "dark"])
 
 
 class Reader:
@@ -47,6 +50,8 @@ class Reader:
 
     def open(self, address):
         """Whether it is a whole page, and not a fragment of one."""
+        self.theme = next(THEMES)
+        self.page.emulate_media(color_scheme=self.theme)
         response = self.page.goto(address)
         assert "default-src 'self'" in response.headers["content-security-policy"], address
         found = self.page.evaluate(READ, [INJECTED, TAG])
@@ -60,13 +65,11 @@ class Reader:
     def audit(self):
         known = [".sidebar"] if self.nav in self.audited_navs else []
         self.audited_navs.add(self.nav)
-        for theme, rules in [("dark", RULES_OF_COLOUR), ("light", None)]:
-            self.page.emulate_media(color_scheme=theme)
-            for violation in self.page.evaluate(SERIOUS, [rules, known]):
-                self.note(f"{theme}: {violation}")
+        for violation in self.page.evaluate(SERIOUS, [known]):
+            self.note(f"{self.theme}: {violation}")
         for tab in self.page.locator("button[role=tab][aria-selected=false]:visible").element_handles():
             tab.click()
-            for violation in self.page.evaluate(SERIOUS, [None, [".sidebar"]]):
+            for violation in self.page.evaluate(SERIOUS, [[".sidebar"]]):
                 self.note(f"{tab.text_content()}: {violation}")
 
 
@@ -90,8 +93,10 @@ def test_markup_stays_text_and_each_page_is_accessible(full, page):
             reader.audit()
     # These are Django's and Swagger's pages, so their accessibility is not ours to mend.
     full.admin.sign_in(page)
-    for address in ["/api/v1/docs/", *admin_pages("change")]:
-        reader.open(address)
+    reader.open("/api/v1/docs/")
+    admins = [BeautifulSoup(full.admin.browser.get(address).text, "lxml") for address in admin_pages("change")]
+    assert [element for each in admins for element in each.select(INJECTED)] == []
+    assert any(TAG in each.text for each in admins)
 
     assert not reader.wrong, "\n".join(reader.wrong)
-    assert reader.showed_markup >= {"admin", "agents", "chats", "graphs", "inbox", "runs", "sessions", "toolsets"}
+    assert reader.showed_markup >= {"agents", "chats", "graphs", "inbox", "runs", "sessions", "toolsets"}

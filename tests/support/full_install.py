@@ -59,7 +59,7 @@ class FullInstall:
         self.odd = OddServer(self.folder)
         self.list_tools(MARKUP)
         self.admin.create("toolsets/", **self.odd.toolset, env={"KEY": SECRET})
-        ok(self.admin.api.patch("tools/odd__reply/", json={"targets": [TAG]}))
+        ok(self.admin.api.patch("tools/odd__reply/", json={"targets": [TAG], "acts": True}))
         self.ids["mark"] = ToolMark.objects.get().pk
         self.admin.create("allowed-hosts/", id="intranet", host="intranet.invalid", description=MARKUP)
 

@@ -64,7 +64,8 @@ class Feed:
         self.transcript_id, self.after, self.send_frame = transcript_id, after, send
         self.seq = self.answered_seq = 0
         self.runs: dict[str, Known] = {}
-        self.open_items: set[str] = set()
+        # How many decisions each had when it was last sent.
+        self.open_items: dict[str, int] = {}
         self.partial = Partial()
         self.events: deque[news.Event] = deque()
         self.queued_characters, self.page_length = 0, 8
@@ -208,11 +209,11 @@ class Feed:
     async def send_item(self, event: news.Event) -> None:
         item = event["item"]
         if item["status"] != "open":
-            self.open_items.discard(item["id"])
-        elif item["id"] in self.open_items:
+            self.open_items.pop(item["id"], None)
+        elif self.open_items.get(item["id"], -1) >= len(item["decisions"]):
             return
         else:
-            self.open_items.add(item["id"])
+            self.open_items[item["id"]] = len(item["decisions"])
         await self.send(event)
 
     async def catch_up(self) -> None:

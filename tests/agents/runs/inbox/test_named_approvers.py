@@ -256,3 +256,10 @@ def test_each_approvers_reason_stays_on_record(team):
     settled(team.member, item["run"])
     (row,) = ok(team.admin.api.get("calls/"))["results"]
     assert [each["reason"] for each in row["decisions"]] == ["Invoice 7", "Fine"]
+
+
+def test_the_requesters_socket_hears_of_each_approval(team):
+    item = team.ask(6000)
+    with team.chat.socket() as socket:
+        ok(decide(team.fay, item))
+        assert socket.until("inbox")[-1]["item"]["waiting_for"] == "one of finance"

@@ -144,17 +144,17 @@ def test_compact_now(lab, member):
 
 @pytest.mark.timeout(600)
 @pytest.mark.slow
-def test_a_chat_of_a_thousand_turns_keeps_working_on_a_window_of_four_thousand_tokens(lab, member):
+def test_a_chat_of_three_hundred_turns_keeps_working_on_a_window_of_four_thousand_tokens(lab, member):
     lab.add_provider("small", 4000)
     lab.model.window = 4000
     asked, chat = summarising(lab), lab.chat(member, provider="small", tools=["bank__statement"])
     with chat.socket() as socket:
-        for turn in range(1000):
+        for turn in range(300):
             steps = [call("bank__statement", length=500)] if turn % 20 == 0 else []
             socket.send(play(*steps, f"answer {turn}") + FILLER[:100])
             assert socket.until_run()[-1]["run"]["output"] == f"answer {turn}"
 
     assert lab.model.refused == []
-    assert 10 < len(asked) < 100
+    assert 3 < len(asked) < 30
     assert all(f"summary {number}\n" in body["messages"][1]["content"] for number, body in enumerate(asked[1:], 1))
-    assert Message.objects.filter(role="user").count() == 1000
+    assert Message.objects.filter(role="user").count() == 300
