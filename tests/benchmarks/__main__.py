@@ -1,10 +1,16 @@
 """Run the benchmarks, or those named: python -m tests.benchmarks [NAME ...]"""
 
 import json
+import os
 import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
+
+import django
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.support.settings"
+django.setup()
 
 NAMES = [module.name for module in pkgutil.iter_modules([Path(__file__).parent]) if not module.ispkg]
 NAMES.remove("__main__")

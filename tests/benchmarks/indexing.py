@@ -1,6 +1,6 @@
 """Indexing and searching a labelled corpus with the built-in model, on each database.
 
-PRIMER_BENCHMARK_CORPUS is a folder with `corpus.jsonl.gz` (id, title, text) and `queries.jsonl.gz` (query, relevant).
+PRIMER_TEST_CORPUS is a folder with `corpus.jsonl.gz` (id, title, text) and `queries.jsonl.gz` (query, relevant).
 """
 
 import asyncio
@@ -12,25 +12,25 @@ import time
 from pathlib import Path
 from statistics import mean
 
+from agents.knowledge.retrieval.splitting import read_and_split
 from tests.benchmarks.rig.gauges import megabytes
 from tests.benchmarks.rig.talking import Chat, connect, prepare
 from tests.benchmarks.streaming import new_chat_ms
 from tests.support.knowledge import Shelf
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
+from toolsets.search.builtin import Network
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def lines_of(name):
-    with gzip.open(Path(os.environ["PRIMER_BENCHMARK_CORPUS"], f"{name}.jsonl.gz")) as file:
+    with gzip.open(Path(os.environ["PRIMER_TEST_CORPUS"], f"{name}.jsonl.gz")) as file:
         return list(map(json.loads, file))
 
 
 def model_alone(files):
     """Seconds a document, taken from every fifth."""
-    from agents.knowledge.retrieval.splitting import read_and_split
-    from toolsets.search.builtin import Network
 
     network, sample = Network(MODEL), list(files.items())[::5]
     texts = [
@@ -88,8 +88,8 @@ def on(stack, files, alone):
 
 
 def measure():
-    if "PRIMER_BENCHMARK_CORPUS" not in os.environ:
-        return {"left out": "Set PRIMER_BENCHMARK_CORPUS."}
+    if "PRIMER_TEST_CORPUS" not in os.environ:
+        return {"left out": "Set PRIMER_TEST_CORPUS."}
     files = {f"{each['id']}.md": f"# {each['title']}\n\n{each['text']}" for each in lines_of("corpus")}
     figures = {"model_ms_a_document": (alone := model_alone(files)) * 1000}
     for name, workers in (("sqlite", 0), ("postgresql", 1)):

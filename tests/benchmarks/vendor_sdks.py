@@ -1,15 +1,18 @@
 """The CPU for a token, and for a request with 200 messages, with each vendor's SDK beside primer's adapter."""
 
 import asyncio
-import os
 import time
 from functools import partial
 
 import anthropic
-import django
 import openai
 from google import genai
 
+from agents.providers.endpoint import Endpoint
+from agents.providers.events import Prompt, PromptMessage
+from agents.providers.kinds import KINDS
+from agents.providers.streaming import stream
+from agents.providers.transport.http import close_session
 from tests.benchmarks.rig.model import plan, start_model
 from tests.support.stack import Stack
 
@@ -47,11 +50,6 @@ async def cpu_seconds(open_stream, turns, times):
 
 
 async def compare(url):
-    from agents.providers.endpoint import Endpoint
-    from agents.providers.events import Prompt, PromptMessage
-    from agents.providers.kinds import KINDS
-    from agents.providers.streaming import stream
-    from agents.providers.transport.http import close_session
 
     async def with_primer(kind, turns):
         endpoint = Endpoint("paced", KINDS[kind], "paced", 10**6, url, "unused", protocol="responses")
@@ -69,7 +67,5 @@ async def compare(url):
 
 
 def measure():
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.support.settings"
-    django.setup()
     with Stack(workers=0) as stack:
         return asyncio.run(compare(start_model(stack)))

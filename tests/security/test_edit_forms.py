@@ -1,5 +1,6 @@
 """Every form of the console and of Django admin, found by opening every page."""
 
+import re
 from decimal import Decimal
 
 import pytest
@@ -28,9 +29,12 @@ ROWS = {
     "toolsets:marks": lambda pk: ToolMark.objects.get(toolset=pk),
     "search:settings": lambda: SearchSettings.current(),
     "agents:rule_from_call": lambda item: Policy.objects.get(pk="payments"),
+    "agents:targets_from_call": lambda item: Policy.objects.get(pk="payments"),
 }
 # They say which row or which fields a page is about, or end the login.
 LEFT_ALONE = ("toolset", "tool", "kind", "password")
+# Saving clears them on a provider of another kind.
+LEFT_ALONE += ("api_version", "uses_cloud_identity")
 TO_FILL_IN = "textarea[name], select[name], input[name]:not([type=hidden], [type=submit])"
 
 
@@ -58,7 +62,8 @@ def row_of(address):
         return match.func.model_admin.model.objects.get(pk=match.kwargs["object_id"].replace("_5F", "_"))
     if match.view_name in ROWS:
         return ROWS[match.view_name](**match.kwargs)
-    return match.func.view_class.form_class._meta.model.objects.get(pk=match.kwargs["pk"])
+    view = match.func.view_class
+    return (view.form_class._meta.model if view.form_class else view.model).objects.get(pk=match.kwargs["pk"])
 
 
 def is_edit(address, form):
@@ -92,7 +97,7 @@ def test_no_form_undoes_what_a_colleague_saved_while_it_was_open(full):
     for client, address, form in edits:
         row, stale = row_of(address), values_in(form) | {"submission": []}
         rows = type(row).objects.filter(pk=row.pk)
-        if "_from" not in address and not getattr(row, "managed_by", ""):
+        if not re.search("[_-]from", address) and not getattr(row, "managed_by", ""):
             entries = AuditEntry.objects.count()
             assert client.post(address, data=stale).is_redirect, address
             assert AuditEntry.objects.count() == entries, f"Saving {address} untouched changed something."
