@@ -1,6 +1,5 @@
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
@@ -13,6 +12,7 @@ from chats.models import Attachment
 from primer_site.core import access
 from primer_site.core.api.base import StrictSerializer, user_of
 from primer_site.core.documents.plain_text import decode
+from primer_site.core.files.downloads import download_headers
 from primer_site.core.models import Role
 
 
@@ -43,12 +43,8 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
             data = read_attachment(file.id)
         except FileNotFoundError:
             raise Http404("The file is no longer stored.") from None
-        headers = {
-            "Content-Type": f"{TEXT}; charset={decode(data)[1]}" if file.media_type == TEXT else file.media_type,
-            "Content-Disposition": content_disposition_header(as_attachment=True, filename=file.name),
-            "Content-Security-Policy": "default-src 'none'; sandbox",
-            "Cache-Control": "private, no-store",
-        }
+        media_type = f"{TEXT}; charset={decode(data)[1]}" if file.media_type == TEXT else file.media_type
+        headers = download_headers(file.name, media_type)
         return HttpResponse(data, headers=headers)
 
     def perform_destroy(self, instance: Attachment) -> None:

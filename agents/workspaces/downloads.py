@@ -6,10 +6,10 @@ from posixpath import basename
 from typing import BinaryIO
 
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 
 from agents.workspaces.files import open_file, size_of
 from agents.workspaces.models import Workspace
+from primer_site.core.files.downloads import ANY_BYTES, download_headers
 
 BLOCK_BYTES = 2**18
 # An <img> runs no script of an SVG. Opened by its address, it is a download like any other file.
@@ -40,14 +40,8 @@ class _Blocks:
         self.file.close()
 
 
-def download(workspace: Workspace, path: str, media_type: str = "application/octet-stream") -> StreamingHttpResponse:
+def download(workspace: Workspace, path: str, media_type: str = ANY_BYTES) -> StreamingHttpResponse:
     blocks = _Blocks(open_file(workspace.folder(), path))
     name = "".join(character if character.isprintable() else "_" for character in basename(path))
-    headers = {
-        "Content-Type": media_type,
-        "Content-Length": str(blocks.size),
-        "Content-Disposition": content_disposition_header(as_attachment=True, filename=name),
-        "Content-Security-Policy": "default-src 'none'; sandbox",
-        "Cache-Control": "private, no-store",
-    }
+    headers = download_headers(name, media_type) | {"Content-Length": str(blocks.size)}
     return StreamingHttpResponse(blocks, headers=headers)

@@ -46,5 +46,9 @@ class Unreadable(Exception):
         self.code = code
 
 
+def has_password() -> Unreadable:
+    return Unreadable("has a password. Save a copy without one.", "password")
+
+
 def too_large(what: str) -> Unreadable:
     return Unreadable(f"is past a limit: it {what}.", "too_large")

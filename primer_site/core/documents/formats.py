@@ -7,7 +7,7 @@ from importlib import import_module
 from zipfile import ZipFile
 
 from primer_site.core.documents import document as limits
-from primer_site.core.documents.document import Document, Page, Unreadable, too_large
+from primer_site.core.documents.document import Document, Page, Unreadable, has_password, too_large
 from primer_site.core.documents.plain_text import decode
 from primer_site.core.documents.web_pages import text_of_html
 from primer_site.core.text import storable
@@ -59,7 +59,7 @@ def _kind_of(data: bytes) -> str:
     if not data.startswith(OLD_OFFICE):
         return "pdf"
     if "EncryptedPackage".encode("utf-16-le") in data:
-        raise Unreadable("has a password. Save a copy without one.", "password")
+        raise has_password()
     if any(stream.encode("utf-16-le") in data for stream in ("WordDocument", "PowerPoint Document")):
         raise Unreadable("is in an old format of Word or PowerPoint. Save it as .docx or .pptx.", "unsupported_type")
     return "sheets"

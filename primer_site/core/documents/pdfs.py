@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD
 
-from primer_site.core.documents.document import MAX_PAGES, Page, Unreadable, too_large
+from primer_site.core.documents.document import MAX_PAGES, Page, has_password, too_large
 
 # How PDFium marks the hyphen of a word that was broken at the end of a line.
 BREAK = re.compile("[\x02\ufffe]")
-HAS_PASSWORD = Unreadable("has a password. Save a copy without one.", "password")
 
 
 def pages_of(data: bytes) -> Iterator[Page]:
@@ -17,7 +16,7 @@ def pages_of(data: bytes) -> Iterator[Page]:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code == FPDF_ERR_PASSWORD:
-            raise HAS_PASSWORD from None
+            raise has_password() from None
         raise
     with pdf:
         if len(pdf) > MAX_PAGES:

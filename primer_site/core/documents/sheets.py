@@ -7,8 +7,7 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, PasswordError
 
-from primer_site.core.documents.document import Page
-from primer_site.core.documents.pdfs import HAS_PASSWORD
+from primer_site.core.documents.document import Page, has_password
 from primer_site.core.documents.tables import as_table
 
 
@@ -16,7 +15,7 @@ def pages_of(data: bytes) -> Iterator[Page]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
-        raise HAS_PASSWORD from None
+        raise has_password() from None
     for name in workbook.sheet_names:
         rows = workbook.get_sheet_by_name(name).to_python()
         table = as_table([_as_text(value) for value in row] for row in rows)
