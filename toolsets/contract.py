@@ -52,6 +52,9 @@ class CallContext:
     workspace_id: str = ""
     role: str = field(default="member", kw_only=True)
     groups: tuple[str, ...] = field(default=(), kw_only=True)
+    email: str = field(default="", kw_only=True)
+    # The customer for whom the user's own product runs the agent, or "".
+    end_user: str = field(default="", kw_only=True)
     # Where a limited token started the run: the only agents that it may reach.
     only_agents: tuple[str, ...] | None = field(default=None, kw_only=True)
     # Await it between slow preparations and a side effect. It cancels the call if this worker has lost the run.

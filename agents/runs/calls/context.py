@@ -13,7 +13,12 @@ def context_of(tree: Tree, run: Run, call_id: str = "", user: User | None = None
     user = user or tree.owner
     ids = call_id, run.id, run.transcript_id, run.agent_name, user.username, tree.home.workspace_id
     return CallContext(
-        *ids, role=user.role, groups=tuple(user.group_ids), only_agents=tuple(user.limit.agents) if user.limit else None
+        *ids,
+        role=user.role,
+        groups=tuple(user.group_ids),
+        email=user.email,
+        end_user=tree.home.end_user,
+        only_agents=tuple(user.limit.agents) if user.limit else None,
     )
 
 

@@ -19,6 +19,8 @@ class ItemKind(models.TextChoices):
     APPROVAL = "approval"
     QUESTION = "question"
     BUDGET = "budget"
+    CONNECT = "connect"
+    FORM = "form"
 
 
 class ItemStatus(models.TextChoices):
@@ -73,6 +75,8 @@ class InboxItem(models.Model):
     agent_said = models.TextField(blank=True)
     question = models.TextField(blank=True)
     choices = JSONText(default=list)
+    # On a form that an MCP server asks for: the schema of its fields, or the address to visit.
+    form = JSONText(null=True, blank=True)
     # Why a person is asked: the policy, its rule's CEL, and the reason in words.
     policy = models.CharField(max_length=63, blank=True)
     rule = models.TextField(blank=True)

@@ -24,6 +24,11 @@ class Transcript(models.Model):
     token_agents = IdList()
     # The ids of the users other than the owner who fired or steered it. Each call is gated as each of them too.
     requesters = JSONText(default=list)
+    # The customer of the owner's own product for whom it runs. It applies to every run in this transcript's tree.
+    end_user = models.CharField(max_length=200, blank=True)
+    # The usernames and groups that its owner lets read it.
+    reader_users = IdList()
+    reader_groups = IdList()
     # Who answers next.
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
     system_suffix = models.TextField(blank=True)
