@@ -11,12 +11,12 @@ class AgentsConfig(AppConfig):
         from agents.providers.models import Provider
         from primer_site.core.definitions.base import users_of
         from toolsets.mcp.observations import around_new_listing
-        from toolsets.models import McpToolset
+        from toolsets.models import StoredToolset
         from toolsets.search.entries import Kind, Source, sources
         from toolsets.search.models import follow
 
         sources.add(Source(Kind.AGENT, Agent, search.entries))
         follow(Agent)
         users_of.add(dependents.agents_on, key=Provider)
-        users_of.add(dependents.agents_with_tools_of, key=McpToolset)
+        users_of.add(dependents.agents_with_tools_of, key=StoredToolset)
         around_new_listing.add(pin_the_unpinned)

@@ -31,7 +31,7 @@ from primer_site.core.runtime.event_loop import submit
 from primer_site.core.runtime.jobs import JobError
 from toolsets.contract import ToolError
 from toolsets.mcp import pool
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 SECONDS = 10
 CHECK_SECONDS = 120
@@ -58,7 +58,7 @@ def examine() -> Iterator[Finding]:
     if key.is_ok:
         try:
             yield from map(_provider, Provider.objects.order_by("id"))
-            yield from map(_toolset, McpToolset.objects.order_by("id"))
+            yield from map(_toolset, StoredToolset.objects.order_by("id"))
         finally:
             submit(_close_connections()).result()
 
@@ -167,9 +167,9 @@ def _provider(provider: Provider) -> Finding:
     return Finding(subject, f"{model or 'It'} answers.")
 
 
-def _toolset(toolset: McpToolset) -> Finding:
+def _toolset(toolset: StoredToolset) -> Finding:
     submit(pool.refresh(toolset.server)).result()
-    if problem := McpToolset.objects.get(pk=toolset.pk).problem:
+    if problem := StoredToolset.objects.get(pk=toolset.pk).problem:
         return Finding(f"Toolset {toolset.id}", f"{problem} Its page under Toolsets has more.", is_ok=False)
     return Finding(f"Toolset {toolset.id}", "It lists its tools.")
 

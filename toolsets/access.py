@@ -9,7 +9,7 @@ from primer_site.core.errors import Forbidden
 from primer_site.core.models import Role, User
 from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 # Groups close a collection just as they close a toolset, so it stands among their ids, after this.
 COLLECTION = "collection:"
@@ -21,7 +21,7 @@ def _users(user: User) -> Q:
 
 
 access.declare(
-    McpToolset,
+    StoredToolset,
     view=lambda user: access.from_role(user, Role.OPERATOR),
     use=_users,
     change=lambda user: access.from_role(user, Role.ADMIN),
@@ -31,7 +31,7 @@ access.declare(
 def admits(groups: Collection[str], role: str, callers_groups: Collection[str]) -> bool:
     """The same rule, for a run that has only its user's role and groups at hand."""
     caller = User(role=role, group_ids=list(callers_groups))
-    return not groups or access.may(caller, access.USE, McpToolset(groups=list(groups)))
+    return not groups or access.may(caller, access.USE, StoredToolset(groups=list(groups)))
 
 
 def closed_to(user: User) -> list[str]:
@@ -41,7 +41,7 @@ def closed_to(user: User) -> list[str]:
     # Kept on the user, who is read anew for each request and transaction. One page asks once for each of its cards.
     known, groups = vars(user).setdefault("_closed_toolsets", {}), tuple(user.group_ids)
     if groups not in known:
-        known[groups] = list(McpToolset.objects.exclude(_users(user)).values_list("id", flat=True))
+        known[groups] = list(StoredToolset.objects.exclude(_users(user)).values_list("id", flat=True))
         known[groups] += [each for find in closed_besides for each in find(user)]
     return known[groups]
 

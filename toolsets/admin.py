@@ -2,10 +2,10 @@ from django.contrib import admin
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
-from toolsets.models import Health, McpTool, McpToolset, OAuthRecord, PinnedText, Policy, ToolMark
+from toolsets.models import Health, OAuthRecord, PinnedText, Policy, StoredTool, StoredToolset, ToolMark
 
 
-@admin.register(McpToolset)
+@admin.register(StoredToolset)
 class ToolsetAdmin(DefinitionAdmin):
     form = SecretsForm
     fields = [
@@ -32,7 +32,7 @@ class ToolMarkAdmin(DefinitionAdmin):
     search_fields = ["id", "toolset", "tool"]
 
 
-@admin.register(McpTool)
+@admin.register(StoredTool)
 class ToolAdmin(ReadOnlyAdmin):
     list_display = ["id", "toolset", "problem"]
     list_filter = ["toolset"]

@@ -25,7 +25,7 @@ from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.credentials import oauth_flow
 from toolsets.gate import checks
-from toolsets.models import Kind, McpToolset, Policy, ToolMark
+from toolsets.models import Kind, Policy, StoredToolset, ToolMark
 from toolsets.tasks import once_listed
 
 TOOL_ID = OpenApiParameter("id", str, OpenApiParameter.PATH, description="As toolset__name.")
@@ -63,7 +63,7 @@ class ToolsetSerializer(DestinationSerializer):
     checked_at = serializers.DateTimeField(source="health.checked_at", read_only=True, allow_null=True)
 
     class Meta:
-        model = McpToolset
+        model = StoredToolset
         fields = [
             *(
                 "id",
@@ -86,12 +86,12 @@ class ToolsetSerializer(DestinationSerializer):
 class ToolsetViewSet(DefinitionViewSet):
     """MCP servers. Saving or refreshing one waits up to 30 s for its tools to be listed."""
 
-    queryset = McpToolset.objects.select_related("health")
+    queryset = StoredToolset.objects.select_related("health")
     serializer_class = ToolsetSerializer
     write_role = Role.ADMIN
     filterset_fields = ["kind"]
     search_fields = ["id", "command", "url"]
-    saved: McpToolset
+    saved: StoredToolset
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Any:
         super().create(request, *args, **kwargs)
@@ -134,7 +134,7 @@ class ToolsetViewSet(DefinitionViewSet):
         return oauth_flow.disconnect(toolset, request, lambda *outcome: JsonResponse(ToolsetSerializer(toolset).data))
 
 
-def _once_listed(toolset: McpToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:
+def _once_listed(toolset: StoredToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:
     return once_listed(toolset, lambda row: JsonResponse(ToolsetSerializer(row).data, status=code))
 
 

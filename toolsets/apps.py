@@ -13,15 +13,15 @@ class ToolsetsConfig(AppConfig):
         from toolsets import registry, tasks, tools
         from toolsets.credentials import oauth_flow
         from toolsets.mcp import pool
-        from toolsets.models import McpToolset
+        from toolsets.models import StoredToolset
         from toolsets.models.marks import forget_marks
         from toolsets.models.policies import policies_naming, policies_on
 
         registry.register(tools.system)
         registry.register_paths(settings.PRIMER_TOOLSETS)
-        users_of.add(policies_on, key=McpToolset)
+        users_of.add(policies_on, key=StoredToolset)
         users_of.add(policies_naming, key=Group)
-        post_delete.connect(forget_marks, sender=McpToolset)
+        post_delete.connect(forget_marks, sender=StoredToolset)
         worker.sweeps.add(pool.retire_outdated)
         worker.on_stop.add(pool.close_all)
         jobs.register(*tasks.JOBS, *oauth_flow.JOBS)

@@ -9,7 +9,7 @@ from primer_site.core.runtime.failure_isolation import tell_each
 from toolsets import registry
 from toolsets.contract import SEPARATOR, CallContext, PerCallerToolset, Tool, Toolset
 from toolsets.mcp.toolset import stored_toolsets
-from toolsets.models import McpToolset, PinnedText
+from toolsets.models import PinnedText, StoredToolset
 
 
 class Listing(dict[str, Tool]):
@@ -96,12 +96,12 @@ def matches(search: str, *texts: str) -> bool:
 
 
 def toolset_ids() -> list[str]:
-    return sorted(registry.ids().union(McpToolset.objects.values_list("pk", flat=True)))
+    return sorted(registry.ids().union(StoredToolset.objects.values_list("pk", flat=True)))
 
 
 def toolset_problem(toolset_id: str) -> str:
     """Why the toolset's tools cannot be called, as last seen, or ""."""
     if toolset_id in registry.ids():
         return ""
-    toolset = McpToolset.objects.select_related("health").filter(pk=toolset_id).first()
+    toolset = StoredToolset.objects.select_related("health").filter(pk=toolset_id).first()
     return toolset.problem if toolset else f"There is no toolset {toolset_id}."

@@ -10,7 +10,7 @@ from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, repor
 from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.mcp import pool
 from toolsets.mcp.observations import Observation, record
-from toolsets.models import LIST_TOOLS_JOB, McpToolset
+from toolsets.models import LIST_TOOLS_JOB, StoredToolset
 
 # So that the answer is out within 30 s. A slower listing goes on without the request.
 WAIT_SECONDS = 28
@@ -19,7 +19,7 @@ PROBE_SECONDS = 5
 
 
 async def list_tools(payload: dict[str, Any]) -> None:
-    if toolset := await db(McpToolset.objects.filter(pk=payload["toolset"]).first):
+    if toolset := await db(StoredToolset.objects.filter(pk=payload["toolset"]).first):
         await report(f"Waiting for {toolset.id}")
         try:
             problem = await pool.refresh(toolset.server, restart=payload["restart"])
@@ -32,13 +32,13 @@ async def list_tools(payload: dict[str, Any]) -> None:
 
 def note_cancelled_listing(payload: dict[str, Any]) -> None:
     """Otherwise its page would say for ever that the tools are being listed."""
-    if toolset := McpToolset.objects.filter(pk=payload["toolset"], health=None).first():
+    if toolset := StoredToolset.objects.filter(pk=payload["toolset"], health=None).first():
         problem = "" if toolset.tools.exists() else "Listing its tools was cancelled. Choose Refresh."
         record(Observation(toolset.server, timezone.now(), problem, []))
 
 
 async def probe_toolsets(toolset_ids: list[str]) -> None:
-    toolsets = await db(list, McpToolset.objects.filter(pk__in=toolset_ids))
+    toolsets = await db(list, StoredToolset.objects.filter(pk__in=toolset_ids))
     await asyncio.gather(*(pool.probe(toolset.server) for toolset in toolsets))
 
 
@@ -50,7 +50,7 @@ JOBS = [
 
 def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBase]) -> HttpResponseBase:
     """Answer when a worker has tried the MCP servers among these. One that is slow reads as it was last seen."""
-    servers = list(McpToolset.objects.filter(pk__in=list(toolset_ids)).values_list("pk", flat=True))
+    servers = list(StoredToolset.objects.filter(pk__in=list(toolset_ids)).values_list("pk", flat=True))
     if not servers:
         return respond()
     probe = start_job(PROBE_JOB, servers)
@@ -62,11 +62,11 @@ def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBa
     return DeferredResponse(produce)
 
 
-def once_listed(toolset: McpToolset, respond: Callable[[McpToolset], HttpResponseBase]) -> DeferredResponse:
+def once_listed(toolset: StoredToolset, respond: Callable[[StoredToolset], HttpResponseBase]) -> DeferredResponse:
     """Answer when the listing that was just asked for is in, holding no thread meanwhile."""
 
     def respond_with_fresh_row() -> HttpResponseBase:
-        return respond(McpToolset.objects.filter(pk=toolset.pk).first() or toolset)
+        return respond(StoredToolset.objects.filter(pk=toolset.pk).first() or toolset)
 
     async def produce() -> HttpResponseBase:
         await finished_job(toolset.listing_job.id, WAIT_SECONDS)

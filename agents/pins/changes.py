@@ -18,7 +18,7 @@ from primer_site.core.models import User
 from toolsets import catalog
 from toolsets.access import require_use_of
 from toolsets.contract import SEPARATOR, Tool
-from toolsets.models import McpTool
+from toolsets.models import StoredTool
 
 MARKS = {"added": "+", "removed": "-", "same": " ", "gap": "@@"}
 
@@ -92,7 +92,7 @@ def accept(tool_id: str, fingerprint: str, actor: User, agent: str = "") -> list
 
 def pin_the_unpinned(toolset: str) -> None:
     """An agent may hold a tool with no pin, as when its row was loaded from a fixture."""
-    listed = set(McpTool.objects.filter(toolset=toolset).values_list("id", flat=True))
+    listed = set(StoredTool.objects.filter(toolset=toolset).values_list("id", flat=True))
     for agent_id, ticked, pins in Agent.objects.values_list("id", "tools", "pins"):
         if unpinned := listed.intersection(ticked) - pins.keys():
             for row in Agent.objects.select_for_update(no_key=True).filter(pk=agent_id):

@@ -26,7 +26,7 @@ class RunsConfig(AppConfig):
         from primer_site.core.models import User
         from primer_site.core.runtime import news, worker
         from toolsets import registry
-        from toolsets.models import McpToolset, Policy
+        from toolsets.models import Policy, StoredToolset
 
         registry.register(tools.system)
         system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
@@ -52,7 +52,7 @@ class RunsConfig(AppConfig):
         worker.on_drain.add(recovery.drain)
         users_of.add(dependents.runs_of_agent, key=Agent)
         locks_to_delete.add(dependents.lock_transcripts_of, key=(Agent, Stage.CONVERSATIONS))
-        pre_delete.connect(dependents.close_sessions_of, sender=McpToolset)
+        pre_delete.connect(dependents.close_sessions_of, sender=StoredToolset)
         users_of.add(dependents.runs_on_provider, key=Provider)
         for signal in (post_save, post_delete):
             signal.connect(policy_changed, sender=Policy)

@@ -11,7 +11,7 @@ from agents.providers.models import Provider
 from agents.runs.engine.lifecycle import cancel_everything
 from agents.runs.models import LIVE, Run, Transcript
 from primer_site.core.models import Role, User
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 
 def runs_of_agent(agent: Agent) -> list[str]:
@@ -50,7 +50,7 @@ def stop_runs_if_deactivated(instance: User, **signal: Any) -> None:
         stop_runs(instance)
 
 
-def close_sessions_of(instance: McpToolset, **signal: Any) -> None:
+def close_sessions_of(instance: StoredToolset, **signal: Any) -> None:
     """With the toolset gone, nothing would keep operators outside its groups from reading what it returned."""
     if instance.groups:
         Transcript.objects.filter(shared=True, toolsets__overlaps=[instance.id]).update(min_role=Role.ADMIN)

@@ -17,7 +17,7 @@ from primer_site.core import access
 from primer_site.core.accounts.lapsing import users_near_lapse
 from primer_site.core.models import Role, User
 from sessions.triggers.models import Trigger
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 from toolsets.models.policies import short_of_approvers
 
 ROWS_SHOWN = 5
@@ -52,8 +52,8 @@ def failed_runs(user: User) -> QuerySet[Run]:
     return failed.filter(queued_at__gte=timezone.now() - FAILURES_SHOWN_FOR).order_by("-queued_at")
 
 
-def unreachable_toolsets(user: User) -> QuerySet[McpToolset]:
-    return McpToolset.objects.filter(health__problem__gt="").select_related("health")
+def unreachable_toolsets(user: User) -> QuerySet[StoredToolset]:
+    return StoredToolset.objects.filter(health__problem__gt="").select_related("health")
 
 
 def tool_changes(user: User) -> list[ToolChange]:

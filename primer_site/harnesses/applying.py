@@ -22,7 +22,7 @@ from primer_site.harnesses.secret_parameters import mark_secrets
 from toolsets.contract import SEPARATOR
 from toolsets.mcp.observations import Observation, record
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 # How a graph and a policy begin a message that is about a part of a field.
 GRAPH_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*): ")
@@ -52,7 +52,7 @@ class Applier:
     takes_over: bool = False
 
     changes: list[Change] = field(default_factory=list)
-    toolsets: list[McpToolset] = field(default_factory=list)
+    toolsets: list[StoredToolset] = field(default_factory=list)
 
     def apply(self) -> None:
         staying = {item.mention for item in self.bundle.items}
@@ -90,7 +90,7 @@ class Applier:
             setattr(row, name, given.validated_data.get(name, kind.default(name)))
         row.managed_by, row.changed_with = self.harness.id, staying
         kind.adjust(row)
-        if isinstance(row, McpToolset):
+        if isinstance(row, StoredToolset):
             mark_secrets(row, item, self.bundle, self.values)
         try:
             row.commit(self.actor)
@@ -100,7 +100,7 @@ class Applier:
         self.changes.append(
             Change("create" if not before else "update" if fields else "keep", kind.name, row.id, fields)
         )
-        if isinstance(row, McpToolset):
+        if isinstance(row, StoredToolset):
             self.toolsets.append(row)
             record(self.listings[row.id] if self.listings else self._assumed_listing(row.server))
         return []

@@ -14,7 +14,7 @@ from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
 from primer_site.harnesses.sources import MANIFESTS
-from toolsets.models import McpToolset, Policy
+from toolsets.models import Policy, StoredToolset
 
 
 def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str]:
@@ -71,13 +71,13 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
         if name not in row.secret_fields:
             if serializer.data[name] != kind.default(name) or serializer.fields[name].required:
                 values[name] = escape(serializer.data[name])
-        elif isinstance(row, McpToolset) and (settings := getattr(row, name)):
+        elif isinstance(row, StoredToolset) and (settings := getattr(row, name)):
             # As a secret, a plain setting would be hidden from the model.
             kinds = {key: "secret" if row.is_secret(key, value) else "text" for key, value in settings.items()}
             values[name] = {key: parameters.reference(row, key, kind) for key, kind in kinds.items()}
         elif getattr(row, name):
             values[name] = parameters.reference(row, name)
-    if isinstance(row, McpToolset):
+    if isinstance(row, StoredToolset):
         values |= {
             name: _with_parameters(row, name, values[name], parameters) for name in row.address_fields if name in values
         }
@@ -96,7 +96,7 @@ def _model_as_parameters(prefix: str, chosen: Any, parameters: _Parameters) -> d
     return {"provider": reference_to(provider), "model": reference_to(model)}
 
 
-def _with_parameters(row: McpToolset, field: str, value: Any, parameters: _Parameters) -> Any:
+def _with_parameters(row: StoredToolset, field: str, value: Any, parameters: _Parameters) -> Any:
     """The command, arguments or URL, with a secret parameter for each mask."""
     names = (f"{field} key" if number == 1 else f"{field} key {number}" for number in count(1))
 

@@ -28,7 +28,7 @@ from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 from toolsets.mcp import pool
 from toolsets.mcp.observations import Observation
 from toolsets.mcp.server import Server
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 JOB = "harness"
 
@@ -157,7 +157,7 @@ class _Work:
         harness = self._harness()
         self._resolve(harness)
         kept = {name: value for name, value in harness.secrets.items() if name not in self.order.parameters}
-        before = list(McpToolset.objects.filter(managed_by=harness.id))
+        before = list(StoredToolset.objects.filter(managed_by=harness.id))
         toolsets = self._apply(harness, None).toolsets
         redirected = secret_parameters.redirected(self.bundle, kept, before, toolsets)
         self.plan.parameters = [
@@ -174,7 +174,7 @@ class _Work:
     def apply(self, listings: Mapping[str, Observation]) -> None:
         self._apply(self._harness(), listings)
 
-    def _connection(self, toolset: McpToolset) -> Connection:
+    def _connection(self, toolset: StoredToolset) -> Connection:
         secrets = [*toolset.known_secrets, *parameters.keys_in_text(self.declared, self.values)]
         shown = secret_parameters.shown_for_consent(toolset, secrets)
         return Connection(toolset.id, shown.command and shown.address, shown.url, [*toolset.env, *toolset.headers])

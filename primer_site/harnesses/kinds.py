@@ -24,7 +24,7 @@ from sessions.triggers import models as triggers
 from sessions.triggers.api import TriggerSerializer
 from toolsets.api import PolicySerializer, ToolMarkSerializer, ToolsetSerializer
 from toolsets.contract import SEPARATOR
-from toolsets.models import EVERY_TOOL, McpToolset, Policy, ToolMark
+from toolsets.models import EVERY_TOOL, Policy, StoredToolset, ToolMark
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Kind:
 def _behind_tools(tool_ids: Iterable[str]) -> Iterator[Definition]:
     for tool_id in tool_ids:
         toolset, _, tool = tool_id.partition(SEPARATOR)
-        yield from McpToolset.objects.filter(pk=toolset)
+        yield from StoredToolset.objects.filter(pk=toolset)
         yield from ToolMark.objects.filter(toolset=toolset, tool=tool)
         yield from Policy.objects.filter(toolset=toolset, tool__in=[tool, EVERY_TOOL])
 

@@ -6,19 +6,19 @@ from primer_site.core.formats.interpolation import Path, strings_in
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.parameters import STAND_IN, references
-from toolsets.models import SETTING_FIELDS, McpToolset
+from toolsets.models import SETTING_FIELDS, StoredToolset
 
 STAND_IN_URL = f"https://{STAND_IN}.invalid/"
 
 
 def stand_ins(bundle: Bundle) -> dict[str, str]:
     """For a preview, which needs no secret. One that a URL starts with must read as a URL."""
-    urls = [str(item.values.get("url", "")) for item in bundle.items if item.kind.model is McpToolset]
+    urls = [str(item.values.get("url", "")) for item in bundle.items if item.kind.model is StoredToolset]
     first_in_urls = [name for url in urls if url.startswith("${{") for name in references(url)[:1]]
     return dict.fromkeys(bundle.manifest.parameters, STAND_IN) | dict.fromkeys(first_in_urls, STAND_IN_URL)
 
 
-def mark_secrets(toolset: McpToolset, item: Item, bundle: Bundle, values: Mapping[str, str]) -> None:
+def mark_secrets(toolset: StoredToolset, item: Item, bundle: Bundle, values: Mapping[str, str]) -> None:
     """Have the toolset hide what came from a secret parameter, whatever it looks like."""
     uses = list(_uses(item, bundle))
     toolset.known_secrets = [values[name].strip() for path, name in uses if path[0] in toolset.address_fields]
@@ -27,9 +27,11 @@ def mark_secrets(toolset: McpToolset, item: Item, bundle: Bundle, values: Mappin
     toolset.secrets_given = SETTING_FIELDS
 
 
-def redirected(bundle: Bundle, kept: Mapping[str, str], before: list[McpToolset], after: list[McpToolset]) -> set[str]:
+def redirected(
+    bundle: Bundle, kept: Mapping[str, str], before: list[StoredToolset], after: list[StoredToolset]
+) -> set[str]:
     """The kept secrets that would go to a command or URL which does not have them yet."""
-    items = {item.id: item for item in bundle.items if item.kind.model is McpToolset}
+    items = {item.id: item for item in bundle.items if item.kind.model is StoredToolset}
     return {
         name
         for toolset in after
@@ -38,7 +40,7 @@ def redirected(bundle: Bundle, kept: Mapping[str, str], before: list[McpToolset]
     }
 
 
-def shown_for_consent(toolset: McpToolset, secrets: Iterable[str]) -> McpToolset:
+def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredToolset:
     """Only parameters are masked. A file must not be able to hide a part of its command by dressing it as a key."""
 
     def masked(text: str) -> str:
@@ -47,7 +49,7 @@ def shown_for_consent(toolset: McpToolset, secrets: Iterable[str]) -> McpToolset
         return text
 
     server = toolset.server
-    return McpToolset(command=masked(server.command), args=list(map(masked, server.args)), url=masked(server.url))
+    return StoredToolset(command=masked(server.command), args=list(map(masked, server.args)), url=masked(server.url))
 
 
 def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
@@ -55,6 +57,6 @@ def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
         yield from ((path, name) for name in references(text) if bundle.manifest.parameters[name].kind == "secret")
 
 
-def _holds(toolset: McpToolset, secret: str) -> bool:
+def _holds(toolset: StoredToolset, secret: str) -> bool:
     texts = strings_in([toolset.real_address, toolset.env, toolset.headers])
     return any(secret.strip() in text for _, text in texts)

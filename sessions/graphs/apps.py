@@ -13,7 +13,7 @@ class GraphsConfig(AppConfig):
         from sessions.graphs import dependents, moves, search, starting, tools, walker
         from sessions.graphs.models import Graph
         from toolsets import registry
-        from toolsets.models import McpToolset
+        from toolsets.models import StoredToolset
         from toolsets.search.entries import Kind, Source, sources
         from toolsets.search.models import follow
 
@@ -26,7 +26,7 @@ class GraphsConfig(AppConfig):
         registry.register(tools.workspace_ext)
         worker.sweeps.add(walker.fail_walks_at_rest)
         users_of.add(dependents.of_agent, key=Agent)
-        users_of.add(dependents.of_toolset, key=McpToolset)
+        users_of.add(dependents.of_toolset, key=StoredToolset)
         users_of.add(dependents.of_graph, key=Graph)
         sources.add(Source(Kind.GRAPH, Graph, search.entries))
         follow(Graph)

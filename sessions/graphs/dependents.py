@@ -8,7 +8,7 @@ from agents.runs.models import LIVE
 from sessions.graphs.models import Graph, GraphVersion, Walk
 from sessions.graphs.nodes import AgentNode, GraphNode, Node, ToolNode
 from toolsets.contract import SEPARATOR
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 Matcher = Callable[[Node], bool]
 
@@ -17,7 +17,7 @@ def of_agent(agent: Agent) -> list[str]:
     return _users(lambda node: isinstance(node, AgentNode) and node.agent == agent.id)
 
 
-def of_toolset(toolset: McpToolset) -> list[str]:
+def of_toolset(toolset: StoredToolset) -> list[str]:
     return _users(lambda node: isinstance(node, ToolNode) and node.tool.startswith(toolset.id + SEPARATOR))
 
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.mcp import OddServer, listed
 from tests.support.mcp.vault import Vault
 from tests.support.model_server import call, play
-from toolsets.models import McpToolset, Policy
+from toolsets.models import Policy, StoredToolset
 
 pytestmark = pytest.mark.browser
 
@@ -44,7 +44,7 @@ def test_a_server_that_fails_shows_its_stderr_and_once_mended_its_tools(page, ad
     expect(page.get_by_role("heading", level=1)).to_have_text("notes unreachable")
     expect(page.get_by_role("alert")).to_contain_text("The server exited with status 1.")
     expect(page.get_by_text("FileNotFoundError")).to_be_visible()
-    assert McpToolset.objects.get().env == {"TOKEN": "sk-12345678"}
+    assert StoredToolset.objects.get().env == {"TOKEN": "sk-12345678"}
 
     schema = {"properties": {"title": {"type": "string", "description": "<b>Its</b> name"}}, "required": ["title"]}
     odd.script([listed("find", description="Find a note.", inputSchema=schema), listed("erase")])
@@ -59,10 +59,10 @@ def test_a_server_that_fails_shows_its_stderr_and_once_mended_its_tools(page, ad
     page.get_by_label("Safe to repeat").check()
     expect(page.get_by_text("find is now marked safe to repeat.")).to_be_visible()
     page.reload()
-    assert McpToolset.objects.get().safe_to_repeat == ["find"]
+    assert StoredToolset.objects.get().safe_to_repeat == ["find"]
     page.locator("[data-tool=find]").get_by_label("Safe to repeat").uncheck()
     expect(page.get_by_text("find is no longer marked")).to_be_visible()
-    assert McpToolset.objects.get().safe_to_repeat == []
+    assert StoredToolset.objects.get().safe_to_repeat == []
 
 
 def test_rules_are_added_moved_and_removed_and_an_error_loses_nothing(page, shop, operator):

@@ -19,7 +19,7 @@ from tests.support.agents import form_values
 from tests.support.harnesses import MANIFEST, MODEL, Folder
 from tests.support.lab import ok, open_items
 from tests.support.model_server import call, play
-from toolsets.models import McpToolset, Policy
+from toolsets.models import Policy, StoredToolset
 
 FORM = "form.form-panel, #content-main > form"
 BLOCK = {"when": "args.amount > 100", "action": "block"}
@@ -172,10 +172,10 @@ def test_a_typed_key_is_not_saved_for_an_address_that_changed_meanwhile(lab, adm
 
 def test_a_typed_header_is_not_saved_for_a_server_that_moved_meanwhile(lab, admin, shop):
     values = opened(admin, "/toolsets/shop/edit/") | {"headers": "Authorization: Bearer for-the-shop"}
-    McpToolset.objects.update(url=lab.model.url)
+    StoredToolset.objects.update(url=lab.model.url)
 
     assert "URL was changed meanwhile" in errors(admin.browser.post("/toolsets/shop/edit/", data=values))
-    assert not McpToolset.objects.get().headers
+    assert not StoredToolset.objects.get().headers
 
 
 @pytest.mark.parametrize("address", ["/triggers/t/edit/", "/admin/triggers/trigger/t/change/"])

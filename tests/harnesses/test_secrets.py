@@ -15,7 +15,7 @@ from tests.support.harnesses import MODEL, Folder
 from tests.support.lab import ok
 from tests.support.mcp import OddServer
 from tests.toolsets.calling import call, refusal
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 TOKEN, SYNC = "${{ params.token }}", "harnesses/pack/sync/"
 
@@ -49,18 +49,18 @@ def test_an_export_makes_each_key_a_parameter_and_installs_to_the_same_servers(l
     args = [*odd.toolset["args"], "--api-key", "sunflower", "--token=marigold"]
     odd.register(admin, args=args, env={"REGION": "europe-west", "API_KEY": "primrose"})
     ok(admin.api.patch("toolsets/shop/", json={"url": f"{shop.url}?key=bluebell&team=a"}))
-    agent, before = lab.agent(tools=["odd__plain", "shop__refund"]), [row.server for row in McpToolset.objects.all()]
+    agent, before = lab.agent(tools=["odd__plain", "shop__refund"]), [row.server for row in StoredToolset.objects.all()]
 
     files = ok(admin.api.post("harnesses/_export/", json={"agents": ["helper"]}))["files"]
     agent.remove(None)
-    McpToolset.objects.all().delete()
+    StoredToolset.objects.all().delete()
     given = {"odd_args_key": "sunflower", "odd_args_key_2": "marigold", "shop_url_key": "bluebell"}
     given |= {"odd_api_key": "primrose", "odd_region": "europe-west"}
     made = admin.create("harnesses/", source=Folder(tmp_path / "out").write(files).source, parameters=given)
 
     assert [value for value in given.values() if value in "".join(files.values())] == []
     assert sorted(made["secret_names"]) == sorted(given.keys() - {"odd_region"})
-    after = [row.server for row in McpToolset.objects.all()]
+    after = [row.server for row in StoredToolset.objects.all()]
     assert [(each.args, each.url, each.env) for each in after] == [(each.args, each.url, each.env) for each in before]
     assert say("europe-west primrose") == "europe-west [hidden]"
 
@@ -135,7 +135,7 @@ def test_a_key_in_a_text_parameter_is_masked_and_kept(pack, install, admin, odd)
     pages = ["/harnesses/pack/", "/api/v1/harnesses/", "/admin/harnesses/harness/pack/change/"]
     shown = [admin.browser.get(page).raise_for_status().text for page in pages]
     assert "sunflower" not in str([values, shown, list(AuditEntry.objects.values_list("changes"))])
-    assert McpToolset.objects.get().server.args[-1] == "sunflower"
+    assert StoredToolset.objects.get().server.args[-1] == "sunflower"
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ def test_a_secret_is_emptied_by_its_box(pack, install, admin, odd):
     pack.write(toolset_file(odd, env={"API_KEY": TOKEN}) | {"triggers/hook.yaml": None})
     ok(install(), 201)
     assert sync(admin, previewed(admin) | {"empty-token": "on"}).is_redirect
-    assert (Harness.objects.get().secrets, McpToolset.objects.get().env) == ({"token": ""}, {"API_KEY": ""})
+    assert (Harness.objects.get().secrets, StoredToolset.objects.get().env) == ({"token": ""}, {"API_KEY": ""})
 
 
 def test_an_export_takes_the_agents_that_a_prompt_delegates_to(lab, admin):

@@ -4,7 +4,7 @@ from tests.support.agents import add_agent, add_provider
 from tests.support.waiting import eventually
 from tests.toolsets.calling import call, refusal, tool_ids
 from toolsets import catalog
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 STDIO = {"kind": "mcp_stdio", "command": "true"}
 HTTP = {"kind": "mcp_http", "url": "https://tools.invalid/mcp"}
@@ -28,7 +28,7 @@ def test_a_wrong_field_is_refused_by_name(admin):
     ]
     for field, body in wrong:
         assert list(refusal(admin.api.post("toolsets/", json=body))) == [field], body
-    assert not McpToolset.objects.exists()
+    assert not StoredToolset.objects.exists()
 
 
 def test_secrets_are_kept_through_an_edit_and_never_read_back(odd, admin):
@@ -36,14 +36,14 @@ def test_secrets_are_kept_through_an_edit_and_never_read_back(odd, admin):
     admin.api.patch("toolsets/odd/", json={"env": {"KEY": None, "NEW": "2"}})
     row = admin.api.get("toolsets/odd/").json()
     assert admin.api.put("toolsets/odd/", json=row).status_code == 200
-    assert McpToolset.objects.get().env == {"KEY": "sk-12345678", "NEW": "2"}
+    assert StoredToolset.objects.get().env == {"KEY": "sk-12345678", "NEW": "2"}
     assert sorted(row["env_names"]) == ["KEY", "NEW"]
 
-    pages = ["/api/v1/toolsets/", "/toolsets/odd/", "/toolsets/odd/edit/", "/admin/toolsets/mcptoolset/odd/change/"]
+    pages = ["/api/v1/toolsets/", "/toolsets/odd/", "/toolsets/odd/edit/", "/admin/toolsets/storedtoolset/odd/change/"]
     for response in map(admin.browser.get, pages):
         assert "KEY" in response.text and "sk-12345678" not in response.text
     with connection.cursor() as cursor:
-        cursor.execute("SELECT env FROM toolsets_mcptoolset")
+        cursor.execute("SELECT env FROM toolsets_storedtoolset")
         assert "sk-12345678" not in cursor.fetchone()[0]
 
 

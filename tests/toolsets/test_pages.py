@@ -6,7 +6,7 @@ from primer_site.core.models import AuditEntry
 from tests.support.agents import form_values, html_of
 from tests.support.mcp import listed
 from toolsets.forms.secret_lines import MASK
-from toolsets.models import McpToolset, Policy
+from toolsets.models import Policy, StoredToolset
 
 NEW = "/toolsets/_new/"
 STDIO = {"id": "x", "kind": "mcp_stdio", "command": "true", "timeout_seconds": 120}
@@ -31,7 +31,7 @@ def errors_of(response):
 )
 def test_an_environment_reads_the_same_however_it_was_pasted(admin, typed):
     assert admin.browser.post(NEW, data=STDIO | {"env": typed}).status_code == 302
-    assert McpToolset.objects.get().env == {"A": "1", "B": "x = y"}
+    assert StoredToolset.objects.get().env == {"A": "1", "B": "x = y"}
 
 
 def test_a_command_line_is_split_as_a_shell_would_and_survives_an_edit(admin):
@@ -40,7 +40,7 @@ def test_a_command_line_is_split_as_a_shell_would_and_survives_an_edit(admin):
     )
     edit = "/toolsets/x/edit/"
     assert admin.browser.post(edit, data=form_values(admin.browser.get(edit), ".toolset-form")).status_code == 302
-    toolset = McpToolset.objects.get()
+    toolset = StoredToolset.objects.get()
     assert (toolset.command, toolset.args) == ("true", ["-y", "/my files", "it's", "", "$HOME"])
     assert toolset.env == {"K": "secret"}
 
@@ -52,7 +52,7 @@ def test_a_failed_save_keeps_typed_secrets_without_showing_them(admin):
     again = form_values(response, ".toolset-form")
     assert again["env"] == [f"KEY={MASK}"]
     assert admin.browser.post(NEW, data=again | {"id": "ab"}).status_code == 302
-    assert McpToolset.objects.get().env == {"KEY": "sk-12345678"}
+    assert StoredToolset.objects.get().env == {"KEY": "sk-12345678"}
 
 
 def test_each_mistake_is_shown_once_beside_its_field(admin):
@@ -75,7 +75,7 @@ def test_changing_the_kind_drops_what_the_hidden_fields_hold(shop, odd, admin):
     command = shlex.join([odd.toolset["command"], *odd.toolset["args"]])
     values = form_values(admin.browser.get(edit), ".toolset-form") | {"kind": "mcp_stdio", "command": command}
     assert admin.browser.post(edit, data=values).status_code == 302
-    toolset = McpToolset.objects.get()
+    toolset = StoredToolset.objects.get()
     assert (toolset.address, toolset.url, toolset.headers) == (command, "", {})
 
 
@@ -120,11 +120,11 @@ def test_the_admin_validates_and_audits_as_the_console_does(admin):
         in admin.browser.post(add, data=POLICY | {"rules": '[{"when": "x", "action": "ask"}]'}).text
     )
     assert admin.browser.post(add, data=POLICY | {"id": "p", "rules": "[]"}).status_code == 302
-    add = "/admin/toolsets/mcptoolset/add/"
+    add = "/admin/toolsets/storedtoolset/add/"
     assert "holds no __" in admin.browser.post(add, data=STDIO | {"id": "a__b"}).text
     assert admin.browser.post(add, data=STDIO | {"env": "KEY=sk-12345678"}).status_code == 302
-    assert McpToolset.objects.get().env == {"KEY": "sk-12345678"}
+    assert StoredToolset.objects.get().env == {"KEY": "sk-12345678"}
     changes = [entry.changes for entry in AuditEntry.objects.filter(actor="admin", action="create")]
     assert len(changes) == 2 and "sk-12345678" not in str(changes)
-    for model in ("mcptoolset", "policy", "mcptool", "health"):
+    for model in ("storedtoolset", "policy", "storedtool", "health"):
         assert admin.browser.get(f"/admin/toolsets/{model}/?q=x").status_code == 200

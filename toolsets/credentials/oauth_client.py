@@ -10,7 +10,7 @@ from mcp.client.oauth import OAuthApp, StoreKey, UserAuth
 
 from primer_site.core.outbound.settings import tls_context
 from primer_site.core.runtime.event_loop import db
-from toolsets.models import McpToolset, OAuthRecord
+from toolsets.models import OAuthRecord, StoredToolset
 
 
 class Store:
@@ -35,7 +35,7 @@ class Store:
     @transaction.atomic
     def _compare_and_set(self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None) -> bool:
         # The toolset's row is the lock, since the key may have none yet.
-        toolset = McpToolset.objects.select_for_update().only("id").get(pk=self.toolset_id)
+        toolset = StoredToolset.objects.select_for_update().only("id").get(pk=self.toolset_id)
         if self._get(key) != expected:
             return False
         now = timezone.now()

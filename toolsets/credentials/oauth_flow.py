@@ -16,7 +16,7 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
 from primer_site.core.views import public_url
 from primer_site.core.web.deferred_response import DeferredResponse
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 from toolsets.tasks import WAIT_SECONDS
 
 START, FINISH, REVOKE = "oauth_start", "oauth_finish", "oauth_revoke"
@@ -25,26 +25,26 @@ START, FINISH, REVOKE = "oauth_start", "oauth_finish", "oauth_revoke"
 Respond = Callable[[Any, str], HttpResponseBase]
 
 
-def connect(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
+def connect(toolset: StoredToolset, request: Any, respond: Respond) -> DeferredResponse:
     """The result is the address at which the admin signs in."""
     if not toolset.url:
         raise Conflict("Only a server with a URL can use OAuth.", "not_remote")
     return _once_done(START, toolset, request, respond)
 
 
-def finish(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
+def finish(toolset: StoredToolset, request: Any, respond: Respond) -> DeferredResponse:
     """`request` is the browser's return from the authorization server."""
     return _once_done(FINISH, toolset, request, respond)
 
 
-def disconnect(toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
+def disconnect(toolset: StoredToolset, request: Any, respond: Respond) -> DeferredResponse:
     if not toolset.connected_by:
         raise Conflict(f"The toolset {toolset.id} is not connected.", "not_connected")
     toolset.set_connected(False, user_of(request))
     return _once_done(REVOKE, toolset, request, respond)
 
 
-def _once_done(kind: str, toolset: McpToolset, request: Any, respond: Respond) -> DeferredResponse:
+def _once_done(kind: str, toolset: StoredToolset, request: Any, respond: Respond) -> DeferredResponse:
     # The SDK fills it in, so that each authorization server has a return address of its own.
     callback = reverse("toolsets:oauth_callback", args=[toolset.id, "ISSUER"]).replace("ISSUER", "{issuer_hash}")
     payload = {
@@ -71,7 +71,7 @@ async def _client(payload: dict[str, str]) -> AsyncIterator[Any]:
         yield client
     # The SDK refuses a return address, such as plain HTTP off loopback, with a ValueError.
     except (importlib.import_module("mcp.client.oauth").OAuthError, ValueError) as error:
-        toolset = await db(McpToolset.objects.filter(pk=payload["toolset"]).first)
+        toolset = await db(StoredToolset.objects.filter(pk=payload["toolset"]).first)
         raise JobError(toolset.server.scrub(f"{error}.") if toolset else "The toolset has been deleted.") from None
 
 
@@ -94,7 +94,7 @@ async def _finish(payload: dict[str, str]) -> None:
 
 
 def _mark_connected(toolset_id: str, url: str, admin: str) -> None:
-    if (toolset := McpToolset.objects.filter(pk=toolset_id).first()) and toolset.real_url == url:
+    if (toolset := StoredToolset.objects.filter(pk=toolset_id).first()) and toolset.real_url == url:
         toolset.set_connected(True, User.objects.get(pk=admin))
 
 

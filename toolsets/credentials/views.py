@@ -9,15 +9,15 @@ from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 from primer_site.core.views import RoleRequired
 from toolsets.credentials import oauth_flow
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 
 class OAuthStep(RoleRequired):
     role = Role.ADMIN
 
     @cached_property
-    def toolset(self) -> McpToolset:
-        return get_object_or_404(McpToolset.objects.exclude(url=""), pk=self.kwargs["pk"])
+    def toolset(self) -> StoredToolset:
+        return get_object_or_404(StoredToolset.objects.exclude(url=""), pk=self.kwargs["pk"])
 
 
 class Connect(OAuthStep):

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 
 from primer_site.core.secrecy.masking import MASK
 from toolsets.forms.secret_lines import SealingForm, SecretLines
-from toolsets.models import KIND_FIELDS, McpToolset
+from toolsets.models import KIND_FIELDS, StoredToolset
 
 
 class SecretsForm(SealingForm):
@@ -34,7 +34,7 @@ class ToolsetForm(SecretsForm):
     )
 
     class Meta:
-        model = McpToolset
+        model = StoredToolset
         fields = ["kind", "id", "command", "env", "url", "headers", "timeout_seconds", "trusted", "groups"]
         labels = {"timeout_seconds": "Timeout of one call, in seconds", "trusted": "Trust its results"}
         widgets = {"url": forms.TextInput({"inputmode": "url", "placeholder": "https://tools.example.com/mcp"})}

@@ -11,7 +11,7 @@ from primer_site.core.registry import Registry
 from primer_site.core.text import storable
 from toolsets.contract import SEPARATOR
 from toolsets.mcp.server import ListedTool, Server
-from toolsets.models import Health, McpTool, McpToolset
+from toolsets.models import Health, StoredTool, StoredToolset
 
 MAX_PROBLEM_LENGTH = 1_000
 
@@ -31,7 +31,7 @@ class Observation:
 
 @transaction.atomic
 def record(seen: Observation) -> None:
-    toolset = McpToolset.lock(seen.server.toolset_id)
+    toolset = StoredToolset.lock(seen.server.toolset_id)
     if toolset is None or toolset.server != seen.server:
         return
     is_stale = Health.objects.filter(toolset=toolset, checked_at__gt=seen.began).exists()
@@ -42,7 +42,7 @@ def record(seen: Observation) -> None:
         _store_listing(toolset, seen.tools)
 
 
-def _store_listing(toolset: McpToolset, tools: list[ListedTool]) -> None:
+def _store_listing(toolset: StoredToolset, tools: list[ListedTool]) -> None:
     stored = set(toolset.tools.values_list("name", "fingerprint", "problem", "acts", "destroys"))
     # A server must not get a tool past the guard by changing its hints later.
     acting, destroying = {row[0] for row in stored if row[3]}, {row[0] for row in stored if row[4]}
@@ -55,13 +55,13 @@ def _store_listing(toolset: McpToolset, tools: list[ListedTool]) -> None:
     for listener in around_new_listing:
         listener(toolset.id)
     toolset.tools.all().delete()
-    McpTool.objects.bulk_create((_row(toolset, tool) for tool in tools), batch_size=500)
+    StoredTool.objects.bulk_create((_row(toolset, tool) for tool in tools), batch_size=500)
     for listener in around_new_listing:
         listener(toolset.id)
 
 
-def _row(toolset: McpToolset, tool: ListedTool) -> McpTool:
-    return McpTool(
+def _row(toolset: StoredToolset, tool: ListedTool) -> StoredTool:
+    return StoredTool(
         id=f"{toolset.id}{SEPARATOR}{tool.name}",
         toolset=toolset,
         name=tool.name,

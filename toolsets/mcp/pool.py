@@ -12,7 +12,7 @@ from primer_site.core.runtime.event_loop import db, patient_db, spawn, the_loop
 from toolsets.contract import CallContext, Outcome, Relisted, Result, Tool, Unknown
 from toolsets.mcp.observations import Observation, record
 from toolsets.mcp.server import HeadersRefused, NoAnswer, Server, ServerError, SessionLost
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 if TYPE_CHECKING:
     from toolsets.mcp.connection import Connection
@@ -28,7 +28,7 @@ _relisting: set[str] = set()
 
 async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
     # Read for each call, so that an edit made in any process holds at once.
-    toolset = await patient_db(McpToolset.objects.select_related("health").filter(pk=tool.toolset).first)
+    toolset = await patient_db(StoredToolset.objects.select_related("health").filter(pk=tool.toolset).first)
     if toolset is None:
         return Result(f"The toolset {tool.toolset} no longer exists.", is_error=True)
     began = timezone.now()
@@ -110,7 +110,7 @@ async def try_out(server: Server) -> Observation:
 def retire_outdated() -> None:
     """A sweep: let go of the servers whose toolset was edited or deleted, in this process or another."""
     if kept := [connection for connection in list(_connections) if not connection.retired]:
-        toolsets = McpToolset.objects.filter(pk__in=[connection.server.toolset_id for connection in kept])
+        toolsets = StoredToolset.objects.filter(pk__in=[connection.server.toolset_id for connection in kept])
         current = [toolset.server for toolset in toolsets]
         for connection in kept:
             if connection.server not in current:

@@ -10,7 +10,7 @@ from django.db.models import F
 from toolsets.access import admits
 from toolsets.contract import CallContext, Outcome, Tool
 from toolsets.mcp import pool
-from toolsets.models import McpTool
+from toolsets.models import StoredTool
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class ServerToolset:
 def stored_toolsets(**lookups: Any) -> list[ServerToolset]:
     """With only the tools that the lookups pick, since a server may have a thousand."""
     settings = {name: F(f"toolset__{name}") for name in ("safe_to_repeat", "trusted", "groups")}
-    rows: Any = McpTool.objects.filter(problem="", **lookups).annotate(**settings).order_by("toolset_id")
+    rows: Any = StoredTool.objects.filter(problem="", **lookups).annotate(**settings).order_by("toolset_id")
     return [
         ServerToolset(key, tuple(row.as_tool(row.safe_to_repeat, row.trusted) for row in own), groups)
         for (key, groups), own in groupby(rows, lambda row: (row.toolset_id, row.groups))

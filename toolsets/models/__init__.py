@@ -8,10 +8,10 @@ from toolsets.models.servers import (
     SETTING_FIELDS,
     Health,
     Kind,
-    McpTool,
-    McpToolset,
     OAuthRecord,
     PinnedText,
+    StoredTool,
+    StoredToolset,
 )
 
 __all__ = [
@@ -22,10 +22,10 @@ __all__ = [
     "Approvers",
     "Health",
     "Kind",
-    "McpTool",
-    "McpToolset",
     "OAuthRecord",
     "PinnedText",
     "Policy",
+    "StoredTool",
+    "StoredToolset",
     "ToolMark",
 ]

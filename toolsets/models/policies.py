@@ -15,7 +15,7 @@ from toolsets.gate.quorums import MAX_APPROVALS, Quorum
 from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 from toolsets.guard import known_targets
 from toolsets.mcp.server import MAX_NAME_LENGTH
-from toolsets.models.servers import McpToolset, listed_schema, toolset_exists
+from toolsets.models.servers import StoredToolset, listed_schema, toolset_exists
 
 EVERY_TOOL = "*"
 MAX_APPROVAL_SECONDS = 365 * 24 * 3600
@@ -154,7 +154,7 @@ class Policy(Definition):
         return listed_schema(f"{self.toolset}{SEPARATOR}{name}")
 
 
-def policies_on(toolset: McpToolset) -> list[str]:
+def policies_on(toolset: StoredToolset) -> list[str]:
     return [f"the policy {policy}" for policy in Policy.objects.filter(toolset=toolset.id)]
 
 

@@ -38,7 +38,7 @@ KIND_FIELDS = {Kind.STDIO: ("command", "args", "env"), Kind.HTTP: ("url", "heade
 SETTING_FIELDS = ("env", "headers")
 
 
-class McpToolset(MaskedDestination):
+class StoredToolset(MaskedDestination):
     id_prefix = "toolset"
     secret_fields = (*SETTING_FIELDS, "address_keys")
     address_fields = ("command", "args", "url")
@@ -192,14 +192,14 @@ class McpToolset(MaskedDestination):
 
 
 def toolset_exists(toolset_id: str) -> bool:
-    return toolset_id in registry.RESERVED_IDS | registry.ids() or McpToolset.objects.filter(pk=toolset_id).exists()
+    return toolset_id in registry.RESERVED_IDS | registry.ids() or StoredToolset.objects.filter(pk=toolset_id).exists()
 
 
 def listed_schema(tool_id: str) -> dict[str, Any] | None:
     """None unless the tool is listed."""
     if found := registry.find(tool_id):
         return found.input_schema
-    listed = McpTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
+    listed = StoredTool.objects.filter(pk=tool_id).values_list("schema_json", flat=True).first()
     return None if listed is None else json.loads(listed)
 
 
@@ -224,7 +224,7 @@ def _clean_command(command: str) -> str:
 class Health(models.Model):
     """What a worker last saw of a toolset's server."""
 
-    toolset = models.OneToOneField(McpToolset, models.CASCADE, primary_key=True, related_name="health")
+    toolset = models.OneToOneField(StoredToolset, models.CASCADE, primary_key=True, related_name="health")
     checked_at = models.DateTimeField()
     problem = models.TextField(blank=True)
     stderr = models.TextField(blank=True)
@@ -239,7 +239,7 @@ class Health(models.Model):
 class OAuthRecord(models.Model):
     """What the MCP SDK keeps under one key: tokens, a client's registration, or an authorization under way."""
 
-    toolset = models.ForeignKey(McpToolset, models.CASCADE, related_name="oauth_records", db_index=False)
+    toolset = models.ForeignKey(StoredToolset, models.CASCADE, related_name="oauth_records", db_index=False)
     key = models.CharField(max_length=128)
     kind = models.CharField(max_length=40)
     value = EncryptedField(editable=False)
@@ -253,11 +253,11 @@ class OAuthRecord(models.Model):
         return f"{self.kind} of {self.toolset_id}"
 
 
-class McpTool(models.Model):
+class StoredTool(models.Model):
     """One entry of a server's last listing."""
 
     id = models.CharField(primary_key=True, max_length=63 + len(SEPARATOR) + MAX_NAME_LENGTH)
-    toolset = models.ForeignKey(McpToolset, models.CASCADE, related_name="tools")
+    toolset = models.ForeignKey(StoredToolset, models.CASCADE, related_name="tools")
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     description = models.TextField(blank=True)
     # Text, since PostgreSQL's jsonb would reorder the properties, and a model writes arguments in their order.
@@ -269,7 +269,7 @@ class McpTool(models.Model):
     destroys = models.BooleanField(default=False)
 
     class Meta:
-        verbose_name = "MCP tool"
+        verbose_name = "listed tool"
 
     def __str__(self) -> str:
         return self.id

@@ -11,12 +11,12 @@ class SearchConfig(AppConfig):
         from primer_site.core import navigation
         from primer_site.core.runtime import jobs
         from toolsets.mcp.observations import around_new_listing
-        from toolsets.models import McpToolset
+        from toolsets.models import StoredToolset
         from toolsets.search import tasks, tools
         from toolsets.search.models import SearchSettings, follow, note_change
 
         registry.register(tools.system)
         jobs.register(jobs.JobKind(tasks.SEARCH, tasks.search))
-        follow(McpToolset, SearchSettings)
+        follow(StoredToolset, SearchSettings)
         around_new_listing.add(note_change)
         navigation.scripts.append("search/shortcut.js")

@@ -18,7 +18,7 @@ from toolsets.contract import Tool
 from toolsets.forms.servers import ToolsetForm
 from toolsets.gate import checks
 from toolsets.guard.marks import Marks
-from toolsets.models import Kind, McpTool, McpToolset, Policy
+from toolsets.models import Kind, Policy, StoredTool, StoredToolset
 
 KINDS = dict(Kind.choices) | {"built_in": "Built in", "python": "Python"}
 
@@ -56,7 +56,7 @@ class ToolsetList(views.ListView):
 
     def get_queryset(self) -> Any:
         counts = Counter(tool.toolset for tool in registry.tools())
-        servers = McpToolset.objects.select_related("health").defer("env", "headers").annotate(count=Count("tools"))
+        servers = StoredToolset.objects.select_related("health").defer("env", "headers").annotate(count=Count("tools"))
         rows = [ToolsetRow(each, _kind_in_code(each), counts[each]) for each in registry.ids()]
         rows += [ToolsetRow(each.id, each.kind, each.count, each.status, each.address) for each in servers]
         return sorted(rows, key=lambda row: row.id)
@@ -68,7 +68,7 @@ class ToolsetList(views.ListView):
         return [row for row in rows if row.kind == value]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(has_servers=McpToolset.objects.exists(), **kwargs)
+        return super().get_context_data(has_servers=StoredToolset.objects.exists(), **kwargs)
 
 
 class ToolsetDetail(views.ListView):
@@ -78,9 +78,9 @@ class ToolsetDetail(views.ListView):
     template_name = "toolsets/detail.html"
 
     @cached_property
-    def server(self) -> McpToolset | None:
+    def server(self) -> StoredToolset | None:
         """None for a toolset in code."""
-        pk, servers = self.kwargs["pk"], McpToolset.objects.select_related("health")
+        pk, servers = self.kwargs["pk"], StoredToolset.objects.select_related("health")
         if pk in registry.ids():
             return None if registry.hides_stored(pk) else servers.filter(pk=pk).first()
         return get_object_or_404(servers, pk=pk)
@@ -113,7 +113,7 @@ class ToolsetDetail(views.ListView):
         users = User.objects.filter(is_active=True)
         return [user for user in users if self.server and access.may(user, access.USE, self.server)]
 
-    def _as_tool(self, listed: McpTool) -> Tool:
+    def _as_tool(self, listed: StoredTool) -> Tool:
         return listed.as_tool(listed.toolset.safe_to_repeat, listed.toolset.trusted)
 
 
@@ -123,14 +123,14 @@ class ListingProgress(views.RoleRequired):
     role = Role.OPERATOR
 
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
-        if not McpToolset.objects.filter(pk=pk, health=None).exists():
+        if not StoredToolset.objects.filter(pk=pk, health=None).exists():
             return HttpResponseClientRefresh()
         return render(request, "toolsets/listing.html", {"no_worker": not live_workers().exists()})
 
 
 class Editing(views.FormView):
     role = Role.ADMIN
-    model = McpToolset
+    model = StoredToolset
     form_class = ToolsetForm
     template_name = "toolsets/form.html"
 
@@ -149,7 +149,7 @@ class ToolsetEdit(Editing, views.UpdateView):
 
 class ToolsetDelete(views.DeleteView):
     role = Role.ADMIN
-    model = McpToolset
+    model = StoredToolset
     success_url = reverse_lazy("toolsets:list")
 
 
@@ -157,7 +157,7 @@ class Refresh(views.RoleRequired):
     role = Role.ADMIN
 
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
-        get_object_or_404(McpToolset, pk=pk).refresh(self.user)
+        get_object_or_404(StoredToolset, pk=pk).refresh(self.user)
         return views.go_to(request, reverse("toolsets:detail", args=[pk]))
 
 
@@ -166,7 +166,7 @@ class MarkSafeToRepeat(views.RoleRequired):
 
     @transaction.atomic
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
-        if not (toolset := McpToolset.lock(pk)):
+        if not (toolset := StoredToolset.lock(pk)):
             raise Http404
         tool = get_object_or_404(toolset.tools, name=request.POST.get("tool", "").replace("\0", ""))
         is_safe = "is_safe" in request.POST

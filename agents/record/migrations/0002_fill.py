@@ -63,4 +63,5 @@ def fill(apps, schema_editor):
 
 class Migration(migrations.Migration):
     dependencies = [("record", "0001_initial"), ("runs", "0008_fill_teams"), ("toolsets", "0004_teams")]
+    run_before = [("toolsets", "0005_stored_toolsets")]
     operations = [migrations.RunPython(fill, migrations.RunPython.noop)]

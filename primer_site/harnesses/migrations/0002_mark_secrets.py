@@ -32,4 +32,5 @@ def mask_records(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("harnesses", "0001_initial"), ("toolsets", "0002_sse_and_address_keys")]
 
+    run_before = [("toolsets", "0005_stored_toolsets")]
     operations = [migrations.RunPython(mark_secrets), migrations.RunPython(mask_records)]

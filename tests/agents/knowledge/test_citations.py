@@ -12,7 +12,7 @@ from tests.support.knowledge import TOOLS, Shelf
 from tests.support.lab import ok, settled
 from tests.support.model_server import call, play
 from tests.support.office import mail
-from toolsets.models import McpTool, McpToolset
+from toolsets.models import StoredTool, StoredToolset
 
 SEARCH = call("knowledge__search", query="parking")
 
@@ -102,8 +102,8 @@ def test_a_client_gets_the_sources_after_the_answer(member, server, shelf, strea
 
 
 def test_a_server_that_was_stored_as_knowledge_keeps_its_tools(lab, member):
-    (server,) = McpToolset.objects.bulk_create([McpToolset(id="knowledge", kind="mcp_stdio", command="unused")])
-    McpTool.objects.create(
+    (server,) = StoredToolset.objects.bulk_create([StoredToolset(id="knowledge", kind="mcp_stdio", command="unused")])
+    StoredTool.objects.create(
         id="knowledge__search", toolset=server, name="search", description="Theirs", schema_json="{}"
     )
     lab.chat(member, tools=["knowledge__search"]).say("Hello")

@@ -10,7 +10,7 @@ from primer_site.core.runtime.event_loop import submit
 from tests.support.lab import ok
 from tests.support.registries import restore_afterwards
 from tests.support.waiting import eventually
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -80,14 +80,14 @@ def test_only_an_admin_sees_another_persons_job(admin, operator, make_person):
 
 def test_a_cancelled_listing_ends_the_server_that_was_starting_and_says_so(admin, tmp_path):
     hang = f"import os, sys; open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); sys.stdin.read()"
-    toolset = McpToolset(id="silent", command=sys.executable, args=["-c", hang])
+    toolset = StoredToolset(id="silent", command=sys.executable, args=["-c", hang])
     toolset.commit(admin.user)
     pid = int(eventually(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text(), 60))
 
     ok(admin.api.post(f"jobs/{toolset.listing_job.id}/cancel/"))
 
     eventually(lambda: not psutil.pid_exists(pid))
-    assert "was cancelled" in McpToolset.objects.get().problem
+    assert "was cancelled" in StoredToolset.objects.get().problem
 
 
 def test_work_that_found_a_problem_is_listed_as_failed(admin, tmp_path):

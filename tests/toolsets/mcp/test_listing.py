@@ -8,7 +8,7 @@ from tests.support.waiting import eventually
 from tests.toolsets.calling import call, tool_ids
 from toolsets import catalog
 from toolsets.contract import Result
-from toolsets.models import McpTool
+from toolsets.models import StoredTool
 from toolsets.schemas import validation
 
 
@@ -35,7 +35,7 @@ def test_one_bad_tool_hides_no_other(odd, admin):
     odd.script([7, {}, *bad, {"name": "bare"}, listed("a.b__c", description="nul\0")]).register(admin)
     assert tool_ids(admin, "odd") == ["odd__a.b__c", "odd__bare"]
     assert call("odd__a.b__c") == Result("done")
-    assert "required" in McpTool.objects.get(name="typo").problem
+    assert "required" in StoredTool.objects.get(name="typo").problem
     assert "Its input schema is not a JSON object." in admin.browser.get("/toolsets/odd/").text
 
 

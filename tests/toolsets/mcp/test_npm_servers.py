@@ -11,7 +11,7 @@ from tests.support.stack import Process, free_port
 from tests.toolsets.calling import call, tool_ids
 from toolsets import catalog
 from toolsets.contract import Result, Unknown
-from toolsets.models import McpTool
+from toolsets.models import StoredTool
 from toolsets.schemas import validation
 
 pytestmark = pytest.mark.npm
@@ -65,7 +65,7 @@ def test_a_file_is_written_only_once_a_person_approves(files, lab, member, opera
 
 
 def test_the_filesystem_servers_schemas_and_errors_come_through(files):
-    assert not McpTool.objects.exclude(problem="").exists()
+    assert not StoredTool.objects.exclude(problem="").exists()
     tool = catalog.find_tools(["files__write_file"])["files__write_file"]
     assert validation.fitted(tool.input_schema, {"path": "a"})[1] == "'content' is a required property"
     missing = call("files__read_text_file", path=str(files / "missing.txt"))
@@ -75,7 +75,7 @@ def test_the_filesystem_servers_schemas_and_errors_come_through(files):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_each_kind_of_result_of_the_everything_server(request, admin, transport):
     request.getfixturevalue(f"{transport}_everything")
-    assert not McpTool.objects.exclude(problem="").exists()
+    assert not StoredTool.objects.exclude(problem="").exists()
     assert call("all__echo", message="né 🙂") == Result("Echo: né 🙂")
     assert base64.b64decode(call("all__get-tiny-image").images[0].base64).startswith(b"\x89PNG")
     assert "temperature" in json.loads(call("all__get-structured-content", location="Chicago").text)

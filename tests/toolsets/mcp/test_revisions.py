@@ -17,7 +17,7 @@ from tests.support.waiting import eventually
 from tests.toolsets.calling import call, start_call, tool_ids
 from toolsets.contract import Relisted, Result, Unknown
 from toolsets.mcp import subscription
-from toolsets.models import McpTool, McpToolset
+from toolsets.models import StoredTool, StoredToolset
 
 REGION = {"type": "string", "x-mcp-header": "Region"}
 MISMATCH = {"error": {"code": -32020, "message": "Header mismatch"}}
@@ -82,7 +82,7 @@ def test_nested_arguments_become_headers_and_a_tool_with_a_bad_one_is_not_offere
     [headers] = modern.sent("tools/call")
     assert (headers["Mcp-Param-Region"], headers["Mcp-Param-Dry"], headers["Mcp-Name"]) == ("eu", "false", "act")
     assert tool_ids(admin, "remote") == ["remote__act"]
-    assert "x-mcp-header" in McpTool.objects.get(name="bad").problem
+    assert "x-mcp-header" in StoredTool.objects.get(name="bad").problem
 
 
 def test_refused_headers_lead_to_a_new_listing_and_one_more_try(modern, admin):
@@ -134,15 +134,15 @@ def test_an_sse_server_is_added_in_the_console_and_the_admin_and_travels_in_a_ha
     with sdk_server("sse") as origin:
         fields = {"kind": "mcp_sse", "url": f"{origin}/sse", "headers": "X-Team: support", "timeout_seconds": 9}
         assert admin.browser.post("/toolsets/_new/", data=fields | {"id": "old"}).status_code == 302
-        edit = "/admin/toolsets/mcptoolset/old/change/"
-        assert admin.browser.post(edit, data=form_values(admin.browser.get(edit), "#mcptoolset_form")).is_redirect
+        edit = "/admin/toolsets/storedtoolset/old/change/"
+        assert admin.browser.post(edit, data=form_values(admin.browser.get(edit), "#storedtoolset_form")).is_redirect
         eventually(lambda: tool_ids(admin, "old"))
         assert call("old__query", region="eu") == Result("None support")
 
         agent = lab.agent(tools=["old__query"])
         files = ok(admin.api.post("harnesses/_export/", json={"agents": ["helper"]}))["files"]
         agent.remove(None)
-        McpToolset.objects.get().remove(None)
+        StoredToolset.objects.get().remove(None)
         admin.create("harnesses/", source=Folder(tmp_path).write(files).source, parameters={"old_x_team": "sales"})
         assert call("old__query", region="eu") == Result("None sales")
 

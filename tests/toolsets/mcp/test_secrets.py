@@ -14,7 +14,7 @@ from tests.support.agents import form_values, html_of
 from tests.support.lab import ok
 from tests.toolsets.calling import call, refusal
 from toolsets.contract import Result
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 MASK = "••••••"
 KEY = "Zq7Lm2Xv9Kd4Tb8Rw1Hs6"
@@ -62,9 +62,12 @@ PLAIN_ARGS = [
 ]
 PAGES = [
     *("/toolsets/", "/toolsets/x/", "/toolsets/x/edit/", "/api/v1/toolsets/", "/api/v1/audit/", "/audit/", "/"),
-    *("/admin/toolsets/mcptoolset/", "/admin/toolsets/mcptoolset/x/change/", "/admin/toolsets/health/x/change/"),
+    *("/admin/toolsets/storedtoolset/", "/admin/toolsets/storedtoolset/x/change/", "/admin/toolsets/health/x/change/"),
 ]
-EDIT_FORMS = [("/toolsets/{}/edit/", ".toolset-form"), ("/admin/toolsets/mcptoolset/{}/change/", "#mcptoolset_form")]
+EDIT_FORMS = [
+    ("/toolsets/{}/edit/", ".toolset-form"),
+    ("/admin/toolsets/storedtoolset/{}/change/", "#storedtoolset_form"),
+]
 
 
 def say(text):
@@ -80,9 +83,11 @@ def assert_shown_nowhere(admin, key):
         assert key not in admin.browser.get(page).raise_for_status().text, page
     assert ok(admin.api.get("toolsets/", params={"search": key[:8]}))["results"] == []
     assert not html_of(admin.browser.get("/toolsets/", params={"q": key[:8]})).select("tbody a")
-    assert not html_of(admin.browser.get("/admin/toolsets/mcptoolset/", params={"q": key[:8]})).select("#result_list")
+    assert not html_of(admin.browser.get("/admin/toolsets/storedtoolset/", params={"q": key[:8]})).select(
+        "#result_list"
+    )
     with connection.cursor() as cursor:
-        cursor.execute("SELECT * FROM toolsets_mcptoolset")
+        cursor.execute("SELECT * FROM toolsets_storedtoolset")
         assert key not in str(cursor.fetchall())
 
 
@@ -152,10 +157,10 @@ def test_a_new_url_gets_no_stored_secret_until_it_is_given_again(shop, admin):
     assert list(refusal(patch(url=moved, headers=dict.fromkeys(headers)))) == ["headers"]
     assert list(refusal(admin.api.put("toolsets/shop/", json={"kind": "mcp_sse", "url": moved}))) == ["headers"]
     assert list(refusal(patch(url=f"{moved}?key={MASK}", headers=headers))) == ["url"]
-    assert McpToolset.objects.get().url.startswith(shop.url)
+    assert StoredToolset.objects.get().url.startswith(shop.url)
 
     assert ok(patch(url=moved, headers=headers | {"X-Team": None}))["status"] == "ok"
-    assert McpToolset.objects.get().headers == headers
+    assert StoredToolset.objects.get().headers == headers
 
 
 @pytest.mark.parametrize(("path", "selector"), EDIT_FORMS)
@@ -167,7 +172,7 @@ def test_a_form_asks_for_the_secrets_again_when_the_command_changes(odd, admin, 
 
     assert "give API_KEY again" in admin.browser.post(path, data=values).text
     assert admin.browser.post(path, data=values | {"env": f"API_KEY=sunflower\nREGION={MASK}"}).is_redirect
-    assert McpToolset.objects.values_list("args", "env").get() == (
+    assert StoredToolset.objects.values_list("args", "env").get() == (
         args,
         {"API_KEY": "sunflower", "REGION": "europe-west"},
     )

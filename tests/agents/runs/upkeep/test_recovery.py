@@ -20,7 +20,7 @@ from tests.support.lab import call_statuses, ok, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.waiting import eventually
 from toolsets import functions
-from toolsets.models import McpToolset
+from toolsets.models import StoredToolset
 
 ENDLESS = Reply("Never ends", hold=threading.Event())
 
@@ -67,7 +67,7 @@ def test_a_call_waits_for_the_database_to_say_where_its_server_is(lab, member, s
     outages, first = [OperationalError()], QuerySet.first
 
     def first_after_an_outage(rows):
-        if rows.model is McpToolset and outages:
+        if rows.model is StoredToolset and outages:
             raise outages.pop()
         return first(rows)
 
