@@ -10,10 +10,10 @@ class AgentsConfig(AppConfig):
         from agents.pins.changes import pin_the_unpinned
         from agents.providers.models import Provider
         from primer_site.core.definitions.base import users_of
-        from toolsets.mcp.observations import around_new_listing
         from toolsets.models import StoredToolset
         from toolsets.search.entries import Kind, Source, sources
         from toolsets.search.models import follow
+        from toolsets.servers.observations import around_new_listing
 
         sources.add(Source(Kind.AGENT, Agent, search.entries))
         follow(Agent)

@@ -32,6 +32,7 @@ from primer_site.core.runtime.jobs import JobError
 from toolsets.contract import ToolError
 from toolsets.mcp import pool
 from toolsets.models import StoredToolset
+from toolsets.servers import listing
 
 SECONDS = 10
 CHECK_SECONDS = 120
@@ -168,7 +169,7 @@ def _provider(provider: Provider) -> Finding:
 
 
 def _toolset(toolset: StoredToolset) -> Finding:
-    submit(pool.refresh(toolset.server)).result()
+    submit(listing.refresh(toolset)).result()
     if problem := StoredToolset.objects.get(pk=toolset.pk).problem:
         return Finding(f"Toolset {toolset.id}", f"{problem} Its page under Toolsets has more.", is_ok=False)
     return Finding(f"Toolset {toolset.id}", "It lists its tools.")

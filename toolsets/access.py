@@ -9,10 +9,12 @@ from primer_site.core.errors import Forbidden
 from primer_site.core.models import Role, User
 from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR
-from toolsets.models import StoredToolset
+from toolsets.models import Credentials, StoredToolset
 
 # Groups close a collection just as they close a toolset, so it stands among their ids, after this.
 COLLECTION = "collection:"
+# Among a session's toolsets: one of them uses its owner's own credentials, so it is closed to everyone else.
+PERSONAL = "personal:"
 closed_besides: Registry[Callable[[User], list[str]]] = Registry()
 
 
@@ -44,6 +46,11 @@ def closed_to(user: User) -> list[str]:
         known[groups] = list(StoredToolset.objects.exclude(_users(user)).values_list("id", flat=True))
         known[groups] += [each for find in closed_besides for each in find(user)]
     return known[groups]
+
+
+def personal_toolsets() -> list[str]:
+    """The ids of those that use each user's own credentials."""
+    return list(StoredToolset.objects.filter(credentials=Credentials.PER_USER).values_list("id", flat=True))
 
 
 def is_closed(collection_id: str, user: User) -> bool:

@@ -2,7 +2,8 @@ from django.contrib import admin
 
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
-from toolsets.models import Health, OAuthRecord, PinnedText, Policy, StoredTool, StoredToolset, ToolMark
+from toolsets.models import Health, OAuthRecord, PinnedText, Policy, StoredTool, StoredToolset, ToolMark, UserConnection
+from toolsets.models.servers import OAUTH_ENDPOINTS, OAUTH_FIELDS
 
 
 @admin.register(StoredToolset)
@@ -10,7 +11,8 @@ class ToolsetAdmin(DefinitionAdmin):
     form = SecretsForm
     fields = [
         *("id", "kind", "command", "args", "env", "sealed_env", "url", "headers", "sealed_headers"),
-        *("timeout_seconds", "safe_to_repeat", "trusted", "groups"),
+        *("spec_url", "spec", "base_url", "timeout_seconds", "safe_to_repeat", "trusted", "groups"),
+        *("credentials", "user_secrets", "send_identity", *OAUTH_FIELDS, *OAUTH_ENDPOINTS),
     ]
     list_display = ["id", "kind", "address", "status", "updated_at"]
     list_select_related = ["health"]
@@ -50,6 +52,13 @@ class HealthAdmin(ReadOnlyAdmin):
 class PinnedTextAdmin(ReadOnlyAdmin):
     list_display = ["fingerprint", "description"]
     search_fields = ["fingerprint", "description"]
+
+
+@admin.register(UserConnection)
+class UserConnectionAdmin(ReadOnlyAdmin):
+    list_display = ["toolset", "user", "connected_at"]
+    list_filter = ["toolset"]
+    search_fields = ["toolset__id", "user__username"]
 
 
 @admin.register(OAuthRecord)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -18,14 +19,18 @@ from primer_site.core.api.base import (
     StrictSerializer,
     user_of,
 )
-from primer_site.core.api.defaults import query_value
+from primer_site.core.api.defaults import BoundedJSONParser, query_value
 from primer_site.core.models import Role
 from primer_site.core.text import MAX_SEARCH_LENGTH
 from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.credentials import oauth_flow
+from toolsets.credentials.api import AUTHORIZATION, ConnectionViewSet, authorization_response
 from toolsets.gate import checks
+from toolsets.mcp.client_config import add_servers
 from toolsets.models import Kind, Policy, StoredToolset, ToolMark
+from toolsets.models.servers import OAUTH_ENDPOINTS, OAUTH_FIELDS
+from toolsets.servers.settings import MAX_SPEC_BYTES
 from toolsets.tasks import once_listed
 
 TOOL_ID = OpenApiParameter("id", str, OpenApiParameter.PATH, description="As toolset__name.")
@@ -33,6 +38,28 @@ SECRETS_HELP = (
     "Never read back. Left out, they are kept. Given, they replace the old ones, and a null keeps that one. "
     "With a new command, args or url, each secret must be given again."
 )
+
+
+TOOLSET_FIELDS = (
+    *("kind", "command", "args", "env", "url", "headers", "spec_url", "spec", "base_url"),
+    *("timeout_seconds", "safe_to_repeat", "trusted", "groups", "credentials", "user_secrets", "send_identity"),
+    *OAUTH_FIELDS,
+    *OAUTH_ENDPOINTS,
+)
+POLICY_FIELDS = (
+    *("toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets"),
+    *("approver_groups", "approvals_needed"),
+)
+
+
+class SpecField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(json.dumps(data) if isinstance(data, dict) else data)
+
+
+class ParserOfSpecs(BoundedJSONParser):
+    # Escaping a spec as a JSON string lengthens it.
+    most_bytes = 2 * MAX_SPEC_BYTES
 
 
 class TextField(serializers.CharField):
@@ -55,6 +82,19 @@ class ToolsetSerializer(DestinationSerializer):
         child=TextField(), required=False, help_text="Names of the tools that may simply be called again after a crash."
     )
     groups = Ids(help_text="Only their members and admins can use its tools. With none, everyone can.")
+    spec = SpecField(
+        required=False,
+        allow_blank=True,
+        trim_whitespace=False,
+        write_only=True,
+        help_text="The text of an OpenAPI spec. It is not read back, and is kept if it and `spec_url` are left out.",
+    )
+    user_secrets = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="The headers or variables that each user supplies."
+    )
+    oauth_client_secret = serializers.CharField(required=False, allow_blank=True, write_only=True)
+    oauth_scopes = serializers.ListField(child=serializers.CharField(), required=False)
+    api_url = serializers.CharField(read_only=True, help_text="Where an OpenAPI toolset's calls go.")
     env_names = serializers.ListField(source="env", child=serializers.CharField(), read_only=True)
     header_names = serializers.ListField(source="headers", child=serializers.CharField(), read_only=True)
     status = serializers.CharField(read_only=True, help_text="ok, unreachable or listing.")
@@ -65,32 +105,28 @@ class ToolsetSerializer(DestinationSerializer):
     class Meta:
         model = StoredToolset
         fields = [
-            *(
-                "id",
-                "kind",
-                "command",
-                "args",
-                "env",
-                "url",
-                "headers",
-                "timeout_seconds",
-                "safe_to_repeat",
-                "trusted",
-                "groups",
-            ),
+            *("id", *TOOLSET_FIELDS, "api_url"),
             *("env_names", "header_names", "status", "problem", "stderr", "checked_at", "connected_by"),
             *("managed_by", "created_at", "updated_at"),
         ]
 
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        # Either takes the place of the other.
+        for given, other in (("spec", "spec_url"), ("spec_url", "spec")):
+            if validated_data.get(given):
+                validated_data.setdefault(other, "")
+        return super().update(instance, validated_data)
+
 
 class ToolsetViewSet(DefinitionViewSet):
-    """MCP servers. Saving or refreshing one waits up to 30 s for its tools to be listed."""
+    """MCP servers and REST APIs. Saving or refreshing one waits up to 30 s for its tools to be listed."""
 
     queryset = StoredToolset.objects.select_related("health")
     serializer_class = ToolsetSerializer
     write_role = Role.ADMIN
     filterset_fields = ["kind"]
-    search_fields = ["id", "command", "url"]
+    search_fields = ["id", "command", "url", "spec_url", "base_url"]
+    parser_classes = [ParserOfSpecs]
     saved: StoredToolset
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Any:
@@ -114,17 +150,24 @@ class ToolsetViewSet(DefinitionViewSet):
         toolset.refresh(user_of(request))
         return _once_listed(toolset)
 
-    @extend_schema(request=None, responses=inline_serializer("Authorization", {"url": serializers.URLField()}))
+    @extend_schema(request=None, responses=AUTHORIZATION)
     @action(["POST"], detail=True)
     def connect(self, request: Request, pk: str) -> HttpResponseBase:
         """Start OAuth. Open the `url` in a browser that is logged in to primer as the same admin."""
 
-        def respond(url: str, problem: str) -> HttpResponseBase:
-            error = {"code": "oauth_failed", "detail": problem, "attr": None}
-            body = {"type": "client_error", "errors": [error]} if problem else {"url": url}
-            return JsonResponse(body, status=status.HTTP_409_CONFLICT if problem else status.HTTP_200_OK)
+        return oauth_flow.connect(self.get_object(), request, authorization_response)
 
-        return oauth_flow.connect(self.get_object(), request, respond)
+    @extend_schema(
+        request=inline_serializer("ClientConfig", {"mcpServers": serializers.DictField()}),
+        responses={201: inline_serializer("Added", {"results": ToolsetSerializer(many=True)})},
+    )
+    @action(["POST"], detail=False, url_path="_import")
+    def import_servers(self, request: Request) -> HttpResponseBase:
+        """Add all the servers in another MCP client's JSON, or none."""
+        added = add_servers(request.data, user_of(request))
+        return once_listed(
+            added, lambda rows: JsonResponse({"results": ToolsetSerializer(rows, many=True).data}, status=201)
+        )
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
@@ -135,7 +178,7 @@ class ToolsetViewSet(DefinitionViewSet):
 
 
 def _once_listed(toolset: StoredToolset, code: int = status.HTTP_200_OK) -> HttpResponseBase:
-    return once_listed(toolset, lambda row: JsonResponse(ToolsetSerializer(row).data, status=code))
+    return once_listed([toolset], lambda rows: JsonResponse(ToolsetSerializer(rows[0]).data, status=code))
 
 
 class ToolSerializer(StrictSerializer):
@@ -224,11 +267,7 @@ class PolicySerializer(ReplacingSerializer):
 
     class Meta:
         model = Policy
-        fields = [
-            *("id", "toolset", "tool", "rules", "otherwise", "timeout_seconds", "approvers", "known_targets"),
-            *("approver_groups", "approvals_needed"),
-            *("warning", "managed_by", "created_at", "updated_at"),
-        ]
+        fields = ["id", *POLICY_FIELDS, "warning", "managed_by", "created_at", "updated_at"]
         # The model refuses a second policy for a pair, and names the first.
         validators: list[Any] = []
 
@@ -244,5 +283,6 @@ class PolicyViewSet(DefinitionViewSet):
 
 router = Router()
 router.register("toolsets", ToolsetViewSet, "toolset")
+router.register("me/connections", ConnectionViewSet, "connection")
 router.register("tools", ToolViewSet, "tool")
 router.register("policies", PolicyViewSet, "policy")

@@ -8,8 +8,8 @@ from typing import cast
 from primer_site.core.runtime.failure_isolation import tell_each
 from toolsets import registry
 from toolsets.contract import SEPARATOR, CallContext, PerCallerToolset, Tool, Toolset
-from toolsets.mcp.toolset import stored_toolsets
 from toolsets.models import PinnedText, StoredToolset
+from toolsets.servers.toolset import stored_toolsets
 
 
 class Listing(dict[str, Tool]):

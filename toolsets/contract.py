@@ -1,6 +1,6 @@
 """What a toolset is: an id, a listing and a call."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -37,7 +37,28 @@ class Tool:
         return f"{self.toolset}{SEPARATOR}{self.name}"
 
 
+@dataclass(frozen=True)
+class Form:
+    """What a server asks of the user during a call: the fields of `schema`, or else a visit to `url`."""
+
+    message: str
+    schema: dict[str, Any] | None = None
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """What a call that returned `NeedsInput` gets when it is made again. An answer is as MCP's elicitation has it."""
+
+    state: str | None
+    answers: dict[str, dict[str, Any]]
+
+
 async def _always() -> None: ...
+
+
+async def _nobody_answers(form: Form) -> dict[str, Any]:
+    return {"action": "cancel"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +78,17 @@ class CallContext:
     end_user: str = field(default="", kw_only=True)
     # Where a limited token started the run: the only agents that it may reach.
     only_agents: tuple[str, ...] | None = field(default=None, kw_only=True)
+    # Someone other than the user has fired or steered the run, so it gets nobody's personal credentials.
+    is_steered_by_others: bool = field(default=False, kw_only=True)
+    resumption: Resumption | None = field(default=None, kw_only=True, repr=False)
+    # Shows how far the call has come on its card: words, how much is done, and of how much. Call it on the event loop.
+    report: Callable[[str, float, float | None], None] = field(
+        default=lambda *_: None, kw_only=True, compare=False, repr=False
+    )
+    # Asks the user while the call stays under way. Unlike `NeedsInput`, it holds the worker, so it has a timeout.
+    ask: Callable[[Form], Awaitable[dict[str, Any]]] = field(
+        default=_nobody_answers, kw_only=True, compare=False, repr=False
+    )
     # Await it between slow preparations and a side effect. It cancels the call if this worker has lost the run.
     confirm: Callable[[], Coroutine[Any, Any, None]] = field(default=_always, compare=False, repr=False)
 
@@ -78,6 +110,8 @@ class Result:
     images: tuple[Image, ...] = ()
     # For a tool whose results differ in who can have written them. None leaves it to the tool's mark.
     is_trusted: bool | None = field(default=None, kw_only=True)
+    # The resources that it links to, which its toolset can read.
+    links: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -107,7 +141,22 @@ class Relisted:
     """The call was not sent, since its server no longer lists the tool as the gate saw it. It is gated again."""
 
 
-Outcome = Result | Unknown | Wait | EndTurn | Relisted
+@dataclass(frozen=True)
+class NotConnected:
+    """The call was not made. It waits until the user has connected their own account to this toolset."""
+
+    toolset: str
+
+
+@dataclass(frozen=True)
+class NeedsInput:
+    """The call waits until the user has answered each form, and is then made again with a `Resumption`."""
+
+    forms: dict[str, Form]
+    state: str | None
+
+
+Outcome = Result | Unknown | Wait | EndTurn | Relisted | NotConnected | NeedsInput
 
 
 class ToolError(Exception):

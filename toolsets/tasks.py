@@ -9,8 +9,9 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, report, start_job
 from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.mcp import pool
-from toolsets.mcp.observations import Observation, record
 from toolsets.models import LIST_TOOLS_JOB, StoredToolset
+from toolsets.servers import listing
+from toolsets.servers.observations import Observation, record
 
 # So that the answer is out within 30 s. A slower listing goes on without the request.
 WAIT_SECONDS = 28
@@ -22,9 +23,9 @@ async def list_tools(payload: dict[str, Any]) -> None:
     if toolset := await db(StoredToolset.objects.filter(pk=payload["toolset"]).first):
         await report(f"Waiting for {toolset.id}")
         try:
-            problem = await pool.refresh(toolset.server, restart=payload["restart"])
+            problem = await listing.refresh(toolset, payload.get("admin"), restart=payload["restart"])
         except asyncio.CancelledError:
-            pool.give_up_starting(toolset.server)
+            pool.give_up_starting(toolset.id)
             raise
         if problem:
             raise JobError(problem)
@@ -39,7 +40,7 @@ def note_cancelled_listing(payload: dict[str, Any]) -> None:
 
 async def probe_toolsets(toolset_ids: list[str]) -> None:
     toolsets = await db(list, StoredToolset.objects.filter(pk__in=toolset_ids))
-    await asyncio.gather(*(pool.probe(toolset.server) for toolset in toolsets))
+    await asyncio.gather(*map(listing.probe, toolsets))
 
 
 JOBS = [
@@ -62,14 +63,16 @@ def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBa
     return DeferredResponse(produce)
 
 
-def once_listed(toolset: StoredToolset, respond: Callable[[StoredToolset], HttpResponseBase]) -> DeferredResponse:
-    """Answer when the listing that was just asked for is in, holding no thread meanwhile."""
+def once_listed(
+    toolsets: list[StoredToolset], respond: Callable[[list[StoredToolset]], HttpResponseBase]
+) -> DeferredResponse:
+    """Answer when the listings that were just asked for are in, holding no thread meanwhile."""
 
-    def respond_with_fresh_row() -> HttpResponseBase:
-        return respond(StoredToolset.objects.filter(pk=toolset.pk).first() or toolset)
+    def respond_with_fresh_rows() -> HttpResponseBase:
+        return respond([StoredToolset.objects.filter(pk=each.pk).first() or each for each in toolsets])
 
     async def produce() -> HttpResponseBase:
-        await finished_job(toolset.listing_job.id, WAIT_SECONDS)
-        return await db(respond_with_fresh_row)
+        await asyncio.gather(*(finished_job(each.listing_job.id, WAIT_SECONDS) for each in toolsets))
+        return await db(respond_with_fresh_rows)
 
     return DeferredResponse(produce)

@@ -22,7 +22,7 @@ from agents.providers.validation import (
 from primer_site.core.definitions.destinations import Destination, give_again
 from primer_site.core.fields import JSONText
 from primer_site.core.secrets import EncryptedField
-from toolsets.mcp.settings import clean_headers
+from toolsets.servers.settings import clean_headers
 
 MAX_CONCURRENCY = 10_000
 MAX_STALL_SECONDS = 3_600

@@ -9,6 +9,7 @@ class RunsConfig(AppConfig):
         from agents.models import Agent
         from agents.providers.models import Provider
         from agents.runs import dependents, tools
+        from agents.runs.calls.waiting import go_on_if_connected
         from agents.runs.engine import lease, turn
         from agents.runs.inbox.after_restore import hold_unfinished_runs
         from agents.runs.inbox.new_approvers import policy_changed
@@ -26,7 +27,9 @@ class RunsConfig(AppConfig):
         from primer_site.core.models import User
         from primer_site.core.runtime import news, worker
         from toolsets import registry
+        from toolsets.credentials.connections import on_connected
         from toolsets.models import Policy, StoredToolset
+        from toolsets.models.servers import on_now_per_user
 
         registry.register(tools.system)
         system.system_parts.add(system.AGENTS_OWN, system.TRANSCRIPTS_OWN)
@@ -53,6 +56,8 @@ class RunsConfig(AppConfig):
         users_of.add(dependents.runs_of_agent, key=Agent)
         locks_to_delete.add(dependents.lock_transcripts_of, key=(Agent, Stage.CONVERSATIONS))
         pre_delete.connect(dependents.close_sessions_of, sender=StoredToolset)
+        on_now_per_user.add(dependents.close_running_sessions)
+        on_connected.add(go_on_if_connected)
         users_of.add(dependents.runs_on_provider, key=Provider)
         for signal in (post_save, post_delete):
             signal.connect(policy_changed, sender=Policy)

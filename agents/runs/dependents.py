@@ -1,5 +1,6 @@
 """What live runs mean for the definitions and users that they depend on."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,10 @@ from django.db.models import QuerySet
 
 from agents.models import Agent
 from agents.providers.models import Provider
-from agents.runs.engine.lifecycle import cancel_everything
+from agents.runs.engine.lifecycle import cancel_everything, narrow_readers
 from agents.runs.models import LIVE, Run, Transcript
+from agents.runs.state.tree import locked
+from primer_site.core.errors import Gone
 from primer_site.core.models import Role, User
 from toolsets.models import StoredToolset
 
@@ -54,3 +57,11 @@ def close_sessions_of(instance: StoredToolset, **signal: Any) -> None:
     """With the toolset gone, nothing would keep operators outside its groups from reading what it returned."""
     if instance.groups:
         Transcript.objects.filter(shared=True, toolsets__overlaps=[instance.id]).update(min_role=Role.ADMIN)
+
+
+def close_running_sessions(toolset_id: str) -> None:
+    """Their next calls to it are made with their owner's own credentials."""
+    running = Run.objects.filter(status__in=LIVE, parent=None, home__shared=True, home__toolsets__overlaps=[toolset_id])
+    for home_id in set(running.values_list("home", flat=True)):
+        with suppress(Gone), locked(home_id) as tree:
+            narrow_readers(tree, tree.home, tree.home.min_role, ())

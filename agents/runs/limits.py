@@ -18,3 +18,5 @@ PARKED_REQUEST_SECONDS = 60
 MAX_REQUEST_MESSAGES = 2_000
 MAX_SAID_ON_CARD = 2_000
 MAX_DECIDED_AT_ONCE = 200
+# How long a server of an older revision of MCP may hold a call open for a form.
+HELD_FORM_SECONDS = 600

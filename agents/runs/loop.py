@@ -24,6 +24,7 @@ from agents.providers.events import ModelError, PromptTooLong
 from agents.runs.calls.images import with_pictures_for_models
 from agents.runs.calls.results import store_outcomes
 from agents.runs.engine import turn
+from agents.runs.engine.call_channel import CallChannel
 from agents.runs.engine.lease import Lease, Lost
 from agents.runs.live.drafts import Draft
 from agents.runs.model_calls import compaction, refusals
@@ -108,6 +109,8 @@ async def make_calls(lease: Lease, dispatch: Dispatch) -> dict[str, Outcome]:
 
 async def make_call(lease: Lease, order: Order) -> Outcome:
     await lease.confirm()
-    outcome = await call_tool(order.toolset, order.tool, order.arguments, replace(order.context, confirm=lease.confirm))
+    channel = CallChannel(lease, order.context.call_id)
+    context = replace(order.context, confirm=lease.confirm, report=channel.report, ask=channel.ask)
+    outcome = await call_tool(order.toolset, order.tool, order.arguments, context)
     has_images = isinstance(outcome, Result) and outcome.images
     return await asyncio.to_thread(with_pictures_for_models, cast(Result, outcome)) if has_images else outcome

@@ -195,6 +195,8 @@ class ItemSerializer(serializers.ModelSerializer):
     decided_by = TextOrNull()
     reason = TextOrNull()
     answer = TextOrNull()
+    form = serializers.JSONField(read_only=True, allow_null=True, help_text="On a form: {schema}, or {url} to visit.")
+    toolset = TextOrNull()
     guard = GuardSerializer(read_only=True, allow_null=True)
     call_status = serializers.SerializerMethodField(help_text="What has become of an approved call.")
 
@@ -204,7 +206,7 @@ class ItemSerializer(serializers.ModelSerializer):
             *("id", "kind", "status", "run", "tool", "arguments", "question", "choices", "call", "agents"),
             *("policy", "rule", "why", "guard", "owner_may_settle", "created_at", "expires_at"),
             *("decided_by", "decided_at", "edited_arguments", "reason", "answer", "call_status"),
-            *("requester", "agent_said", "decisions", "waiting_for"),
+            *("requester", "agent_said", "decisions", "waiting_for", "form", "toolset"),
         )
 
     def get_call_status(self, item: InboxItem) -> str | None:

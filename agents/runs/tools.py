@@ -1,4 +1,4 @@
-"""Built-in tools that wait. Each only describes its wait, so making one again after a crash is harmless."""
+"""Built-in tools that need their run. Each only reads or describes a wait, so it is harmless to make one again."""
 
 from datetime import timedelta
 from typing import Annotated
@@ -14,8 +14,10 @@ from agents.runs.models import ItemKind, MessageRole, Run, ToolCall
 from agents.runs.state.inbox_items import open_item
 from agents.runs.state.tree import Tree, current_tree
 from primer_site.core import access
-from toolsets.contract import CallContext, ToolError, Wait
+from primer_site.core.runtime.event_loop import patient_db
+from toolsets.contract import SEPARATOR, CallContext, Outcome, ToolError, Wait
 from toolsets.functions import FunctionToolset
+from toolsets.servers import calling
 
 system = FunctionToolset("system", trusted=True, acts=False, targets=(), stays_inside=True)
 
@@ -76,6 +78,21 @@ async def invoke_agent(
         start_turn(tree, transcript, agent, parent, parent_call_id=context.call_id, depth=parent.depth + 1)
 
     return Wait(begin)
+
+
+@system.tool(safe_to_repeat=True, trusted=False, stays_inside=False)
+async def read_resource(uri: str, context: CallContext) -> Outcome:
+    """Read a resource that the result of an earlier tool call linked to."""
+    return await calling.read_resource(await patient_db(_toolset_linking_to, uri, context), uri, context)
+
+
+def _toolset_linking_to(uri: str, context: CallContext) -> str:
+    """A server may have resources that no ticked tool reaches, so only those that one has offered are read."""
+    calls = ToolCall.objects.filter(run__transcript=context.transcript_id, links__isnull=False).order_by("-created_at")
+    for tool_id, links in calls.values_list("tool", "links"):
+        if uri in (links or ()):
+            return tool_id.partition(SEPARATOR)[0]
+    raise ToolError("No result in this conversation links to that resource. Give its URI exactly as the link has it.")
 
 
 def agent_to_prompt(tree: Tree, agent_id: str, prompt: str) -> Agent:

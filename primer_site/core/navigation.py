@@ -65,6 +65,7 @@ ENTRIES = [
     Entry("Manage", "Groups", "groups:list", "users", Role.OPERATOR),
     Entry("Manage", "Audit log", "accounts:audit", "history", Role.ADMIN),
     Entry("Manage", "Django admin", "admin:index", "database", Role.ADMIN),
+    Entry("Account", "Connections", "toolsets:connections", "plug"),
     Entry("Account", "API tokens", "accounts:tokens", "key"),
     Entry("Account", "API docs", "api-docs", "book"),
     Entry("Account", "Slack account", "bridges:links", "chat"),

@@ -36,7 +36,10 @@ class EncryptedField(models.Field):
     def get_internal_type(self) -> str:
         return "TextField"
 
-    def get_prep_value(self, value: Any) -> str:
+    def get_prep_value(self, value: Any) -> str | None:
+        # So adding a column writes nothing under the secret key, which may be the wrong one.
+        if value is None and self.null:
+            return None
         self._hide_from_log(value)
         return keyring().encrypt(json.dumps(value).encode()).decode()
 
@@ -53,4 +56,4 @@ class EncryptedField(models.Field):
         return secret
 
     def value_to_string(self, obj: models.Model) -> str:
-        return self.get_prep_value(self.value_from_object(obj))
+        return self.get_prep_value(self.value_from_object(obj)) or ""

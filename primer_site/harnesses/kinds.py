@@ -22,7 +22,7 @@ from sessions.graphs.api import GraphSerializer
 from sessions.graphs.nodes import AgentNode, GraphNode, ToolNode
 from sessions.triggers import models as triggers
 from sessions.triggers.api import TriggerSerializer
-from toolsets.api import PolicySerializer, ToolMarkSerializer, ToolsetSerializer
+from toolsets.api import POLICY_FIELDS, TOOLSET_FIELDS, PolicySerializer, ToolMarkSerializer, ToolsetSerializer
 from toolsets.contract import SEPARATOR
 from toolsets.models import EVERY_TOOL, Policy, StoredToolset, ToolMark
 
@@ -90,29 +90,6 @@ def _behind_nodes(graph: graphs.Graph) -> Iterator[Definition]:
             yield from _behind_tools([node.tool])
 
 
-TOOLSET_FIELDS = (
-    "kind",
-    "command",
-    "args",
-    "env",
-    "url",
-    "headers",
-    "timeout_seconds",
-    "safe_to_repeat",
-    "trusted",
-    "groups",
-)
-POLICY_FIELDS = (
-    "toolset",
-    "tool",
-    "rules",
-    "otherwise",
-    "timeout_seconds",
-    "approvers",
-    "known_targets",
-    "approver_groups",
-    "approvals_needed",
-)
 MARK_FIELDS = ("toolset", "tool", "trusted", "acts", "targets")
 CHECK_FIELDS = ("agent", "description", *replays.SCRIPT, *replays.EXPECTATIONS)
 

@@ -61,6 +61,10 @@ class FullInstall:
         self.admin.create("toolsets/", **self.odd.toolset, env={"KEY": SECRET})
         ok(self.admin.api.patch("tools/odd__reply/", json={"targets": [TAG], "acts": True}))
         self.ids["mark"] = ToolMark.objects.get().pk
+        spec = {"openapi": "3.1.0", "paths": {"/a": {"get": {"operationId": "read", "summary": MARKUP}}}}
+        own = {"credentials": "per_user", "user_secrets": ["X-Key"]}
+        self.admin.create("toolsets/", id="rest", kind="openapi", spec=spec, base_url=self.lab.model.url, **own)
+        ok(self.operator.api.put("me/connections/rest/", json={"headers": {"X-Key": SECRET}}))
         self.admin.create("allowed-hosts/", id="intranet", host="intranet.invalid", description=MARKUP)
 
     def list_tools(self, description):

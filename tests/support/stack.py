@@ -42,10 +42,10 @@ def program(name):
     return found
 
 
-def log_in(browser):
-    """As `Stack.admin`, on an httpx client whose base is the server."""
+def log_in(browser, name="admin"):
+    """As a `Stack.client`, on an httpx client whose base is the server."""
     csrf = browser.get("/login/").cookies["csrftoken"]
-    browser.post("/login/", data={"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": csrf})
+    browser.post("/login/", data={"username": name, "password": PASSWORD, "csrfmiddlewaretoken": csrf})
 
 
 class Process:

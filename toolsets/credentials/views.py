@@ -1,7 +1,7 @@
-from typing import Any
-
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.functional import cached_property
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -9,6 +9,7 @@ from primer_site.core.errors import Conflict
 from primer_site.core.models import Role
 from primer_site.core.views import RoleRequired
 from toolsets.credentials import oauth_flow
+from toolsets.credentials.connections import connectable_by
 from toolsets.models import StoredToolset
 
 
@@ -17,7 +18,7 @@ class OAuthStep(RoleRequired):
 
     @cached_property
     def toolset(self) -> StoredToolset:
-        return get_object_or_404(StoredToolset.objects.exclude(url=""), pk=self.kwargs["pk"])
+        return get_object_or_404(StoredToolset.objects.filter(command=""), pk=self.kwargs["pk"])
 
 
 class Connect(OAuthStep):
@@ -25,17 +26,27 @@ class Connect(OAuthStep):
         def respond(url: str, problem: str) -> HttpResponse:
             return render(request, "toolsets/oauth/link.html", {"url": url, "problem": problem})
 
-        return oauth_flow.connect(self.toolset, request, respond)
+        try:
+            return oauth_flow.connect(self.toolset, request, respond)
+        except Conflict as conflict:
+            return respond("", conflict.detail)
 
 
-class Callback(OAuthStep):
+class Callback(RoleRequired):
     def get(self, request: HttpRequest, pk: str, issuer: str) -> HttpResponseBase:
-        def respond(result: Any, problem: str) -> HttpResponse:
-            if problem:
-                return render(request, "toolsets/oauth/failed.html", {"toolset_id": pk, "problem": problem}, status=400)
-            return redirect("toolsets:detail", pk)
+        toolset = connectable_by(self.user).filter(pk=pk).first()
+        if toolset is None and not self.user.has_role(Role.ADMIN):
+            raise PermissionDenied("Only an admin connects a toolset for everyone.")
+        toolset = toolset or get_object_or_404(StoredToolset.objects.filter(command=""), pk=pk)
+        home = reverse("toolsets:connections") if toolset.is_per_user else reverse("toolsets:detail", args=[pk])
 
-        return oauth_flow.finish(self.toolset, request, respond)
+        def respond(back_to: str, problem: str) -> HttpResponse:
+            if problem:
+                context = {"toolset_id": pk, "problem": problem, "home": home}
+                return render(request, "toolsets/oauth/failed.html", context, status=400)
+            return redirect(back_to or home)
+
+        return oauth_flow.finish(toolset, request, respond)
 
 
 class Disconnect(OAuthStep):

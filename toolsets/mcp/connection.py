@@ -4,20 +4,21 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
 import anyio
 from mcp import ClientSession, ConnectionClosedError, MCPError, types
-from mcp.client.oauth import AuthorizationRequiredError, OAuthError
+from mcp.client.oauth import OAuthError
 from pydantic import ValidationError
 
-from toolsets.contract import Result
-from toolsets.mcp import http, listing, results, stdio, subscription
+from toolsets.contract import CallContext, NeedsInput, Result, Resumption
+from toolsets.credentials import oauth_client
+from toolsets.mcp import elicitation, http, listing, results, stdio, subscription
 from toolsets.mcp.handshake import shake_hands
-from toolsets.mcp.server import HeadersRefused, ListedTool, NoAnswer, Server, ServerError, SessionLost
+from toolsets.servers.server import HeadersRefused, ListedTool, NoAnswer, Server, ServerError, SessionLost
 
 CLIENT = types.Implementation(name="primer", version=version("primer"))
 START_SECONDS = 60
@@ -28,6 +29,9 @@ LEAST_START_SECONDS = 15
 LISTING_TRUSTED_SECONDS = 30
 LAST_WORDS_SECONDS = 0.5
 SUBSCRIBE_SECONDS = 2
+# For a server that asks for nothing but to be called again with its state.
+MOST_CONTINUATIONS = 10
+CONTINUE_AFTER_SECONDS = 0.25
 
 # The SDK's tracebacks quote what a server sent, secrets included. We report the same faults, scrubbed.
 for name in ("mcp.client.sse", "mcp.client.streamable_http", "client"):
@@ -38,6 +42,9 @@ class Connection:
     def __init__(self, server: Server, on_tools_changed: Callable[[], None]) -> None:
         self.server = server
         self.retired = False
+        # The pool keeps these: who has it in hand, when the last of them let go, and whether it is closed once idle.
+        self.holders, self.used_at, self.is_spare = 0, time.monotonic(), False
+        self._calls = elicitation.CallsInFlight()
         self._on_tools_changed = on_tools_changed
         # The tools on offer at this connection's last listing, by name.
         self.fingerprints: dict[str, str] = {}
@@ -84,21 +91,71 @@ class Connection:
         raise ServerError(f"The server has not finished starting after {seconds:g} s.")
 
     async def call(
-        self, name: str, arguments: dict[str, Any], seconds: float, confirm: Callable[[], Awaitable[None]]
-    ) -> Result:
+        self, name: str, arguments: dict[str, Any], seconds: float, context: CallContext, meta: Any
+    ) -> Result | NeedsInput:
         """Raises NoAnswer when the call may have happened, and another ServerError when it did not."""
+        resumption = context.resumption
         async with self._in_use(seconds) as session:
-            # Starting can take long enough for the run to have gone to another worker.
-            await confirm()
-            try:
-                async with self._request(session, seconds):
-                    answer = await session.call_tool(name, arguments)
-            except MCPError as error:
-                if session.discover_result and error.code == types.HEADER_MISMATCH:
-                    self._listed_at = None
-                    raise HeadersRefused(self.server.scrub(_error_answer(error))) from None
-                return Result(self.server.scrub(_error_answer(error)), is_error=True)
+            for _ in range(MOST_CONTINUATIONS):
+                # Starting can take long enough for the run to have gone to another worker.
+                await context.confirm()
+                try:
+                    answer = await self._call(session, name, arguments, seconds, context, meta, resumption)
+                except MCPError as error:
+                    if session.discover_result and error.code == types.HEADER_MISMATCH:
+                        self._listed_at = None
+                        raise HeadersRefused(self.server.scrub(_error_answer(error))) from None
+                    return Result(self.server.scrub(_error_answer(error)), is_error=True)
+                if answer.get("resultType") != "input_required":
+                    break
+                wanted = elicitation.input_wanted(answer, self.server)
+                if isinstance(wanted, Result) or wanted.forms:
+                    return wanted
+                if wanted.state is None:
+                    return Result("The tool did not finish, and did not say what it needs.", is_error=True)
+                resumption = Resumption(wanted.state, {})
+                await asyncio.sleep(CONTINUE_AFTER_SECONDS)
+            else:
+                return Result(f"The tool did not finish in {MOST_CONTINUATIONS} rounds.", is_error=True)
         return await asyncio.to_thread(results.to_result, answer, self.server)
+
+    async def _call(
+        self,
+        session: ClientSession,
+        name: str,
+        arguments: dict[str, Any],
+        seconds: float,
+        context: CallContext,
+        meta: Any,
+        resumption: Resumption | None,
+    ) -> dict[str, Any]:
+        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+            context.report(self.server.scrub(message or ""), progress, total)
+
+        answers: Any = resumption.answers if resumption else {}
+        try:
+            async with self._request(session, seconds) as timeout:
+                with self._calls.holding(context, timeout):
+                    answer = await session.call_tool(
+                        name,
+                        arguments,
+                        progress_callback=on_progress,
+                        input_responses={key: types.ElicitResult(**each) for key, each in answers.items()} or None,
+                        request_state=resumption.state if resumption else None,
+                        meta=meta,
+                    )
+        finally:
+            if self._calls.has_abandoned and self.server.toolset_id in elicitation.needing_one_call_at_a_time:
+                self.retired = True
+        return results.unshielded(answer)
+
+    async def read_resource(self, uri: str, seconds: float) -> Result:
+        try:
+            async with self._in_use(seconds) as session, self._request(session, seconds):
+                answer = await session.read_resource(uri)
+        except MCPError as error:
+            return Result(self.server.scrub(_error_answer(error)), is_error=True)
+        return await asyncio.to_thread(results.resource_to_result, results.unshielded(answer), self.server)
 
     async def list_tools(self, seconds: float = math.inf) -> list[ListedTool]:
         try:
@@ -137,13 +194,13 @@ class Connection:
                 self.retire()
 
     @asynccontextmanager
-    async def _request(self, session: ClientSession, seconds: float) -> AsyncIterator[None]:
+    async def _request(self, session: ClientSession, seconds: float) -> AsyncIterator[asyncio.Timeout]:
         """Turns any fault but an error answer into a ServerError. A server that hung or broke gets no more requests."""
         if self._ended.is_set() or self._scope.cancel_called:
             raise SessionLost("The server closed its connection.")
         try:
-            async with asyncio.timeout(seconds):
-                yield
+            async with asyncio.timeout(seconds) as timeout:
+                yield timeout
         except TimeoutError:
             self.retired = True
             raise NoAnswer(f"The server did not answer within {seconds:g} s.") from None
@@ -168,6 +225,7 @@ class Connection:
                         write,
                         client_info=CLIENT,
                         message_handler=self._on_message,
+                        elicitation_callback=self._on_question,
                         middleware=[listing.shield_entries, results.shield_result],
                         # A call that happened must not read as failed for an output that misses its schema.
                         validate_tool_results=False,
@@ -213,8 +271,7 @@ class Connection:
         if isinstance(error, http.RequestFailed):
             return type(error.failure)(self.server.scrub(str(error)))
         if isinstance(error, OAuthError):
-            advice = " An admin must choose Connect again." if isinstance(error, AuthorizationRequiredError) else ""
-            return ServerError(self.server.scrub(f"{error}.{advice}"))
+            return await oauth_client.explain(error, self.server)
         if isinstance(error, ConnectionClosedError):
             if self.server.url:
                 return NoAnswer("The connection to the server closed.")
@@ -240,6 +297,21 @@ class Connection:
     async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._tools_changed()
+
+    async def _on_question(self, context: Any, params: Any) -> types.ElicitResult | types.ErrorData:
+        call = self._calls.asker()
+        if not elicitation.is_told_apart():
+            elicitation.needing_one_call_at_a_time.add(self.server.toolset_id)
+        if call is None:
+            if self._calls.has_abandoned:
+                self.retire()
+            words = "primer cannot tell whose call this question belongs to. Call the tool again."
+            return types.ErrorData(code=types.INVALID_REQUEST, message=words)
+        try:
+            form = elicitation.form_of(params.model_dump(mode="json", by_alias=True, exclude_none=True), self.server)
+        except elicitation.Unanswerable as what:
+            return types.ErrorData(code=types.INVALID_PARAMS, message=f"primer cannot show {what}.")
+        return types.ElicitResult(**await call.ask(form))
 
     def _tools_changed(self) -> None:
         self._listed_at = None

@@ -6,7 +6,7 @@ import anyio
 from mcp import ClientSession, ConnectionClosedError, MCPError, types
 
 from toolsets.mcp.http import RequestFailed
-from toolsets.mcp.server import Server
+from toolsets.servers.server import Server
 
 # How long an older server may ignore `server/discover`.
 PROBE_SECONDS = 5

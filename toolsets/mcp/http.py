@@ -13,9 +13,11 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from primer_site.core.outbound.settings import tls_context
 from primer_site.core.patches.mcp_errors import ReachesTheCaller
+from toolsets.credentials.connections import OWN_KEY_REFUSED
 from toolsets.credentials.oauth_client import auth_for
 from toolsets.mcp import answers
-from toolsets.mcp.server import NoAnswer, Server, ServerError, SessionLost
+from toolsets.servers.network import network_failure
+from toolsets.servers.server import NoAnswer, Server, ServerError, SessionLost
 
 CONNECT_SECONDS = 10
 MAX_EVENT_BYTES = 64 * 1024 * 1024
@@ -62,7 +64,7 @@ class _Client(httpx2.AsyncClient):
     def __init__(self, server: Server, on_end: Callable[[], None]) -> None:
         super().__init__(
             headers=server.headers,
-            auth=auth_for(server.toolset_id, server.url) if server.uses_oauth else None,
+            auth=auth_for(server) if server.uses_oauth else None,
             # Each call has its own deadline, and none should spend it queueing for a socket.
             timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
@@ -79,13 +81,12 @@ class _Client(httpx2.AsyncClient):
             response = await super().send(request, **options)
             await self._check_status(response)
         except (httpx2.RequestError, ssl.SSLError) as error:
-            raise RequestFailed(_network_failure(error)) from None
+            raise RequestFailed(network_failure(error)) from None
         return _with_repairs(response, request, self._on_end if is_sse_stream else None)
 
     async def _note_token(self, request: httpx2.Request) -> None:
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if self._server.uses_oauth and token and token not in self._server.tokens_sent:
-            self._server.tokens_sent.append(token)
+        if self._server.uses_oauth:
+            self._server.note_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
 
     async def _check_status(self, response: httpx2.Response) -> None:
         status, uses_sse = response.status_code, self._server.uses_sse
@@ -101,19 +102,11 @@ class _Client(httpx2.AsyncClient):
         if not (uses_sse or is_session_lost or status in (401, 403)) and is_answer:
             return
         hint = "" if is_session_lost else (SSE_HINTS if uses_sse else HINTS).get(status, "")
+        if self._server.user_id is not None and status in (401, 403):
+            hint = OWN_KEY_REFUSED
         # A gateway sends a 5xx also when the server behind it has acted.
         kind = SessionLost if is_session_lost else ServerError if status < 500 else NoAnswer
         raise RequestFailed(kind(f"The server answered HTTP {status}. {hint}".strip()), status)
-
-
-def _network_failure(error: Exception) -> ServerError:
-    """Tell a request that the server never got from one that it may have acted on."""
-    if isinstance(error, httpx2.ProxyError):
-        return ServerError(f"Cannot connect to the server through the proxy: {error}.")
-    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-        hint = " For a private authority, set SSL_CERT_FILE." if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
-        return ServerError(f"Cannot connect to the server: {str(error) or 'timed out'}.{hint}")
-    return NoAnswer("The connection to the server closed.")
 
 
 def _with_repairs(

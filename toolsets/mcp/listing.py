@@ -9,12 +9,10 @@ from mcp.shared.inbound import X_MCP_HEADER_KEY, find_invalid_x_mcp_header, x_mc
 
 from primer_site.core.text import storable
 from toolsets.guard.marks import acts_by_name
-from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server, ServerError
 from toolsets.schemas import validation
+from toolsets.servers.server import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, MAX_TOOLS, ListedTool, Server, ServerError
 
-MAX_TOOLS = 10_000
 MAX_PAGES = 2_000
-MAX_DESCRIPTION_LENGTH = 20_000
 MAX_SCHEMA_LENGTH = 200_000
 
 _ENTRY = "primer/entry"

@@ -10,8 +10,9 @@ from typing import Any
 
 from primer_site.core.documents.formats import is_packed
 from primer_site.core.documents.reader import NotRead, read_document
+from primer_site.core.text import storable
 from toolsets.contract import Image, Result
-from toolsets.mcp.server import Server
+from toolsets.servers.server import Server
 
 # No SVG: it can carry scripts.
 IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
@@ -22,22 +23,33 @@ DATA_URI_BODY = re.compile(r"(?<=;base64),.*", re.DOTALL)
 LEFT_OUT = "[binary data, left out]"
 PROTOCOL_FIELDS = frozenset({"content", "structuredContent", "isError", "resultType", "_meta"})
 
+MAX_LINKS = 1_000
+
 _RAW = "primer/result"
 
 
 async def shield_result(message: Any, call_next: Any) -> dict[str, Any]:
     """Client middleware. The SDK refuses a whole result for one malformed part, so it gets past it in `_meta`."""
     result = await call_next(message)
+    if message.method == "resources/read":
+        return {"resultType": "complete", "ttlMs": 0, "cacheScope": "private", "contents": [], "_meta": {_RAW: result}}
     if message.method != "tools/call":
         return result
     return {"resultType": "complete", "content": [], "_meta": {_RAW: result}}
 
 
-def to_result(shielded: Any, server: Server) -> Result:
+def unshielded(answer: Any) -> dict[str, Any]:
+    return answer.meta[_RAW]
+
+
+def resource_to_result(result: dict[str, Any], server: Server) -> Result:
+    if not isinstance(contents := result.get("contents"), list):
+        return Result("The server did not give the resource's contents.", is_error=True)
+    return to_result({"content": [{"type": "resource", "resource": each} for each in contents]}, server)
+
+
+def to_result(result: dict[str, Any], server: Server) -> Result:
     """It may read a document, so call it in a thread."""
-    result = shielded.meta[_RAW]
-    if result.get("resultType") == "input_required":
-        return Result(server.scrub(_input_wanted(result.get("inputRequests"))), is_error=True)
     content, structured = result.get("content"), result.get("structuredContent")
     if content is None and structured is None:
         # As a server from before content blocks answers.
@@ -52,17 +64,12 @@ def to_result(shielded: Any, server: Server) -> Result:
         if not _is_repeated_in(parts, structured):
             parts.append(json.dumps(structured, ensure_ascii=False))
     images = tuple(image for block in blocks if (image := _image(block)))
-    return Result(server.scrub("\n".join(parts)), result.get("isError") in (True, "true"), images)
+    links = tuple(storable(uri) for block in blocks if (uri := _link(block)) and uri == server.scrub(uri))[:MAX_LINKS]
+    return Result(server.scrub("\n".join(parts)), result.get("isError") in (True, "true"), images, links=links)
 
 
-def _input_wanted(requests: Any) -> str:
-    questions = []
-    for request in requests.values() if isinstance(requests, dict) else ():
-        match request:
-            case {"params": {"message": str(question)}} | {"method": str(question)}:
-                questions.append(question)
-    asked = f" It asked: {'; '.join(questions)}" if questions else ""
-    return f"The tool did not finish. It needs more input during the call, which primer cannot give.{asked}"
+def _link(block: Any) -> str:
+    return _uri(block) if isinstance(block, dict) and block.get("type") == "resource_link" else ""
 
 
 def _as_text(block: Any, stand_ins: dict[str, str]) -> str:

@@ -20,7 +20,7 @@ from mcp.shared.message import SessionMessage
 
 from primer_site.core.outbound.settings import child_environment
 from toolsets.mcp import answers, supervisor
-from toolsets.mcp.server import Server
+from toolsets.servers.server import Server
 
 logger = logging.getLogger(__name__)
 

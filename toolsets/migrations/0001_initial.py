@@ -3,7 +3,7 @@ import django.db.models.deletion
 from django.db import migrations, models
 
 import primer_site.core.secrets
-import toolsets.mcp.settings
+import toolsets.servers.settings
 
 
 class Migration(migrations.Migration):
@@ -59,7 +59,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "safe_to_repeat",
-                    models.JSONField(blank=True, default=list, validators=[toolsets.mcp.settings.validate_texts]),
+                    models.JSONField(blank=True, default=list, validators=[toolsets.servers.settings.validate_texts]),
                 ),
                 ("connected_by", models.CharField(blank=True, editable=False, max_length=150)),
             ],

@@ -1,18 +1,10 @@
 """The rows of toolsets and policies."""
 
+from toolsets.models.credentials import OAuthRecord, UserConnection
+from toolsets.models.listings import Health, PinnedText, StoredTool
 from toolsets.models.marks import ToolMark
 from toolsets.models.policies import EVERY_TOOL, Approvers, Policy
-from toolsets.models.servers import (
-    KIND_FIELDS,
-    LIST_TOOLS_JOB,
-    SETTING_FIELDS,
-    Health,
-    Kind,
-    OAuthRecord,
-    PinnedText,
-    StoredTool,
-    StoredToolset,
-)
+from toolsets.models.servers import KIND_FIELDS, LIST_TOOLS_JOB, SETTING_FIELDS, Credentials, Kind, StoredToolset
 
 __all__ = [
     "EVERY_TOOL",
@@ -20,6 +12,7 @@ __all__ = [
     "LIST_TOOLS_JOB",
     "SETTING_FIELDS",
     "Approvers",
+    "Credentials",
     "Health",
     "Kind",
     "OAuthRecord",
@@ -28,4 +21,5 @@ __all__ = [
     "StoredTool",
     "StoredToolset",
     "ToolMark",
+    "UserConnection",
 ]

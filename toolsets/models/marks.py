@@ -8,8 +8,9 @@ from primer_site.core.definitions.base import Definition
 from primer_site.core.models import User
 from toolsets.contract import ANY_CALL, SEPARATOR
 from toolsets.guard.marks import has_argument
-from toolsets.mcp.server import MAX_NAME_LENGTH
-from toolsets.models.servers import listed_schema, toolset_exists
+from toolsets.models.listings import listed_schema
+from toolsets.models.servers import toolset_exists
+from toolsets.servers.server import MAX_NAME_LENGTH
 
 MAX_TARGETS = 100
 

@@ -14,8 +14,9 @@ from toolsets.contract import SEPARATOR
 from toolsets.gate.quorums import MAX_APPROVALS, Quorum
 from toolsets.gate.rules import Action, Terms, read_rule, unknown_arguments, validate_rules
 from toolsets.guard import known_targets
-from toolsets.mcp.server import MAX_NAME_LENGTH
-from toolsets.models.servers import StoredToolset, listed_schema, toolset_exists
+from toolsets.models.listings import listed_schema
+from toolsets.models.servers import StoredToolset, toolset_exists
+from toolsets.servers.server import MAX_NAME_LENGTH
 
 EVERY_TOOL = "*"
 MAX_APPROVAL_SECONDS = 365 * 24 * 3600

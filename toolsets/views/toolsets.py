@@ -15,6 +15,8 @@ from primer_site.core.models import Role, User
 from primer_site.core.runtime.worker import live_workers
 from toolsets import catalog, registry
 from toolsets.contract import Tool
+from toolsets.credentials.issuers import redirect_path
+from toolsets.forms.client_config import ClientConfigForm
 from toolsets.forms.servers import ToolsetForm
 from toolsets.gate import checks
 from toolsets.guard.marks import Marks
@@ -87,7 +89,7 @@ class ToolsetDetail(views.ListView):
 
     def get_queryset(self) -> Any:
         if self.server:
-            return self.server.tools.order_by("name")
+            return self.server.tools.defer("operation").order_by("name")
         return catalog.all_tools(toolset=self.kwargs["pk"])
 
     def search(self, rows: Any, text: str) -> Any:
@@ -107,7 +109,11 @@ class ToolsetDetail(views.ListView):
             ToolRow(tool, policies[tool.name], marks[tool.id], getattr(listed, "problem", ""))
             for tool, listed in zip(tools, shown, strict=True)
         ]
-        return context | {"object_list": rows, "people": self._people}
+        return context | {"object_list": rows, "people": self._people, "redirect_uri": self._redirect_uri}
+
+    def _redirect_uri(self) -> str:
+        path = redirect_path(self.server.server) if self.server and self.server.takes_sign_in else ""
+        return path and views.public_url(self.request, path)
 
     def _people(self) -> list[User]:
         users = User.objects.filter(is_active=True)
@@ -123,9 +129,10 @@ class ListingProgress(views.RoleRequired):
     role = Role.OPERATOR
 
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
-        if not StoredToolset.objects.filter(pk=pk, health=None).exists():
+        if not (toolset := StoredToolset.objects.filter(pk=pk, health=None).first()):
             return HttpResponseClientRefresh()
-        return render(request, "toolsets/listing.html", {"no_worker": not live_workers().exists()})
+        context = {"no_worker": not live_workers().exists(), "job": toolset.running_listing()}
+        return render(request, "toolsets/listing.html", context)
 
 
 class Editing(views.FormView):
@@ -139,8 +146,22 @@ class Editing(views.FormView):
 
 
 class ToolsetCreate(Editing, views.CreateView):
-    title = "Add an MCP server"
+    title = "Add a toolset"
     submit_label = "Add"
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"kind": kind} if (kind := self.request.GET.get("kind")) in Kind.values else {}
+
+
+class ImportServers(views.FormView):
+    role = Role.ADMIN
+    form_class = ClientConfigForm
+    title = "Paste MCP servers"
+    submit_label = "Add"
+    success_url = reverse_lazy("toolsets:list")
+
+    def get_success_message(self) -> str:
+        return f"Added {', '.join(toolset.id for toolset in self.object)}."
 
 
 class ToolsetEdit(Editing, views.UpdateView):

@@ -18,6 +18,7 @@ def context_of(tree: Tree, run: Run, call_id: str = "", user: User | None = None
         groups=tuple(user.group_ids),
         email=user.email,
         end_user=tree.home.end_user,
+        is_steered_by_others=bool(tree.home.requesters),
         only_agents=tuple(user.limit.agents) if user.limit else None,
     )
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents.runs.calls.context import context_of, tools_of
 from agents.runs.calls.results import settle, settle_as_unknown
+from agents.runs.calls.waiting import close_forms_of, resumption_of
 from agents.runs.limits import MAX_SAID_ON_CARD
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Message, Run, Step, ToolCall, Trust
 from agents.runs.state import provenance
@@ -44,6 +45,7 @@ def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collectio
     tools = tools_of(tree, run, {call.tool for call in calls}, allowlist.pins)
     for call in calls:
         if call.status == CallStatus.STARTED and call.id not in in_hand:
+            close_forms_of(tree, run, call)
             _recover(tree, call, tools.get(call.tool))
     pending = [call for call in calls if call.status == CallStatus.PENDING]
     user = tree.owner if pending else None
@@ -54,7 +56,10 @@ def advance_calls(tree: Tree, run: Run, allowlist: Allowlist, in_hand: Collectio
         tool = tools.get(call.tool)
         if user and tool and call.status == CallStatus.PENDING and tool.toolset not in busy_toolsets:
             call.status, call.started_at = CallStatus.STARTED, timezone.now()
-            orders.append(Order(tools.toolsets[tool.id], tool, call.arguments, context_of(tree, run, call.id)))
+            context = context_of(tree, run, call.id)
+            if call.resumption:
+                context = replace(context, resumption=resumption_of(call))
+            orders.append(Order(tools.toolsets[tool.id], tool, call.arguments, context))
         if tool and tool.in_order and not call.is_settled:
             busy_toolsets.add(tool.toolset)
     if orders or in_hand:

@@ -8,13 +8,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.providers.models import Provider
+from agents.runs.calls.waiting import ask_for_input, ask_to_connect, close_forms_of
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
 from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall, Trust
 from agents.runs.state import metrics, provenance
 from agents.runs.state.tree import Tree
 from primer_site.core.db import fast_rows
 from primer_site.core.text import estimate_tokens, storable
-from toolsets.contract import EndTurn, Outcome, Relisted, Result, ToolError, Unknown, Wait
+from toolsets.contract import EndTurn, NeedsInput, NotConnected, Outcome, Relisted, Result, ToolError, Unknown, Wait
 
 # The results of one step get this share of the window between them, so that no step alone can fill it.
 SHARE_OF_WINDOW = 0.25
@@ -24,6 +25,7 @@ HANDED_OFF = "handoff"
 
 def settle(call: ToolCall, status: CallStatus, result: str) -> None:
     call.status, call.result, call.ended_at, call.wake_at = status, storable(result), timezone.now(), None
+    call.resumption = None
 
 
 def settle_as_unknown(tree: Tree, call: ToolCall, cause: str) -> None:
@@ -35,6 +37,7 @@ def settle_as_unknown(tree: Tree, call: ToolCall, cause: str) -> None:
 def store_outcomes(tree: Tree, run: Run, outcomes: dict[str, Outcome]) -> None:
     for call in tree.undelivered_calls(run):
         if call.id in outcomes and call.status == CallStatus.STARTED:
+            close_forms_of(tree, run, call)
             try:
                 _store(tree, run, call, outcomes[call.id])
             except ToolError as error:
@@ -49,10 +52,15 @@ def _store(tree: Tree, run: Run, call: ToolCall, outcome: Outcome) -> None:
             if outcome.is_trusted is not None and call.trust != Trust.UNTRUSTED:
                 call.trust = Trust.TRUSTED if outcome.is_trusted else Trust.UNTRUSTED
             call.images = [asdict(image) for image in images] or None
+            call.links = list(outcome.links) or None
         case Unknown(reason):
             settle_as_unknown(tree, call, reason)
         case Relisted():
             call.status, call.started_at, call.approved_as = CallStatus.PENDING, None, ""
+        case NotConnected(toolset_id):
+            ask_to_connect(tree, run, call, toolset_id)
+        case NeedsInput():
+            ask_for_input(tree, run, call, outcome)
         case Wait(begin):
             # Its result will be a person's or a model's words, and not the tool's.
             call.status, call.trust = CallStatus.PARKED, "" if call.trust == Trust.TRUSTED else call.trust

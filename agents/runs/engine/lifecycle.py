@@ -21,7 +21,7 @@ from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import ROLES, User
 from primer_site.core.runtime import news
-from toolsets.access import toolsets_of
+from toolsets.access import PERSONAL, personal_toolsets, toolsets_of
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,10 @@ def narrow_readers(tree: Tree, starting: Transcript, role: str, tool_ids: Iterab
     home = tree.home
     if not home.shared:
         return
-    needs = max(role, home.min_role, key=ROLES.index), sorted(toolsets_of(tool_ids).union(home.toolsets))
+    toolsets = toolsets_of(tool_ids).union(home.toolsets)
+    if toolsets and not toolsets.isdisjoint(personal_toolsets()):
+        toolsets.add(PERSONAL)
+    needs = max(role, home.min_role, key=ROLES.index), sorted(toolsets)
     if needs != (home.min_role, home.toolsets):
         for transcript in (home, starting, *tree.find(Transcript, runs__home_id=home.id)):
             transcript.min_role, transcript.toolsets = needs

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.runs.inbox import decisions
-from agents.runs.models import InboxItem
+from agents.runs.models import InboxItem, ItemKind
 from primer_site.core import access
 from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import User
@@ -29,6 +29,8 @@ def decide_many(item_ids: Iterable[str], person: User, approve: bool, reason: st
 def _decide(item_id: str, person: User, approve: bool, reason: str) -> Outcome:
     if (item := access.restrict(InboxItem, person).filter(pk=item_id).first()) is None:
         return Outcome(item_id, HTTPStatus.NOT_FOUND, "There is no such item.")
+    if approve and item.kind == ItemKind.FORM:
+        return Outcome(item_id, HTTPStatus.CONFLICT, "A form is filled in on its own.", item)
     try:
         item = decisions.decide(item, person, approve, reason=reason)
     except PermissionDenied as error:

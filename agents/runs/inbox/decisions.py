@@ -11,6 +11,7 @@ from agents.runs import limits
 from agents.runs.calls.results import settle
 from agents.runs.inbox import after_restore
 from agents.runs.inbox.approving import Withdrawn, approve_call
+from agents.runs.inbox.forms import settle_form
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.state import provenance
 from agents.runs.state.inbox_items import close_item
@@ -60,6 +61,13 @@ def _decide(
         item = _open_for(tree, item, person)
         if item.kind == ItemKind.QUESTION:
             raise Conflict("A question takes an answer, not a decision.", "wrong_kind")
+        if item.kind == ItemKind.FORM:
+            settle_form(tree, item, person, (arguments or {}) if approve else None)
+            return item
+        if item.kind == ItemKind.CONNECT and approve:
+            raise Conflict(
+                f"It goes on once you have connected {item.toolset}, under Account > Connections.", "wrong_kind"
+            )
         if approve and item.call_id and (held_up := approve_call(tree, item, person, arguments)):
             if isinstance(held_up, InboxItem) and (held_up is item or _counts_on(held_up, person)):
                 held_up.note_decision(person, True, reason)
@@ -81,7 +89,10 @@ def _counts_on(item: InboxItem, editor: User) -> bool:
 def expire(item: InboxItem) -> None:
     with locked(_home_of(item)) as tree:
         item = tree.get(InboxItem, item.id)
-        if item.is_open:
+        if item.is_open and item.kind == ItemKind.FORM:
+            item.reason = TIMED_OUT
+            settle_form(tree, item, None, None)
+        elif item.is_open:
             _apply(tree, item, None, approve=False, reason=TIMED_OUT)
 
 
@@ -136,6 +147,8 @@ def _apply(tree: Tree, item: InboxItem, person: User | None, approve: bool, reas
         if not approve:
             because = f" Reason: {reason}" if reason else ""
             result = f"This call was rejected, and was not made.{because}"
+            if item.kind == ItemKind.CONNECT:
+                result = f"The user chose not to connect their {item.toolset} account, so the call was not made."
             settle(tree.get(ToolCall, item.call_id), CallStatus.DENIED, result)
     elif follows_restore:
         after_restore.follow_decision(tree, item)

@@ -8,7 +8,7 @@ from celery import signature
 
 from agents.runs.calls import gating
 from agents.runs.calls.context import tools_of
-from agents.runs.models import InboxItem, Run, ToolCall
+from agents.runs.models import InboxItem, ItemKind, Run, ToolCall
 from agents.runs.state.inbox_items import withdraw_item
 from agents.runs.state.moves import kinds
 from agents.runs.state.tree import locked
@@ -36,7 +36,9 @@ def ask_again_in(toolset: str) -> None:
 
 
 def _waiting_in(toolset: str) -> list[tuple[str, str]]:
-    items = InboxItem.objects.open().filter(tool__startswith=toolset + SEPARATOR, call__isnull=False)
+    items = InboxItem.objects.open().filter(
+        tool__startswith=toolset + SEPARATOR, kind=ItemKind.APPROVAL, call__isnull=False
+    )
     return list(items.exclude(approver_groups=[]).values_list("id", "run__home_id"))
 
 

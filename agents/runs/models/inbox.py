@@ -1,5 +1,6 @@
+import json
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import F, Q
@@ -10,6 +11,7 @@ from agents.runs.models.runs import Run, ToolCall
 from primer_site.core import access
 from primer_site.core.fields import IdList, JSONText, SearchText
 from primer_site.core.models import User
+from toolsets.contract import SEPARATOR
 from toolsets.gate import quorums
 from toolsets.gate.quorums import Quorum
 from toolsets.gate.rules import AFTER_UNTRUSTED
@@ -21,6 +23,10 @@ class ItemKind(models.TextChoices):
     BUDGET = "budget"
     CONNECT = "connect"
     FORM = "form"
+
+
+# Their answers steer the run, so they are part of its conversation.
+ANSWERED_KINDS = [ItemKind.QUESTION, ItemKind.FORM]
 
 
 class ItemStatus(models.TextChoices):
@@ -151,6 +157,17 @@ class InboxItem(models.Model):
         if not (self.is_open and self.quorums):
             return ""
         return quorums.in_words(quorums.unmet(quorums.from_stored(self.quorums), self.voters_now()))
+
+    @property
+    def toolset(self) -> str:
+        return self.tool.partition(SEPARATOR)[0]
+
+    @property
+    def form_answer(self) -> dict[str, Any]:
+        """What the server that asked is told."""
+        if self.status == ItemStatus.ANSWERED:
+            return {"action": "accept", "content": json.loads(self.answer) if self.answer else None}
+        return {"action": "decline" if self.status == ItemStatus.REJECTED and self.decided_by else "cancel"}
 
     @property
     def is_open(self) -> bool:

@@ -243,6 +243,10 @@ class ToolCall(models.Model):
     status = models.CharField(max_length=10, choices=CallStatus, default=CallStatus.PENDING)
     # Its tool changes or sends something, or a person was asked about it.
     is_notable = models.BooleanField(default=False)
+    # While its server waits for forms: {state, answers, forms}, where `forms` are those that are still to be asked.
+    resumption = JSONText(null=True, blank=True)
+    # The resources that its result links to.
+    links = JSONText(null=True, blank=True)
     # The role of whoever approved it.
     approved_as = models.CharField(max_length=10, blank=True)
     # Whether it was asked for after untrusted text. If so, the fields of each address that nobody had named.

@@ -28,6 +28,7 @@ class NotRead(Refusal):
 
     def __init__(self, name: str, why: Unreadable) -> None:
         super().__init__(f"{name} {why.cause}", why.code)
+        self.cause = why.cause
         self.status = 413 if why.code == "too_large" else 400
 
 

@@ -1,6 +1,6 @@
 """Jobs: work other than a run that must happen on a worker.
 
-One may run again after a crash, so it must be safe to repeat.
+One may run again after a crash, so it must be safe to repeat, or say that it is not.
 """
 
 import asyncio
@@ -43,6 +43,8 @@ class JobKind:
     perform: Callable[[Any], Awaitable[Any]]
     # Takes the payload, in the transaction that cancels the job.
     on_cancel: Callable[[Any], None] = lambda payload: None
+    # 1 for work that must not be done again after a crash.
+    most_attempts: int = MOST_ATTEMPTS
 
 
 kinds: Registry[JobKind] = Registry()
@@ -166,8 +168,9 @@ def _recover(row: Job) -> None:
         if worker.room():
             worker.take_on(perform(row.id))
     elif _is_abandoned(row):
-        if row.attempt >= MOST_ATTEMPTS:
-            finish(row, Job.Status.FAILED, error=f"It lost its worker {MOST_ATTEMPTS} times.")
+        if row.attempt >= kinds[row.kind].most_attempts:
+            times = f"{row.attempt} times" if row.attempt > 1 else "while it ran, and may have had effects"
+            finish(row, Job.Status.FAILED, error=f"It lost its worker {times}.")
         else:
             _still_ours(row).update(status=Job.Status.QUEUED)
 

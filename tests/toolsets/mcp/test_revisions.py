@@ -111,14 +111,13 @@ def test_an_older_server_is_never_called_again_for_a_code_that_is_its_own(admin,
         assert len(server.sent("tools/call")) == 1
 
 
-def test_a_call_that_needs_input_fails_and_says_what_was_asked(modern, admin):
+def test_a_server_gets_its_state_back_and_nothing_that_primer_cannot_give(modern, admin):
     modern.register(admin)
-    asked = {"name": {"method": "elicitation/create", "params": {"message": "Which account?"}}}
-    for fields in ({"inputRequests": asked}, {"requestState": "opaque"}):
+    for fields in ({"inputRequests": {"ask": {"method": "sampling/createMessage"}}}, {"requestState": "opaque"}):
         modern.replies.append({"result": {"resultType": "input_required"} | fields})
     first, second = call("remote__act"), call("remote__act")
-    assert first.is_error and "needs more input" in first.text and first.text.endswith("Which account?")
-    assert second.is_error and len(modern.sent("tools/call")) == 2
+    assert first.is_error and "asked for sampling/createMessage" in first.text
+    assert (second.text, len(modern.sent("tools/call"))) == ("done", 3)
 
 
 def test_a_subscription_that_breaks_is_opened_again_and_the_tools_are_listed(modern, admin, monkeypatch):

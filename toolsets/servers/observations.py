@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from django.db import transaction
@@ -10,8 +10,8 @@ from django.db import transaction
 from primer_site.core.registry import Registry
 from primer_site.core.text import storable
 from toolsets.contract import SEPARATOR
-from toolsets.mcp.server import ListedTool, Server
 from toolsets.models import Health, StoredTool, StoredToolset
+from toolsets.servers.server import Endpoints, ListedTool, Server
 
 MAX_PROBLEM_LENGTH = 1_000
 
@@ -27,17 +27,22 @@ class Observation:
     stderr: list[str]
     # None keeps the last listing, so that agents keep their tools while a server is down.
     tools: list[ListedTool] | None = None
+    # What an OpenAPI spec named.
+    endpoints: Endpoints | None = None
 
 
 @transaction.atomic
 def record(seen: Observation) -> None:
     toolset = StoredToolset.lock(seen.server.toolset_id)
-    if toolset is None or toolset.server != seen.server:
+    if toolset is None or toolset.server != seen.server.shared:
         return
     is_stale = Health.objects.filter(toolset=toolset, checked_at__gt=seen.began).exists()
     if not is_stale:
         problem, stderr = storable([seen.problem[:MAX_PROBLEM_LENGTH], "\n".join(seen.stderr)])
         Health(toolset=toolset, checked_at=seen.began, problem=problem, stderr=stderr).save()
+    if seen.endpoints:
+        toolset.spec_endpoints = asdict(seen.endpoints)
+        toolset.save(update_fields=["spec_endpoints"])
     if seen.tools is not None:
         _store_listing(toolset, seen.tools)
 
@@ -71,4 +76,5 @@ def _row(toolset: StoredToolset, tool: ListedTool) -> StoredTool:
         problem=tool.problem,
         acts=tool.acts,
         destroys=tool.destroys,
+        operation=tool.operation,
     )

@@ -1,4 +1,4 @@
-"""The rules for an MCP server's command line, environment, URL and headers."""
+"""The rules for each setting of a stored toolset."""
 
 import json
 import re
@@ -7,14 +7,19 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 
+from toolsets.servers.headers import HEADER_NAME, HEADER_VALUE, is_reserved_header
+
 MAX_ENTRIES = 100
 # Measured as JSON. A command, its arguments and its environment must fit one environment variable of the supervisor.
 MAX_CHARACTERS = 32_000
 
 ENV_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 ENV_VALUE = re.compile(r"[^\x00]*")
-HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-HEADER_VALUE = re.compile(r"[\t -~]*")
+
+
+MAX_SPEC_BYTES = 20 * 2**20
+MAX_CLIENT_VALUE_LENGTH = 4_000
+SCOPE = re.compile(r"[!#-\[\]-~]+")
 
 
 def validate_texts(values: Any) -> None:
@@ -28,14 +33,43 @@ def clean_args(args: Any) -> list[str]:
     return args
 
 
-def clean_url(url: str) -> str:
+def clean_spec(spec: str) -> str:
+    if len(spec.encode()) > MAX_SPEC_BYTES:
+        raise ValidationError(f"A spec may have {MAX_SPEC_BYTES // 2**20} MB.")
+    return spec if spec.strip() else ""
+
+
+def clean_client_value(value: Any) -> str:
+    if not isinstance(value, str) or len(value) > MAX_CLIENT_VALUE_LENGTH or not value.strip().isprintable():
+        raise ValidationError(f"Give one line of at most {MAX_CLIENT_VALUE_LENGTH:,} characters.")
+    return value.strip()
+
+
+def clean_scopes(scopes: Any) -> list[str]:
+    split = " ".join(clean_args(scopes)).split()
+    if not all(map(SCOPE.fullmatch, split)):
+        raise ValidationError("A scope is ASCII, with no quotes or backslashes.")
+    return list(dict.fromkeys(split))
+
+
+def clean_user_secrets(names: Any, are_variables: bool) -> list[str]:
+    for number, name in enumerate(clean_args(names), 1):
+        # It is not repeated, in case a value was pasted with it.
+        if not (ENV_NAME if are_variables else HEADER_NAME).fullmatch(name):
+            raise ValidationError(f"Entry {number} is not the name of a {'variable' if are_variables else 'header'}.")
+        if not are_variables and is_reserved_header(name):
+            raise ValidationError(f"primer sets the header {name} itself.")
+    return list({name if are_variables else name.lower(): name for name in names}.values())
+
+
+def clean_url(url: str, example_path: str = "") -> str:
     try:
         parts = urlsplit(url)
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_usable = False
     if not is_usable or not url.isprintable() or " " in url:
-        raise ValidationError("Give the server's http or https address, such as https://tools.example.com/mcp.")
+        raise ValidationError(f"Give an http or https address, such as https://tools.example.com/{example_path}.")
     if "@" in parts.netloc:
         raise ValidationError("Put credentials in a header, where they are kept secret, and not in the URL.")
     return url

@@ -1,0 +1,23 @@
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import template
+
+from agents.runs.models import InboxItem
+from agents.runs.pages.server_forms import ServerForm
+
+register = template.Library()
+
+
+@register.simple_tag
+def server_form(item: InboxItem, typed: Any) -> ServerForm:
+    return ServerForm(typed or None, item)
+
+
+@register.filter
+def host_of(url: str) -> str:
+    """In ASCII, so that letters which look alike cannot pass for another site."""
+    try:
+        return (urlsplit(url.replace("\\", "/")).hostname or "").encode("idna").decode()
+    except ValueError:
+        return "an address that is not valid"

@@ -1,0 +1,155 @@
+"""A whole spec as tools. An operation that cannot be one is listed with its reason, and hides no other."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+import orjson
+
+from primer_site.core.documents.document import Unreadable, too_large
+from toolsets.openapi.operation import READING_METHODS
+from toolsets.openapi.spec.document import Document, Flaw, mapping, sequence, text
+from toolsets.openapi.spec.operations import VARIABLE, Reader, Source
+
+MAX_OPERATIONS = 10_000
+MAX_NAME_LENGTH = 200
+MAX_DESCRIPTION_LENGTH = 2_000
+MAX_SCHEMA_BYTES = 200_000
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch")
+
+
+def read(own_headers: str, data: bytes) -> dict[str, Any]:
+    """`own_headers` names the toolset's headers, with commas between. Raises Unreadable."""
+    document = Document(data)
+    schemes = list(_security_schemes(document))
+    keys = {text(each.get("name")): text(each.get("in")) for each in schemes if each.get("type") == "apiKey"}
+    credentials = {name.lower().replace("_", "-") for name in (*keys, *own_headers.split(","))}
+    security = {"key_places": keys, "scheme": _authorization_scheme(schemes, keys)}
+    sources, broken = _sources(document)
+    if len(sources) > MAX_OPERATIONS:
+        raise too_large(f"has more than {MAX_OPERATIONS:,} operations")
+    if not sources and not broken:
+        raise Unreadable("has no operations under `paths`.", "invalid")
+    named = zip(_names(sources), sources, strict=True)
+    tools = [{"name": name} | _tool(document, source, credentials, security) for name, source in named]
+    return {"server": _server(document, document.root), "flows": _flows(schemes), "tools": tools + broken}
+
+
+def _sources(document: Document) -> tuple[list[Source], list[dict[str, str]]]:
+    sources, broken = [], []
+    for path, item in mapping(document.root.get("paths")).items():
+        if path.startswith("x-"):
+            continue
+        try:
+            item = document.resolved(item or {}, "Its path item")
+        except Flaw as flaw:
+            broken.append({"name": f"path_{_slug(path)}_{_mark(path)}", "description": path, "problem": str(flaw)})
+            continue
+        sources += [Source(name.upper(), path, item, item[name]) for name in item if name.lower() in METHODS]
+    return sources, broken
+
+
+def _names(sources: list[Source]) -> list[str]:
+    """Each depends on its own operation alone, unless another has the same. So order in the spec never matters."""
+    names = [
+        re.sub(
+            r"[\W]", lambda found: found[0] if found[0] in "-./" else "_", text(mapping(each.fields).get("operationId"))
+        )[:MAX_NAME_LENGTH]
+        or f"{each.method.lower()}_{_slug(each.path)}".rstrip("_")
+        for each in sources
+    ]
+    counts = Counter(names)
+    return [
+        name if counts[name] == 1 else f"{name}_{_mark(f'{each.method} {each.path}')}"
+        for name, each in zip(names, sources, strict=True)
+    ]
+
+
+def _slug(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", path).strip("_")[:MAX_NAME_LENGTH]
+
+
+def _mark(words: str) -> str:
+    return hashlib.sha256(words.encode()).hexdigest()[:6]
+
+
+def _tool(document: Document, source: Source, credentials: set[str], security: dict[str, Any]) -> dict[str, Any]:
+    fields = mapping(source.fields)
+    words = dict.fromkeys(filter(None, (text(fields.get("summary")), text(fields.get("description")))))
+    route = f"{source.method} {source.path}{' (deprecated)' if fields.get('deprecated') is True else ''}"
+    described = {"description": "\n\n".join([*words])[:MAX_DESCRIPTION_LENGTH] + ("\n\n" if words else "") + route}
+    try:
+        # A spec may tell apart two operations on one path by a fragment, which is never sent.
+        source = replace(source, path=source.path.partition("#")[0], fields=document.resolved(source.fields, "It"))
+        _check_path(source.path)
+        schema, operation = Reader(document, source, credentials).read()
+        if len(orjson.dumps(schema)) > MAX_SCHEMA_BYTES:
+            raise Flaw(f"The schema of its arguments is longer than {MAX_SCHEMA_BYTES:,} characters.")
+    except Flaw as flaw:
+        return described | {"problem": str(flaw)}
+    except (RecursionError, orjson.JSONEncodeError):
+        return described | {"problem": "Its schema is nested too deeply, or holds a number that is out of range."}
+    return described | {
+        "schema": schema,
+        "operation": asdict(replace(operation, **security)),
+        "server": _server(document, source.fields) or _server(document, source.item),
+        "acts": source.method not in READING_METHODS,
+    }
+
+
+def _check_path(path: str) -> None:
+    fixed = VARIABLE.sub("x", path)
+    if not path.startswith("/") or not fixed.isprintable() or set(fixed) & set("{}\\") or "{" in path.partition("?")[2]:
+        raise Flaw("Its path must start with a slash, and close each brace.")
+    if {".", ".."} & set(fixed.lower().replace("%2e", ".").split("/")):
+        raise Flaw("Its path climbs out of the API.")
+
+
+def _server(document: Document, owner: dict[str, Any]) -> str:
+    """Possibly relative to the spec's own address. "" if it names none."""
+    if document.is_swagger and owner is document.root:
+        host, schemes = text(owner.get("host")), sequence(owner.get("schemes"))
+        scheme = "https:" if "https" in schemes else "http:" if "http" in schemes else ""
+        return (f"{scheme}//{host}" if host else "") + "/" + text(owner.get("basePath")).lstrip("/")
+    first = mapping(next(iter(sequence(owner.get("servers"))), None))
+    variables = mapping(first.get("variables"))
+    return VARIABLE.sub(
+        lambda found: str(mapping(variables.get(found[1])).get("default", found[0])), text(first.get("url"))
+    )
+
+
+def _security_schemes(document: Document) -> Iterator[dict[str, Any]]:
+    root = document.root
+    for each in mapping(
+        root.get("securityDefinitions") or mapping(root.get("components")).get("securitySchemes")
+    ).values():
+        try:
+            yield document.resolved(each, "A security scheme")
+        except Flaw:
+            continue
+
+
+def _authorization_scheme(schemes: list[dict[str, Any]], keys: dict[str, str]) -> str:
+    """The word for a bare token in Authorization. "" where the API may take it bare."""
+    takes_bearer = any(each.get("type") == "oauth2" or text(each.get("scheme")).lower() == "bearer" for each in schemes)
+    return "Bearer" if takes_bearer and "authorization" not in map(str.lower, keys) else ""
+
+
+def _flows(schemes: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
+    """The first of each grant that primer can use."""
+    grants = {
+        "clientCredentials": "machine",
+        "application": "machine",
+        "authorizationCode": "person",
+        "accessCode": "person",
+    }
+    found: dict[str, dict[str, str]] = {}
+    for scheme in schemes:
+        for name, flow in (mapping(scheme.get("flows")) or {text(scheme.get("flow")): scheme}).items():
+            if name in grants:
+                urls = {key: text(mapping(flow).get(key)) for key in ("authorizationUrl", "tokenUrl")}
+                found.setdefault(grants[name], urls)
+    return found

@@ -1,0 +1,13 @@
+import httpx2
+
+from toolsets.servers.server import NoAnswer, ServerError
+
+
+def network_failure(error: Exception) -> ServerError:
+    """Tell a request that the server never got from one that it may have acted on."""
+    if isinstance(error, httpx2.ProxyError):
+        return ServerError(f"Cannot connect to the server through the proxy: {error}.")
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        hint = " For a private authority, set SSL_CERT_FILE." if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
+        return ServerError(f"Cannot connect to the server: {str(error) or 'timed out'}.{hint}")
+    return NoAnswer("The connection to the server closed.")
