@@ -6,15 +6,17 @@ import sys
 
 import httpx
 
-from tests.support.lab import Conversation, decide, ok, open_items, settled
 from tests.support.model_server import call, play
 from tests.support.stack import Client, log_in
-from tests.support.waiting import eventually
 
 MOST_SIGN_INS = 3
 SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
 NAME = SCENARIO.replace("/", "-").replace("_", "-")
 admin = Client(os.environ["PRIMER_TEST_URL"], os.environ["PRIMER_TEST_TOKEN"])
+
+
+def ok(response):
+    return response.raise_for_status().json()
 
 
 def add_server(url):
@@ -39,12 +41,12 @@ def use_tools():
 
 
 def use(agent, tool):
-    chat = Conversation(admin, "chats", admin.create("chats/", agent=agent)["id"])
-    run = chat.say(play(call(tool["id"], **dict.fromkeys(tool["input_schema"].get("required", ()), 2))))["id"]
-    for form in open_items(admin, run):
-        ok(decide(admin, form))
-    eventually(lambda: settled(admin, run)["status"] == "completed")
-    return settled(admin, run)["tool_calls"][0]["status"] == "succeeded"
+    content = play(call(tool["id"], **dict.fromkeys(tool["input_schema"].get("required", ()), 2)))
+    run_id = admin.create("sessions/", agent=agent, input=content)["run"]
+    while (run := ok(admin.api.get(f"runs/{run_id}/", params={"wait": 30})))["ended_at"] is None:
+        for form in ok(admin.api.get("inbox/", params={"status": "open", "run": run_id}))["results"]:
+            ok(admin.api.post(f"inbox/{form['id']}/decide/", json={"decision": "approve"}))
+    return run["tool_calls"][0]["status"] == "succeeded"
 
 
 toolset = add_server(sys.argv[1])

@@ -18,13 +18,15 @@ from django.db.models.functions import Now
 
 from primer_site.core.models import Worker
 from primer_site.core.registry import Registry
-from primer_site.core.runtime import metrics, news
+from primer_site.core.runtime import metrics, news, presence
 from primer_site.core.runtime.event_loop import db, submit, with_connection
 
 logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 1
 DEAD_AFTER = timedelta(seconds=5)
+# For a worker whose connection has gone too. A live one needs this long to notice, and to connect again.
+DISCONNECTED_AFTER = timedelta(seconds=2)
 # A queued row that nobody has taken by now has probably lost its task.
 TASK_LOST_AFTER = timedelta(seconds=2)
 
@@ -38,7 +40,7 @@ on_stop: Registry[Callable[[], Awaitable[None]]] = Registry()
 draining = threading.Event()
 _stopped = threading.Event()
 _in_hand: set[Future[None]] = set()
-_last_beat = _steady_from = 0.0
+_last_beat = _steady_from = _connected_steadily_from = 0.0
 
 
 def live_workers() -> QuerySet[Worker]:
@@ -78,7 +80,9 @@ def take_on(work: Coroutine[Any, Any, None]) -> Future[None]:
 
 
 def beat() -> None:
-    global _last_beat, _steady_from
+    global _last_beat, _steady_from, _connected_steadily_from
+    if presence.hold(id):
+        _connected_steadily_from = time.monotonic() + DEAD_AFTER.total_seconds()
     if not Worker.objects.filter(id=id).update(heartbeat_at=Now(), readings=metrics.readings()):
         Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
         Worker.objects.create(id=id, host=socket.gethostname(), pid=os.getpid(), heartbeat_at=Now())
@@ -86,6 +90,28 @@ def beat() -> None:
     if _last_beat and now - _last_beat > DEAD_AFTER.total_seconds() / 2:
         _steady_from = now + 3 * BEAT_SECONDS
     _last_beat = now
+
+
+def beat_again_if_cut_off() -> None:
+    if time.monotonic() - _last_beat > BEAT_SECONDS:
+        beat()
+
+
+def bury_disconnected() -> None:
+    """A sweep: age the heartbeat of each worker that has died, so that nobody has to wait for it to grow old."""
+    if connection.vendor == "postgresql" and time.monotonic() >= _connected_steadily_from:
+        late = live_workers().filter(heartbeat_at__lt=Now() - DISCONNECTED_AFTER)
+        if suspects := list(late.values_list("id", flat=True)):
+            late.filter(id__in=presence.gone(suspects, id)).update(heartbeat_at=Now() - DEAD_AFTER)
+
+
+def _keep_beating(first: Future[None]) -> None:
+    try:
+        first.set_result(with_connection(beat))
+    except Exception as error:
+        first.set_exception(error)
+    else:
+        repeat([beat, beat_again_if_cut_off], _stopped)
 
 
 def repeat(chores: Iterable[Callable[[], None]], until: threading.Event) -> None:
@@ -102,9 +128,10 @@ def repeat(chores: Iterable[Callable[[], None]], until: threading.Event) -> None
 
 async def start() -> None:
     await news.start()
-    await db(beat)
     # Threads of their own, so that neither a busy loop nor a slow sweep makes this worker look dead.
-    threading.Thread(target=repeat, args=([beat], _stopped), name="heartbeat", daemon=True).start()
+    first_beat: Future[None] = Future()
+    threading.Thread(target=_keep_beating, args=[first_beat], name="heartbeat", daemon=True).start()
+    await asyncio.wrap_future(first_beat)
     threading.Thread(target=repeat, args=(sweeps, draining), name="sweep", daemon=True).start()
 
 
