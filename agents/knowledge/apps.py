@@ -6,7 +6,7 @@ class KnowledgeConfig(AppConfig):
     name = "agents.knowledge"
 
     def ready(self) -> None:
-        from agents.knowledge import access, citations, documents, hits, syncing, tasks, tools
+        from agents.knowledge import access, citations, documents, hits, syncing, tasks, tools, web_search
         from agents.knowledge.models import Collection, Edition
         from agents.runs.state import hooks
         from primer_site.core.definitions.base import users_of
@@ -15,6 +15,7 @@ class KnowledgeConfig(AppConfig):
         from toolsets.access import closed_besides
 
         registry.register(tools.toolset)
+        registry.register(web_search.toolset)
         jobs.register(jobs.JobKind(hits.SEARCH, hits.search), jobs.JobKind(syncing.SYNC, syncing.sync))
         worker.sweeps.add(tasks.sweep)
         hooks.find_citations.add(citations.cited_in)

@@ -1,18 +1,39 @@
 """Numbering what a run retrieves, and finding those numbers in its answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from django.db.models import Max
 
 from agents.knowledge.models import Citation
 from agents.providers.adapters.common.assembling import CODE
+from agents.runs.calls.results import SHARE_OF_WINDOW, window_of
 from agents.runs.models import Run
 from agents.runs.state.tree import Tree, locked
 from primer_site.core.markdown import CITATION
 
 MOST_IN_AN_ANSWER = 200
+TOKENS_OF_NOTES = 100
+# A document's own [3] would pass for one of our numbers. In code, and after a name, it is an index.
+OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )\[(?P<number>[1-9][0-9]{{0,2}})\]", re.DOTALL)
+HOW_TO_CITE = "Cite what you use by its number in square brackets, right after the statement."
+
+
+def without_own_references(text: str) -> str:
+    return OWN_REFERENCE.sub(lambda found: f"({found['number']})" if found["number"] else found[0], text)
+
+
+def room_for_result(run: Run) -> int:
+    """The tokens that reach the model uncut. It must not be able to cite what it was not sent."""
+    return max(int(window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1)) - TOKENS_OF_NOTES, 100)
+
+
+def count_that_fit(run: Run, tokens_of_each: Iterable[int]) -> int:
+    """How many passages to put in a result, which is one at least."""
+    room = room_for_result(run)
+    return max(sum(size <= room for size in accumulate(tokens + 2 for tokens in tokens_of_each)), 1)
 
 
 def number_and_store(run: Run, call_id: str, citations: Sequence[Citation]) -> None:
@@ -33,9 +54,16 @@ def cited_in(tree: Tree, text: str) -> list[dict[str, Any]]:
     marks = " ".join(found[0] for found in CITATION.finditer(CODE.sub("", text)))
     numbers = list(dict.fromkeys(map(int, re.findall(r"\d+", marks))))[:MOST_IN_AN_ANSWER]
     return [
-        {
-            **{"number": each.number, "collection": each.collection_id, "document": each.path, "page": each.page},
-            **{"quote": each.quote, "url": each.get_absolute_url()},
-        }
-        for each in Citation.objects.filter(home=tree.home.id, number__in=numbers).order_by("number")
+        _as_cited(each) for each in Citation.objects.filter(home=tree.home.id, number__in=numbers).order_by("number")
     ]
+
+
+def _as_cited(citation: Citation) -> dict[str, Any]:
+    return {
+        "number": citation.number,
+        "collection": citation.collection_id,
+        "document": citation.url or citation.path,
+        "page": citation.page,
+        "quote": citation.quote,
+        "url": citation.get_absolute_url(),
+    } | ({"title": citation.path} if citation.url else {})

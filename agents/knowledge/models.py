@@ -167,7 +167,9 @@ class Citation(models.Model):
     home = models.ForeignKey(Transcript, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()
     call_id = models.CharField(max_length=40)
-    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+")
+    # A result of a web search has no collection and no edition. It has a `url`, and its title is in `path`.
+    collection = models.ForeignKey(Collection, models.CASCADE, null=True, related_name="+")
+    url = models.TextField(blank=True)
     # Null once the document has been deleted.
     edition = models.ForeignKey(Edition, models.SET_NULL, null=True, related_name="citations")
     path = models.CharField(max_length=limits.MAX_PATH_LENGTH)
@@ -182,4 +184,4 @@ class Citation(models.Model):
         return f"[{self.number}] {self.path}"
 
     def get_absolute_url(self) -> str:
-        return reverse("knowledge:citation", args=[self.pk])
+        return self.url or reverse("knowledge:citation", args=[self.pk])

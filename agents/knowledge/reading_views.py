@@ -52,7 +52,7 @@ class DocumentPage(views.RoleRequired):
 
 class CitationPage(views.RoleRequired):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
-        citation = access.find(Citation, self.user, pk=pk)
+        citation = access.find(Citation, self.user, pk=pk, collection__isnull=False)
         if "download" in request.GET:
             return download(citation.edition)
         context = {"path": citation.path, "collection": citation.collection, "citation": citation}

@@ -1,7 +1,5 @@
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Annotated
 
 from django.db.models import QuerySet
@@ -9,11 +7,15 @@ from django.db.models.functions import Length, Substr
 from pydantic import Field
 
 from agents.knowledge import hits, limits
-from agents.knowledge.citations import number_and_store
+from agents.knowledge.citations import (
+    HOW_TO_CITE,
+    count_that_fit,
+    number_and_store,
+    room_for_result,
+    without_own_references,
+)
 from agents.knowledge.models import Citation, Collection, Edition
 from agents.models import AgentVersion
-from agents.providers.adapters.common.assembling import CODE
-from agents.runs.calls.results import SHARE_OF_WINDOW, window_of
 from agents.runs.models import Run
 from primer_site.core import access
 from primer_site.core.models import User
@@ -23,10 +25,6 @@ from toolsets.contract import CallContext, Result, Tool, ToolError
 from toolsets.functions import FunctionToolset
 
 READ_AT_ONCE = 12_000
-TOKENS_OF_NOTES = 100
-# A document's own [3] would pass for one of our numbers. In code, and after a name, it is an index.
-OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )\[(?P<number>[1-9][0-9]{{0,2}})\]", re.DOTALL)
-HOW_TO_CITE = "Cite what you use by its number in square brackets, right after the statement."
 
 CollectionId = Annotated[str, Field(max_length=63, description="A collection's id.")]
 
@@ -63,15 +61,9 @@ def _require_open(context: CallContext, only: str | None) -> tuple[Run, list[str
     return run, ids
 
 
-def _room(run: Run) -> int:
-    """The tokens that reach the model uncut. It must not be able to cite what it was not sent."""
-    return max(int(window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1)) - TOKENS_OF_NOTES, 100)
-
-
 def _shown(citation: Citation, heading: str) -> str:
     place = f"[{citation.number}] {citation.path}, page {citation.page}, in {citation.collection_id}"
-    text = OWN_REFERENCE.sub(lambda found: f"({found['number']})" if found["number"] else found[0], citation.quote)
-    return "\n".join(filter(None, [place, heading, text]))
+    return "\n".join(filter(None, [place, heading, without_own_references(citation.quote)]))
 
 
 def _as_result(run: Run, context: CallContext, found: list[tuple[Citation, str]], ending: str = "") -> Result:
@@ -98,8 +90,7 @@ async def search(
 def _found(run: Run, context: CallContext, best: list[tuple[int, float]]) -> Result:
     passages = [hit.passage for hit in hits.hits_among(_open_to(run), best)]
     found = [(_citation(each.edition, each.page, each.start, each.text), each.heading) for each in passages]
-    sizes, room = accumulate(estimate_tokens(_shown(*each)) + 2 for each in found), _room(run)
-    found = found[: max(sum(size <= room for size in sizes), 1)]
+    found = found[: count_that_fit(run, (estimate_tokens(_shown(*each)) for each in found))]
     return _as_result(run, context, found) if found else Result("No passage matches. Try other words.")
 
 
@@ -125,7 +116,7 @@ def read(
     if (found := edition.pages.filter(number=page).values_list(part, Length("text")).first()) is None:
         raise ToolError(f"{document} has no page {page}. Its last is {pages}.")
     text, length = found
-    room = _room(run) - estimate_tokens(document)
+    room = room_for_result(run) - estimate_tokens(document)
     while len(text) > 100 and estimate_tokens(text) > room:
         text = text[: len(text) * 9 // 10]
     end = offset + len(text)

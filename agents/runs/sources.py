@@ -11,7 +11,11 @@ from toolsets.access import is_closed
 
 def open_citations(citations: list[dict[str, Any]] | None, reader: User | None) -> list[dict[str, Any]]:
     """Without those of a collection that has since been closed to the reader."""
-    return [each for each in citations or () if not (reader and is_closed(each["collection"], reader))]
+    return [
+        each
+        for each in citations or ()
+        if not (reader and each["collection"] and is_closed(each["collection"], reader))
+    ]
 
 
 def sources_of(run: Run, origin: str = "") -> str:
@@ -20,8 +24,12 @@ def sources_of(run: Run, origin: str = "") -> str:
         return ""
     answers = Message.objects.filter(transcript=run.transcript_id, run_id=run.id, role=MessageRole.ASSISTANT)
     origin = settings.PRIMER_PUBLIC_URL or origin
-    lines = [
-        f"[{each['number']}] {each['document']}, page {each['page']}" + f": {origin}{each['url']}" * bool(origin)
-        for each in answers.order_by("seq").values_list("citations", flat=True).last() or ()
-    ]
+    lines = [_line(each, origin) for each in answers.order_by("seq").values_list("citations", flat=True).last() or ()]
     return "\n".join(["\n\nSources:", *lines]) if lines else ""
+
+
+def _line(cited: dict[str, Any], origin: str) -> str:
+    if cited["collection"] is None:
+        # Without the page's title, which a stranger wrote, and which a client might render as Markdown.
+        return f"[{cited['number']}] {cited['url']}"
+    return f"[{cited['number']}] {cited['document']}, page {cited['page']}" + f": {origin}{cited['url']}" * bool(origin)

@@ -8,6 +8,9 @@ class WebConfig(AppConfig):
     label = "web"
 
     def ready(self) -> None:
+        from primer_site.core.runtime import jobs
+        from toolsets.web.searching import TRY_OUT
         from toolsets.web.tools import toolset
 
         registry.register(toolset)
+        jobs.register(TRY_OUT)
