@@ -13,7 +13,7 @@ class AgentAdmin(DefinitionAdmin):
     form = AgentForm
     list_display = ["id", "description", "provider", "model", "min_role", "version", "updated_at"]
     list_filter = ["provider", "min_role", "managed_by"]
-    search_fields = ["id", "description", "model"]
+    search_fields = ["id", "name", "description", "model"]
 
     def get_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[Any]:
         written_by_primer = ["version", "kept_tools", "pins", "managed_by", "created_at", "updated_at"] if obj else []

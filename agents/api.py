@@ -58,7 +58,7 @@ class AgentViewSet(VersionedViewSet):
     takes_limited_tokens = True
     queryset = Agent.objects.all()
     serializer_class = AgentSerializer
-    search_fields = ["id", "description", "model"]
+    search_fields = ["id", "name", "description", "model"]
     filterset_fields = ["provider", "model", "min_role", "managed_by"]
 
     def get_queryset(self) -> QuerySet[Agent]:

@@ -38,7 +38,7 @@ def changes_between(older: AgentVersion | None, newer: AgentVersion) -> list[Cha
 
 def _lines(version: AgentVersion, name: str) -> list[str]:
     value = getattr(version, name)
-    if name in ("tools", "collections", "groups"):
+    if name in ("starters", "tools", "collections", "skills", "groups"):
         return value
     if name == "fallbacks":
         return [f"{each['provider']}/{each['model']}" for each in value]

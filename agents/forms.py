@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 
 from agents.models import DEFAULT_TOOL_ROUNDS, SETTINGS, Agent, Effort
-from agents.validation import collection_ids
-from agents.widgets import FallbacksField, LinesWidget, PartsWidget, SchemaField, TextsField
+from agents.validation import collection_ids, skill_ids
+from agents.widgets import FallbacksField, LinesWidget, PartsWidget, SchemaField, StartersWidget, TextsField
 from primer_site.core.forms import DefinitionForm
 
 
@@ -21,6 +21,17 @@ class AgentForm(DefinitionForm):
         help_text="It searches and cites their documents. Ticking one also ticks the two knowledge tools.",
     )
 
+    skills = forms.MultipleChoiceField(
+        required=False,
+        choices=lambda: [(each, each) for each in skill_ids()],
+        widget=forms.CheckboxSelectMultiple({"class": "choices-inline"}),
+        help_text="It sees their descriptions, and loads one when it needs it. Scripts need workspace__exec.",
+    )
+    starters = TextsField(
+        required=False,
+        widget=StartersWidget({"rows": 2}),
+        help_text="One a line. People can press one to begin a chat.",
+    )
     tools = TextsField(required=False, widget=LinesWidget, help_text="One scoped id a line.")
     system_prompt = TextsField(
         required=False,
@@ -57,11 +68,13 @@ class AgentForm(DefinitionForm):
         model = Agent
         fields = ["id", *SETTINGS]
         widgets = {
+            "name": forms.TextInput({"autocomplete": "off"}),
             "description": forms.TextInput({"autofocus": True, "autocomplete": "off"}),
             "temperature": forms.TextInput({"placeholder": "Provider's default"}),
             "max_output_tokens": forms.TextInput({"placeholder": "Model's default"}),
         }
         help_texts = {
+            "name": "What people see in place of the ID.",
             "description": "A short label for the agents table. Say what the agent is good for.",
             "temperature": "0.1 to 0.3 suits extraction, and 0.7 to 1 suits open-ended writing.",
             "max_output_tokens": "The most that the model may write in one turn, over all its calls.",

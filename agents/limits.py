@@ -8,7 +8,11 @@ from django.core.exceptions import ValidationError
 from primer_site.core.errors import TooLarge
 from toolsets.schemas import validation as schemas
 
+MAX_NAME_CHARACTERS = 100
 MAX_DESCRIPTION_CHARACTERS = 2_000
+MAX_STARTERS = 12
+MAX_STARTER_CHARACTERS = 1_000
+MAX_SKILLS = 100
 # For the system prompt's parts together, and for the compaction prompt.
 MAX_PROMPT_CHARACTERS = 200_000
 MAX_PROMPT_PARTS = 100
@@ -32,6 +36,22 @@ def validate_prompt_parts(parts: Any) -> None:
         raise ValidationError("Give a text, or a list of texts.", "not_texts")
     _refuse_past(MAX_PROMPT_PARTS, len(parts), "parts")
     _refuse_past(MAX_PROMPT_CHARACTERS, sum(map(len, parts)), "characters", TooLarge.code)
+
+
+def validate_name(name: str) -> None:
+    if len(name.splitlines()) > 1:
+        raise ValidationError("A name is one line.", "not_one_line")
+
+
+def validate_starters(starters: Any) -> None:
+    if not is_list_of_texts(starters) or not all(map(str.strip, starters)):
+        raise ValidationError("Give a list of texts, none of them blank.", "not_texts")
+    _refuse_past(MAX_STARTERS, len(starters), "starters")
+    _refuse_past(MAX_STARTER_CHARACTERS, max(map(len, starters), default=0), "characters a starter")
+
+
+def validate_skills(skills: list[str]) -> None:
+    _refuse_past(MAX_SKILLS, len(skills), "skills")
 
 
 def validate_prompt(text: str) -> None:

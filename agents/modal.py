@@ -10,7 +10,7 @@ from django import forms
 from django.utils.choices import CallableChoiceIterator
 
 from agents.forms import AgentForm
-from agents.models import Agent
+from agents.models import LOAD_SKILL, Agent
 from agents.providers.models import Provider
 from agents.runs.models import LIVE, Run
 from primer_site.core.models import User
@@ -91,7 +91,8 @@ class AgentModalForm(AgentForm):
         for tool_id in sorted(self.ticked - {tool.id for tool in listed}):
             toolset, _, name = tool_id.partition(SEPARATOR)
             groups[toolset].append(ToolChoice(tool_id, name, "", ticked=True, gone=True))
-        for tool in listed:
+        # Skills bring their own tool.
+        for tool in [each for each in listed if each.id != LOAD_SKILL or each.id in self.ticked]:
             groups[tool.toolset].append(ToolChoice(tool.id, tool.name, tool.description, tool.id in self.ticked))
         unreachable = {toolset for toolset in toolset_ids() if toolset_problem(toolset)}
         return [ToolGroup(name, name in unreachable, groups[name]) for name in sorted({*groups, *unreachable})]

@@ -21,12 +21,15 @@ from toolsets.access import COLLECTION, require_use_of
 
 # What a version records, in the order of the form.
 SETTINGS = (
+    "name",
     "description",
+    "starters",
     "provider",
     "model",
     "fallbacks",
     "tools",
     "collections",
+    "skills",
     "system_prompt",
     "compaction_prompt",
     "temperature",
@@ -38,6 +41,7 @@ SETTINGS = (
     "groups",
 )
 DEFAULT_TOOL_ROUNDS = 50
+LOAD_SKILL = "system__load_skill"
 
 
 class Effort(models.TextChoices):
@@ -50,10 +54,13 @@ class Effort(models.TextChoices):
 class Settings(models.Model):
     """What an agent and its versions both hold. Each adds `provider`: a foreign key on one, its id on the other."""
 
+    name = models.CharField(max_length=limits.MAX_NAME_CHARACTERS, blank=True, validators=[limits.validate_name])
     description = models.TextField(blank=True, validators=[limits.validate_description])
+    starters = models.JSONField(default=list, blank=True, validators=[limits.validate_starters])
     model = models.CharField(max_length=500)
     tools = models.JSONField(default=list, blank=True, validators=[limits.validate_tools])
     collections = IdList()
+    skills = IdList(validators=[limits.validate_skills])
     system_prompt = models.JSONField(default=list, blank=True, validators=[limits.validate_prompt_parts])
     compaction_prompt = models.TextField(blank=True, validators=[limits.validate_prompt])
     temperature = models.FloatField(null=True, blank=True)
@@ -75,6 +82,11 @@ class Settings(models.Model):
     @property
     def system_text(self) -> str:
         return "\n\n".join(self.system_prompt) if any(self.system_prompt) else ""
+
+    @property
+    def callable_tools(self) -> list[str]:
+        """Those that are ticked, and the one that comes with skills."""
+        return [*self.tools, LOAD_SKILL] if self.skills and LOAD_SKILL not in self.tools else self.tools
 
     @property
     def reach(self) -> list[str]:
@@ -117,6 +129,10 @@ class Agent(VersionedDefinition, Settings):
     def get_absolute_url(self) -> str:
         return reverse("agents:detail", args=[self.id])
 
+    @property
+    def display_name(self) -> str:
+        return self.name or self.id
+
     def allows(self, tool_id: str, pinned_at: datetime | None = None) -> bool:
         if tool_id in self.tools:
             return True
@@ -140,7 +156,10 @@ class Agent(VersionedDefinition, Settings):
             return  # Denying a tool must work whatever else has broken since the agent was saved.
         self.fallbacks = self.fallbacks or []
         self.collections = sorted(set(self.collections or ()))
+        self.skills = sorted(set(self.skills or ()))
         problems = self._provider_problems() | self._format_problems()
+        if self.skills and (unknown := set(self.skills).difference(validation.skill_ids())):
+            problems["skills"] = f"There is no skill {min(unknown)}."
         if self.collections and (unknown := set(self.collections).difference(validation.collection_ids())):
             problems["collections"] = f"There is no collection {min(unknown)}."
         if len(added) <= limits.MAX_TOOLS and (unlisted := validation.unlisted_tools(added)):
@@ -156,7 +175,7 @@ class Agent(VersionedDefinition, Settings):
         return {
             "model": validation.model_problem(provider, self.model) if self.model else "",
             "temperature": validation.temperature_problem(provider, self.temperature),
-            "tools": provider.tool_count_problem(len(self.tools)),
+            "tools": provider.tool_count_problem(len(self.callable_tools)),
         }
 
     def _format_problems(self) -> dict[str, str]:
@@ -169,7 +188,7 @@ class Agent(VersionedDefinition, Settings):
         # The field's validator reports a list of the wrong shape.
         with suppress(ValidationError):
             limits.validate_fallbacks(self.fallbacks)
-            problems["fallbacks"] = validation.fallbacks_problem(self.fallbacks, len(self.tools))
+            problems["fallbacks"] = validation.fallbacks_problem(self.fallbacks, len(self.callable_tools))
         return problems
 
     def only_denies(self, before: Self) -> bool:

@@ -3,5 +3,7 @@ from toolsets.search.entries import Entry, Kind
 
 
 def entries() -> list[Entry]:
-    rows = Agent.objects.values_list("id", "description", "tools")
-    return [Entry(Kind.AGENT, name, about, tuple(tools)) for name, about, tools in rows]
+    return [
+        Entry(Kind.AGENT, agent.id, ": ".join(filter(None, [agent.name, agent.description])), tuple(agent.tools))
+        for agent in Agent.objects.only("name", "description", "tools")
+    ]

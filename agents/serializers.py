@@ -83,6 +83,9 @@ class AgentSerializer(ReplacingSerializer):
     output_schema = serializers.DictField(
         required=False, allow_null=True, help_text="The JSON Schema that every final answer must fit."
     )
+    name = OptionalText(help_text="What people see in place of its id.")
+    starters = TextList(help_text="First messages that are offered as buttons.")
+    skills = Ids(help_text="With any, it is told of them and gets `system__load_skill`.")
     description = OptionalText()
     tools = TextList(help_text="Scoped ids, such as system__current_time. Nothing else can be called.")
     system_prompt = PromptParts(help_text="Parts, joined by a blank line and sent verbatim. A string is one part.")
@@ -128,7 +131,9 @@ class KeptToolSerializer(StrictSerializer):
 
 class AgentVersionSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="number")
+    starters = serializers.ListField(child=serializers.CharField())
     collections = Ids()
+    skills = Ids()
     groups = Ids()
     fallbacks = serializers.ListField(child=FallbackSerializer())
     reasoning_effort = EffortField()
@@ -144,7 +149,7 @@ class AgentVersionSerializer(serializers.ModelSerializer):
 class ProblemSerializer(serializers.Serializer):
     code = serializers.CharField(
         help_text="model_missing, temperature_out_of_range, too_many_tools, fallback_unusable, toolset_unreachable, "
-        "tool_missing or tool_changed"
+        "tool_missing, tool_changed or search_not_set_up"
     )
     detail = serializers.CharField()
     diff = serializers.CharField(help_text="For tool_changed, the pinned text against the server's.")

@@ -12,6 +12,8 @@ from toolsets.catalog import toolset_problem
 from toolsets.contract import SEPARATOR
 from toolsets.gate import checks
 from toolsets.guard.marks import Marks
+from toolsets.web.models import SearchService
+from toolsets.web.searching import NOT_SET_UP
 
 
 @dataclass(frozen=True)
@@ -59,15 +61,17 @@ def _problems(agent: Agent) -> Iterator[Problem]:
         yield Problem("model_missing", detail)
     if detail := validation.temperature_problem(agent.provider, agent.temperature):
         yield Problem("temperature_out_of_range", detail)
-    if detail := agent.provider.tool_count_problem(len(agent.tools)):
+    if detail := agent.provider.tool_count_problem(len(agent.callable_tools)):
         yield Problem("too_many_tools", detail)
-    if detail := validation.fallbacks_problem(agent.fallbacks, len(agent.tools)):
+    if detail := validation.fallbacks_problem(agent.fallbacks, len(agent.callable_tools)):
         yield Problem("fallback_unusable", f"A fallback cannot be used. {detail}")
     for toolset in by_toolset(agent.tools):
         if cause := toolset_problem(toolset):
             yield Problem("toolset_unreachable", f"The toolset {toolset} cannot be reached. {cause}")
     for tool_id in validation.unlisted_tools(agent.tools):
         yield Problem("tool_missing", f"No toolset lists {tool_id} any more. Untick it, or bring the tool back.")
+    if "web__search" in agent.tools and not SearchService.objects.exists():
+        yield Problem("search_not_set_up", NOT_SET_UP)
     for change in changed_tools(agent=agent.id):
         advice = "Each call asks an operator until the change is accepted."
         yield Problem(

@@ -10,6 +10,7 @@ urlpatterns = [
     # No id starts with an underscore, so an agent may be called "new".
     path("agents/_new/", views.AgentCreate.as_view(), name="create"),
     path("agents/<slug:pk>/", views.AgentOverview.as_view(), name="detail"),
+    path("agents/<slug:pk>/opening/", views.AgentOpening.as_view(), name="opening"),
     path("agents/<slug:pk>/check/", views.CheckStatus.as_view(), name="check"),
     path("agents/<slug:pk>/config/", views.AgentConfig.as_view(), name="config"),
     path("agents/<slug:pk>/edit/", views.AgentEdit.as_view(), name="edit"),

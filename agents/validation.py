@@ -47,3 +47,7 @@ def named(names: Sequence[str]) -> str:
 def collection_ids() -> list[str]:
     # By name, since collections lie above this module.
     return list(apps.get_model("knowledge", "Collection").objects.values_list("id", flat=True))
+
+
+def skill_ids() -> list[str]:
+    return list(apps.get_model("skills", "Skill").objects.values_list("id", flat=True))

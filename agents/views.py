@@ -30,7 +30,7 @@ RECENT_RUNS = 10
 
 class AgentList(views.ListView):
     template_name = "agents/list.html"
-    search_fields = ["id", "description", "model"]
+    search_fields = ["id", "name", "description", "model"]
 
     def get_queryset(self) -> QuerySet[Agent]:
         # Newest first, so that an agent is in sight as soon as it is created.
@@ -66,6 +66,13 @@ class AgentOverview(AgentPage, generic.TemplateView):
         runs = access.restrict(Run, self.user).filter(agent_name=self.agent.id, created_at__gte=self.agent.created_at)
         recent = runs.select_related("home").order_by("-created_at")[:RECENT_RUNS]
         return super().get_context_data(agent=self.agent, status=status_of(self.agent), runs=recent)
+
+
+class AgentOpening(AgentPage):
+    """What an empty chat shows of its agent."""
+
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        return render(request, "agents/opening.html", {"agent": self.agent})
 
 
 class CheckStatus(AgentPage):

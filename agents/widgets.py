@@ -1,4 +1,4 @@
-"""Form fields for an agent's two lists: its tools, and the parts of its system prompt."""
+"""Form fields for an agent's lists: its tools, starters and fallbacks, and the parts of its system prompt."""
 
 from typing import Any
 
@@ -28,6 +28,16 @@ class LinesWidget(forms.Textarea):
 
     def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
         return False  # With nothing ticked a browser sends nothing, which means no tools.
+
+
+class StartersWidget(LinesWidget):
+    """The API allows line breaks in a starter. Here they are shown as ↵, so that it stays one item."""
+
+    def format_value(self, value: Any) -> str:
+        return super().format_value([each.replace("\n", "↵") for each in value or ()])
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [line.replace("↵", "\n") for line in super().value_from_datadict(data, files, name)]
 
 
 class PartsWidget(forms.Widget):

@@ -86,7 +86,11 @@ def recent_chats(user: User) -> QuerySet[Chat]:
 
 
 def newest_agents(user: User) -> QuerySet[Agent]:
-    return access.restrict(Agent, user, access.USE).only("description", "model", "min_role").order_by("-updated_at")
+    return (
+        access.restrict(Agent, user, access.USE)
+        .only("name", "description", "model", "min_role", "groups")
+        .order_by("-updated_at")
+    )
 
 
 PANELS = [
@@ -100,7 +104,7 @@ PANELS = [
     Panel("lapsing_users", lapsing_users, needs_attention=True, role=Role.ADMIN),
     Panel("bridges", failing_bridges, needs_attention=True, role=Role.ADMIN),
     Panel("chats", recent_chats),
-    Panel("agents", newest_agents),
+    Panel("agents", newest_agents, role=Role.OPERATOR),
 ]
 
 

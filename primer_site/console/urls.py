@@ -5,12 +5,14 @@ from primer_site.console.maths import Formulas
 from primer_site.console.metrics import metrics
 from primer_site.console.reach import UserPage
 from primer_site.console.setup import Setup
+from primer_site.console.starters import StartChat
 from primer_site.console.usage.views import UsageExport, UsagePage
 from primer_site.console.views import Home, Workers
 
 app_name = "console"
 urlpatterns = [
     path("", Home.as_view(), name="home"),
+    path("start/", StartChat.as_view(), name="start"),
     path("metrics", metrics, name="metrics"),
     path("workers/", Workers.as_view(), name="workers"),
     path("users/<int:pk>/", UserPage.as_view(), name="user"),

@@ -62,10 +62,11 @@ def test_the_modal_has_each_field_on_its_tab_and_every_tool(modal, admin, shop):
     def names(tab):
         return {control["name"] for control in html.select(f"#panel-{tab} [name]")}
 
-    assert names("basic") == {"id", "description", "provider", "model"}
+    assert names("basic") == {"id", "name", "description", "provider", "model", "starters"}
     assert names("advanced") >= {"system_prompt", "compaction_prompt", "temperature", "max_output_tokens"}
     offered = {box["value"] for box in html.select("#panel-tools [name=tools]")}
-    assert offered == {tool["id"] for tool in admin.api.get("tools/?limit=500").json()["results"]}
+    listed = {tool["id"] for tool in admin.api.get("tools/?limit=500").json()["results"]}
+    assert offered == listed - {"system__load_skill"}
     assert offered > {"shop__refund", "system__invoke_agent", "system__switch_to_agent", "workspace_ext__invoke_graph"}
 
     typed = {"id": "chosen", "provider": "lab", "model": "small", "compaction_prompt": "Keep", "max_output_tokens": 1}

@@ -21,9 +21,10 @@ def test_home_shows_open_items_failed_runs_and_toolsets_to_those_who_may_see_the
     assert "Failed runs" not in shown_to(admin)
 
 
-def test_home_says_when_no_worker_is_alive_and_not_that_all_is_well(lab, member, monkeypatch):
-    lab.chat(member).say("Hello")
+def test_home_says_when_no_worker_is_alive_and_not_that_all_is_well(lab, operator, member, monkeypatch):
+    lab.chat(operator).say("Hello")
     signs = ["Nothing needs your attention", "No worker is running"]
-    assert [sign in member.browser.get("/").text for sign in signs] == [True, False]
+    assert [sign in operator.browser.get("/").text for sign in signs] == [True, False]
     monkeypatch.setattr(views, "live_workers", Worker.objects.none)
-    assert [sign in member.browser.get("/").text for sign in signs] == [False, True]
+    for person in (operator, member):
+        assert [sign in person.browser.get("/").text for sign in signs] == [False, True]
