@@ -9,6 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent
+from agents.skills.api import Files
+from agents.skills.files import as_content
 from primer_site.core.api.base import Router, StrictModelSerializer, StrictSerializer, user_of
 from primer_site.core.api.errors import error_response
 from primer_site.core.ids import validate_id
@@ -88,7 +90,7 @@ class ExportSerializer(StrictSerializer):
     triggers = serializers.PrimaryKeyRelatedField(
         queryset=Trigger.objects.all(), many=True, default=[], write_only=True
     )
-    files = serializers.DictField(child=serializers.CharField(), read_only=True, help_text="Each text, by its path.")
+    files = Files(read_only=True, help_text="Each text, by its path. A skill's file that is no text comes as base64.")
 
 
 class HarnessViewSet(
@@ -121,7 +123,10 @@ class HarnessViewSet(
         asked.is_valid(raise_exception=True)
         if not (chosen := [row for name in ("agents", "graphs", "triggers") for row in asked.validated_data[name]]):
             raise serializers.ValidationError({"agents": "Choose at least one agent, graph or trigger."})
-        return Response({"files": export(asked.validated_data["id"], chosen)})
+        files = export(asked.validated_data["id"], chosen).items()
+        return Response(
+            {"files": {path: as_content(each) if isinstance(each, bytes) else each for path, each in files}}
+        )
 
     def perform_destroy(self, instance: Harness) -> None:
         instance.remove(user_of(self.request))

@@ -23,6 +23,7 @@ from toolsets.contract import SEPARATOR
 from toolsets.mcp.observations import Observation, record
 from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server
 from toolsets.models import StoredToolset
+from toolsets.web.models import SearchService
 
 # How a graph and a policy begin a message that is about a part of a field.
 GRAPH_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*): ")
@@ -92,6 +93,9 @@ class Applier:
         kind.adjust(row)
         if isinstance(row, StoredToolset):
             mark_secrets(row, item, self.bundle, self.values)
+        elif isinstance(row, SearchService):
+            # Whether a kept key may go to a new address is judged by `redirected_search_keys`.
+            row.secrets_given = row.secret_fields
         try:
             row.commit(self.actor)
         except ValidationError as error:

@@ -16,6 +16,7 @@ from primer_site.harnesses import limits
 from primer_site.harnesses.kinds import KINDS, Kind
 from primer_site.harnesses.parameters import Parameter, references
 from primer_site.harnesses.problems import File, HarnessError, Problem, refuse_if_any
+from primer_site.harnesses.skill_folders import read_skills
 from primer_site.harnesses.sources import MANIFESTS, intended_folder
 
 ParameterName = Annotated[str, pydantic.Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=200)]
@@ -58,7 +59,8 @@ class Bundle:
 def read_bundle(contents: Mapping[str, bytes]) -> Bundle:
     if not (manifest_name := next((name for name in MANIFESTS if name in contents), None)):
         raise HarnessError(Problem(f"There is no {MANIFESTS[0]} at the top of this folder.", "source"))
-    files = _parse(contents)
+    skills, yaml_files = read_skills(contents)
+    files = _parse(yaml_files) | skills
     manifest = _read_manifest(files.pop(manifest_name))
     kinds = {kind.folder: kind for kind in KINDS}
     items: dict[str, Item] = {}

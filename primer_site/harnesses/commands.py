@@ -107,10 +107,10 @@ def export(folder: Path, harness_id: str, **ids: tuple[str, ...]) -> None:
         raise click.UsageError("Name at least one agent, graph or trigger.")
     if any(folder.glob("[!.]*")):
         raise click.ClickException(f"{folder} is not empty.")
-    for name, text in exporting.export(harness_id, chosen).items():
+    for name, content in exporting.export(harness_id, chosen).items():
         try:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         except OSError as error:
             raise click.FileError(str(folder / name), error.strerror) from None
         click.echo(folder / name)

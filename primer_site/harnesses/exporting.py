@@ -1,37 +1,32 @@
 """Turning definitions, with all that they need and no secret, into the files of a harness."""
 
-import io
 import re
-import zipfile
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
+from agents.skills.models import Skill
 from primer_site.core.definitions.base import Definition
 from primer_site.core.formats.yaml_files import write_yaml
 from primer_site.core.groups.models import Group
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
+from primer_site.harnesses.skill_folders import write_skill
 from primer_site.harnesses.sources import MANIFESTS
 from toolsets.models import Policy, StoredToolset
 
 
-def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str]:
-    """Each file's text, by its path."""
+def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str | bytes]:
+    """Each file's text by its path. Only a skill's file can be bytes."""
     parameters = _Parameters()
-    files = {
-        f"{kind_of(row).folder}/{row.id}.yaml": write_yaml(_values(row, parameters)) for row in _with_needs(chosen)
-    }
-    return {MANIFESTS[0]: write_yaml({"id": harness_id, "parameters": parameters.declared})} | files
-
-
-def zipped(folder: str, files: dict[str, str]) -> bytes:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path, text in files.items():
-            archive.writestr(f"{folder}/{path}", text)
-    return content.getvalue()
+    files: dict[str, str | bytes] = {}
+    for row in _with_needs(chosen):
+        if isinstance(row, Skill):
+            files |= write_skill(row)
+        else:
+            files[f"{kind_of(row).folder}/{row.id}.yaml"] = write_yaml(_values(row, parameters))
+    return {MANIFESTS[0]: write_yaml({"id": harness_id, "parameters": parameters.declared}), **files}
 
 
 def _with_needs(chosen: Iterable[Definition]) -> list[Definition]:

@@ -29,6 +29,7 @@ from toolsets.mcp import pool
 from toolsets.mcp.observations import Observation
 from toolsets.mcp.server import Server
 from toolsets.models import StoredToolset
+from toolsets.web.models import SearchService
 
 JOB = "harness"
 
@@ -158,13 +159,19 @@ class _Work:
         self._resolve(harness)
         kept = {name: value for name, value in harness.secrets.items() if name not in self.order.parameters}
         before = list(StoredToolset.objects.filter(managed_by=harness.id))
+        search_before = SearchService.objects.first()
         toolsets = self._apply(harness, None).toolsets
         redirected = secret_parameters.redirected(self.bundle, kept, before, toolsets)
+        redirected |= secret_parameters.redirected_search_keys(self.bundle, kept, search_before)
         self.plan.parameters = [
             replace(each, is_set=False, is_redirected=True) if each.name in redirected else each
             for each in self.plan.parameters
         ]
         self.plan.connections = list(map(self._connection, toolsets))
+        self.plan.connections += [
+            Connection("web", "", service.address, [])
+            for service in SearchService.objects.filter(managed_by=harness.id)
+        ]
         shown = [answer.value for answer in self.plan.parameters]
         self.plan.digest = hashlib.sha256(repr([self.snapshot.files, shown]).encode()).hexdigest()
         transaction.set_rollback(True)

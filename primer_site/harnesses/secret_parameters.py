@@ -7,6 +7,7 @@ from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.parameters import STAND_IN, references
 from toolsets.models import SETTING_FIELDS, StoredToolset
+from toolsets.web.models import SearchService
 
 STAND_IN_URL = f"https://{STAND_IN}.invalid/"
 
@@ -38,6 +39,14 @@ def redirected(
         for _, name in _uses(items[toolset.id], bundle)
         if kept.get(name) and not any(_holds(old, kept[name]) and not toolset.has_moved_from(old) for old in before)
     }
+
+
+def redirected_search_keys(bundle: Bundle, kept: Mapping[str, str], before: SearchService | None) -> set[str]:
+    """The same for the search service. Call it once the harness is applied."""
+    after = SearchService.objects.first()
+    is_as_before = before and after and (before.address, before.api_key) == (after.address, after.api_key)
+    items = [item for item in bundle.items if item.kind.model is SearchService and not is_as_before]
+    return {name for item in items for _, name in _uses(item, bundle) if kept.get(name)}
 
 
 def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredToolset:

@@ -1,4 +1,4 @@
-"""Getting a harness's YAML out of a folder or a git repository. No link is followed."""
+"""Getting a harness's YAML and skills out of a folder or a git repository. No link is followed."""
 
 import os
 import stat
@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from django.core.exceptions import ValidationError
 
+from agents.skills.files import is_hidden
+from agents.skills.folders import is_skill_file
 from primer_site.core.outbound.git import GIT_URL, GitError, fetched, files_in
 from primer_site.core.text import storable
 from primer_site.harnesses import limits
@@ -17,6 +19,8 @@ from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 
 MANIFESTS = ("harness.yaml", "harness.yml")
+YAML_SUFFIXES = (".yaml", ".yml")
+SKILLS = "skills/"
 
 
 def validate_path(path: str) -> None:
@@ -60,8 +64,7 @@ def fetch(source: str, ref: str, path: str) -> Snapshot:
 def _is_wanted(name: str) -> bool:
     """Also true of a misspelt folder, or a file such as policies.yaml, which would otherwise be left out unseen."""
     parts = PurePosixPath(name).parts
-    is_hidden = any(part.startswith(".") for part in parts)
-    return not is_hidden and (name in MANIFESTS or bool(intended_folder(parts[0])))
+    return not is_hidden(name) and (name in MANIFESTS or bool(intended_folder(parts[0])))
 
 
 def intended_folder(name: str) -> str:
@@ -71,18 +74,24 @@ def intended_folder(name: str) -> str:
 
 
 def _read(entries: Iterable[Entry]) -> dict[str, bytes]:
-    wanted, problems = [], []
+    wanted, of_skills, problems = [], [], []
     for entry in entries:
         if not stat.S_ISREG(entry.mode):
             problems.append(Problem("A harness holds only plain files and folders, and no links.", file=entry.name))
-        elif entry.name.lower().endswith((".yaml", ".yml")):
+        elif is_skill_file(entry.name) or (entry.name.startswith(SKILLS) and entry.name.count("/") > 1):
+            of_skills.append(entry)
+        elif entry.name.lower().endswith(YAML_SUFFIXES):
             wanted.append(entry)
+        if len(of_skills) > limits.MAX_SKILL_FILES:
+            raise HarnessError(Problem(f"A harness's skills may have {limits.MAX_SKILL_FILES:,} files.", "source"))
         if len(wanted) > limits.MAX_FILES:
             raise HarnessError(Problem(f"A harness may have {limits.MAX_FILES} YAML files.", "source"))
     if sum(entry.size for entry in wanted) > limits.MAX_BYTES:
         problems.append(Problem(f"A harness may have {limits.MAX_BYTES // 2**20} MB of YAML.", "source"))
+    if sum(entry.size for entry in of_skills) > limits.MAX_SKILL_BYTES:
+        problems.append(Problem(f"A harness's skills may hold {limits.MAX_SKILL_BYTES // 2**20} MB.", "source"))
     refuse_if_any(problems)
-    return {storable(entry.name): entry.read() for entry in wanted}
+    return {storable(entry.name): entry.read() for entry in (*wanted, *of_skills)}
 
 
 def _entries(top: Path, folder: Path) -> Iterator[Entry]:

@@ -8,8 +8,9 @@ from django.utils.http import content_disposition_header
 from django.views import generic
 
 from primer_site.core import views
+from primer_site.core.files.zips import zipped
 from primer_site.core.models import Role
-from primer_site.harnesses.exporting import export, zipped
+from primer_site.harnesses.exporting import export
 from primer_site.harnesses.forms import ExportForm, InstallForm
 from primer_site.harnesses.installing import Goal, Order, Plan, once_carried_out
 from primer_site.harnesses.kinds import KINDS, kind_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agents.models import AgentVersion
-from agents.runs.models import Transcript
+from agents.runs.models import Run, Transcript
 from primer_site.core.registry import Registry
 
 
@@ -16,13 +16,27 @@ class SystemPart:
     text: Callable[[AgentVersion, Transcript], str]
 
 
+@dataclass(frozen=True)
+class RunPart:
+    """A part that depends on the run, such as on when it began. It must not change between the run's steps."""
+
+    position: int
+    text: Callable[[AgentVersion, Run], str]
+    # Only for the model. Pages leave it out, since others than the run's user may read them.
+    is_private: bool = False
+
+
 AGENTS_OWN = SystemPart(0, lambda version, transcript: version.system_text)
 # What a session, a graph's node or a /v1 client added when the transcript began.
 TRANSCRIPTS_OWN = SystemPart(100, lambda version, transcript: transcript.system_suffix)
 
-system_parts: Registry[SystemPart] = Registry()
+system_parts: Registry[SystemPart | RunPart] = Registry()
 
 
-def system_prompt(version: AgentVersion, transcript: Transcript) -> str:
-    in_order = sorted(system_parts, key=lambda part: part.position)
-    return "\n\n".join(text for part in in_order if (text := part.text(version, transcript)))
+def system_prompt(version: AgentVersion, run: Run, transcript: Transcript, *, for_page: bool = False) -> str:
+    def text_of(part: SystemPart | RunPart) -> str:
+        if isinstance(part, SystemPart):
+            return part.text(version, transcript)
+        return "" if for_page and part.is_private else part.text(version, run)
+
+    return "\n\n".join(filter(None, map(text_of, sorted(system_parts, key=lambda part: part.position))))

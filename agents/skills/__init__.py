@@ -1,0 +1,1 @@
+"""Skills: folders in the SKILL.md format, which an agent loads when it needs them."""

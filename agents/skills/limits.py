@@ -1,0 +1,10 @@
+# The format's own limit.
+MAX_DESCRIPTION_LENGTH = 1_024
+MAX_INSTRUCTIONS_LENGTH = 100_000
+MAX_METADATA_LENGTH = 10_000
+MAX_FILES = 200
+MAX_BYTES = 10 * 2**20
+MAX_PATH_LENGTH = 240
+MAX_PATH_DEPTH = 10
+# Of an upload, counting the hidden ones that are then left out.
+MAX_ZIP_ENTRIES = 5_000
