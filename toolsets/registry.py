@@ -9,9 +9,11 @@ from django.utils.module_loading import import_string
 from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR, Tool, Toolset
 
-RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web", "knowledge"})
+RESERVED_IDS = frozenset({"system", "workspace", "workspace_ext", "web", "knowledge", "memory"})
 # A stored toolset may have taken one of these before it was reserved. Its tools then win over the built-in ones.
-SHARED_IDS = frozenset({"knowledge"})
+SHARED_IDS = frozenset({"knowledge", "memory"})
+# A new stored toolset may take this one too, since it is the usual name of a well-known MCP server.
+OPEN_IDS = frozenset({"memory"})
 ID_RULE = "A toolset's id has up to 63 lower-case letters, digits, - and _, holds no __ and does not end in _."
 
 in_code: Registry[Toolset] = Registry()
@@ -32,6 +34,12 @@ def register(toolset: Toolset) -> None:
         if find(tool.id):
             raise ImproperlyConfigured(f"Two toolsets define the tool {tool.id}.")
     in_code.add(toolset, key=toolset.id)
+
+
+def register_unless_taken(toolset: Toolset) -> None:
+    """For a built-in toolset with a shared id. One in PRIMER_TOOLSETS that has a tool of the same name wins."""
+    if not any(find(tool.id) for tool in toolset.tools()):
+        register(toolset)
 
 
 def register_paths(paths: Iterable[str]) -> None:
