@@ -64,12 +64,12 @@ class AgentPicker(ListView):
     """Its buttons post `agent` to the address that showed it."""
 
     template_name = "chats/picker.html"
-    search_fields = ["id", "description"]
+    search_fields = ["id", "name", "description"]
     page_size = 20
     title = ""
 
     def get_queryset(self) -> QuerySet[Agent]:
-        return access.restrict(Agent, self.user, access.USE).only("description", "model").order_by("id")
+        return access.restrict(Agent, self.user, access.USE).only("name", "description", "model").order_by("id")
 
     def get_template_names(self) -> list[str]:
         only_choices = self.request.headers.get("HX-Target") == "agent-choices"

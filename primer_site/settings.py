@@ -52,6 +52,8 @@ INSTALLED_APPS = [
     "agents.record",
     "agents.knowledge",
     "agents.workspaces",
+    "agents.skills",
+    "agents.memory",
     "chats",
     "chats.bridges",
     "sessions.graphs",

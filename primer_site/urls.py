@@ -21,6 +21,8 @@ APPS = [
     "agents.replays",
     "agents.record",
     "agents.knowledge",
+    "agents.skills",
+    "agents.memory",
     "chats",
     "chats.bridges",
     "sessions.graphs",

@@ -71,8 +71,9 @@ class StartForm(ConsoleForm, forms.Form):
 
 
 def _choices(kind: str, user: User) -> list[tuple[str, str]]:
-    rows = access.restrict(TARGETS[kind], user, access.USE).values_list("id", "description")
-    return [(f"{kind}:{name}", f"{name} · {about[:60]}" if about else name) for name, about in rows]
+    rows = access.restrict(TARGETS[kind], user, access.USE)
+    named = rows.values_list("id", "name" if kind == "agent" else "id", "description")
+    return [(f"{kind}:{pk}", " · ".join(filter(None, [name or pk, about[:60]]))) for pk, name, about in named]
 
 
 def why_not_again(session: Session, user: User) -> str:

@@ -101,7 +101,9 @@ def toolset_ids() -> list[str]:
 
 def toolset_problem(toolset_id: str) -> str:
     """Why the toolset's tools cannot be called, as last seen, or ""."""
-    if toolset_id in registry.ids():
+    if registry.hides_stored(toolset_id):
         return ""
     toolset = StoredToolset.objects.select_related("health").filter(pk=toolset_id).first()
-    return toolset.problem if toolset else f"There is no toolset {toolset_id}."
+    if toolset is None and toolset_id not in registry.ids():
+        return f"There is no toolset {toolset_id}."
+    return toolset.problem if toolset else ""

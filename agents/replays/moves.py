@@ -20,7 +20,7 @@ PARTED = "parted"
 
 
 def next_move(tree: Tree, run: Run, in_hand: Collection[str]) -> Ask | None:
-    tools = turn.version_of(run).tools
+    tools = turn.version_of(run).callable_tools
     if calls := tree.undelivered_calls(run):
         replay = Replay.objects.filter(pk=run.transcript_id).first()
         if replay is None:

@@ -38,11 +38,12 @@ class AttachedSerializer(serializers.Serializer):
 
 class CitationSerializer(serializers.Serializer):
     number = serializers.IntegerField()
-    collection = serializers.CharField()
-    document = serializers.CharField()
+    collection = serializers.CharField(allow_null=True, help_text="Null for a result of a web search.")
+    document = serializers.CharField(help_text="Its path, or a web page's address.")
+    title = serializers.CharField(required=False, help_text="Only for a web page.")
     page = serializers.IntegerField()
     quote = serializers.CharField()
-    url = serializers.CharField(help_text="The console's page that shows it in its document.")
+    url = serializers.CharField(help_text="The console's page that shows it in its document, or the web page.")
 
 
 class MessageSerializer(serializers.ModelSerializer):

@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
@@ -59,6 +59,24 @@ def add_file(workspace: Workspace, folder: str, name: str, content: bytes, autho
                     _replace(workspace, place, content, change)
                     break
     return change
+
+
+def install_files(workspace: Workspace, contents: Mapping[str, bytes], removing: Iterable[str] = ()) -> None:
+    """For files that primer supplies. They count against the quota, and are no one's change."""
+    with _one_writer(workspace):
+        for path in removing:
+            with suppress(FileError), locate(workspace.folder(), path, follow_last_link=False) as place:
+                os.unlink(place.name, dir_fd=place.folder)
+        check_all_fit(workspace, {path: len(content) for path, content in contents.items()})
+        try:
+            for path, content in contents.items():
+                with (
+                    locate(workspace.folder(), path, make_folders=True, follow_last_link=False) as place,
+                    _draft(place, content, 0o755 if content.startswith(b"#!") else 0o644) as draft,
+                ):
+                    _put_in_place(draft, place)
+        finally:
+            quotas.measure(workspace)
 
 
 def edit_file(workspace: Workspace, path: str, old: str, new: str, replace_all: bool, author: Author) -> FileChange:
@@ -141,13 +159,15 @@ def _replace(workspace: Workspace, place: Place, content: bytes, change: FileCha
 
 
 @contextmanager
-def _draft(place: Place, content: bytes) -> Iterator[str]:
+def _draft(place: Place, content: bytes, mode: int = 0) -> Iterator[str]:
     draft = f".draft-{secrets.token_hex(8)}"
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=place.folder)
     try:
         with os.fdopen(descriptor, "wb") as file:
             with suppress(FileNotFoundError):
                 os.fchmod(descriptor, os.stat(place.name, dir_fd=place.folder, follow_symlinks=False).st_mode & 0o777)
+            if mode:
+                os.fchmod(descriptor, mode)
             file.write(content)
             file.flush()
             os.fsync(descriptor)

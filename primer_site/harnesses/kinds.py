@@ -14,8 +14,11 @@ from agents.knowledge.api import CollectionSerializer
 from agents.replays import models as replays
 from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
+from agents.skills import models as skills
+from agents.skills.api import SkillSerializer
 from primer_site.core.api.base import DefinitionSerializer
 from primer_site.core.definitions.base import Definition
+from primer_site.core.definitions.destinations import MaskedDestination
 from primer_site.core.groups.api import GroupSerializer
 from sessions.graphs import models as graphs
 from sessions.graphs.api import GraphSerializer
@@ -25,6 +28,7 @@ from sessions.triggers.api import TriggerSerializer
 from toolsets.api import PolicySerializer, ToolMarkSerializer, ToolsetSerializer
 from toolsets.contract import SEPARATOR
 from toolsets.models import EVERY_TOOL, Policy, StoredToolset, ToolMark
+from toolsets.web.api import SearchServiceSerializer
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,8 @@ class Kind:
 
     @property
     def fields_for_secrets(self) -> tuple[str, ...]:
-        return (*self.model.secret_fields, *getattr(self.model, "address_fields", ()))
+        masked = self.model.address_fields if issubclass(self.model, MaskedDestination) else ()
+        return (*self.model.secret_fields, *masked)
 
     def default(self, field: str) -> Any:
         if field in self.kept_if_left_out:
@@ -128,6 +133,8 @@ KINDS = [
     Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
     Kind("marks", ToolMarkSerializer, MARK_FIELDS, "toolsets:mark"),
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
+    Kind("search_services", SearchServiceSerializer, ("kind", "url", "api_key"), "web:search_edit"),
+    Kind("skills", SkillSerializer, skills.SETTINGS, "skills:detail"),
     Kind("collections", CollectionSerializer, knowledge.SETTINGS, "knowledge:detail"),
     Kind(
         "agents",
@@ -135,7 +142,8 @@ KINDS = [
         agents.SETTINGS,
         "agents:config",
         needs=lambda agent: [
-            *_behind_tools(agent.tools),
+            *_behind_tools(agent.callable_tools),
+            *skills.Skill.objects.filter(id__in=agent.skills),
             *knowledge.Collection.objects.filter(id__in=agent.collections),
             *agent.checks.all(),
             *_named_in_prompt(agent),

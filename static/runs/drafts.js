@@ -15,7 +15,7 @@ export class Drafts {
     if (!text) return;
     if (!this.#current) {
       const element = this.container.appendChild(this.template.content.firstElementChild.cloneNode(true));
-      element.querySelector(".speaker span").textContent = this.agent;
+      element.querySelector(".speaker span").textContent = document.querySelector(`[data-agent-name="${this.agent}"]`)?.textContent ?? this.agent;
       this.#current = { run, element, text: new StreamedMarkdown(element.querySelector(".prose"), this.filesUrl) };
     }
     this.#current.text.add(text);

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents.budgets.models import DailyUsage, PastUsage
 from agents.knowledge.models import Citation, Document
+from agents.memory.models import Memory
 from agents.providers.models import Download, Slot
 from agents.runs.models import Step, ToolCall
 from chats.bridges.models import Delivery, HeldMail, SlackEvent, SlackLink, SlackThread
@@ -48,6 +49,7 @@ class FullInstall:
         self.add_harness()
         self.add_chats()
         self.add_collection()
+        self.add_skill_memory_and_search()
         self.add_sessions()
         self.add_replay()
         self.add_admins_work()
@@ -75,6 +77,7 @@ class FullInstall:
         self.admin.create("prices/", id="price", provider="lab", model=TAG, input=1, output=2)
         tools = ["odd__reply", "bank__pay", "system__ask_user", "system__invoke_agent", "workspace__write"]
         texts = {"description": MARKUP, "system_prompt": [MARKUP], "compaction_prompt": MARKUP}
+        texts |= {"name": TAG, "starters": [MARKUP]}
         create("agents/", id="helper", provider="lab", model=TAG, tools=tools, **texts)
         ok(self.operator.api.patch("agents/helper/", json={"system_prompt": [MARKUP, f"And {MARKUP}"]}))
         rule = {"when": f"args.to != {json.dumps(TAG)}", "action": "ask", "reason": MARKUP}
@@ -104,6 +107,12 @@ class FullInstall:
         self.lab.model.will(Reply(calls=[("knowledge__search", {"query": "parking"})]), "Free [1].")
         self.lab.chat(self.member, "librarian").say("Parking?")
         self.ids |= {"citation": Citation.objects.get().pk, "document": Document.objects.get(path="notes.md").pk}
+
+    def add_skill_memory_and_search(self):
+        texts = {"description": MARKUP, "instructions": MARKUP, "front_matter": {TAG: MARKUP}}
+        self.operator.create("skills/", id="claims", files={"notes.md": MARKUP, TAG: MARKUP}, **texts)
+        self.admin.create("search-services/", id="searx", kind="searxng", url=self.listener.url, api_key=SECRET)
+        self.ids["memory"] = Memory.objects.create(user=self.member.user, agent_id="helper", text=OWN_MARKUP).pk
 
     def add_chats(self):
         member, will = self.member, self.lab.model.will

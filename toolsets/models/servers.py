@@ -204,7 +204,7 @@ def listed_schema(tool_id: str) -> dict[str, Any] | None:
 
 
 def _id_problem(toolset_id: str) -> str:
-    if toolset_id in registry.RESERVED_IDS | registry.ids():
+    if toolset_id in (registry.RESERVED_IDS | registry.ids()) - registry.OPEN_IDS:
         return f"The id {toolset_id} belongs to a toolset that is built in."
     return "A toolset's id holds no __ and does not end in _." if SEPARATOR in f"{toolset_id}_" else ""
 

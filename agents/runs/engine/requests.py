@@ -24,7 +24,7 @@ def build_request(tree: Tree, run: Run, version: AgentVersion, choice: Choice, a
             history.omissions_for(transcript, endpoint.provider_id, endpoint.model)
         ),
         tools=tuple(tools.values()),
-        tools_left_out=tuple(tool for tool in version.tools if tool not in tools),
+        tools_left_out=tuple(tool for tool in version.callable_tools if tool not in tools),
         temperature=_temperature(version, transcript, endpoint),
         max_output_tokens=output_tokens_left(run, version, transcript),
         stop=tuple(transcript.client_settings.get("stop", ())),
@@ -46,10 +46,13 @@ def output_schema_of(run: Run, version: AgentVersion) -> dict[str, Any] | None:
     return version.output_schema if run.output_schema is None else run.output_schema
 
 
-def system_prompt_of(run: Run, version: AgentVersion, transcript: Transcript) -> str:
+def system_prompt_of(run: Run, version: AgentVersion, transcript: Transcript, for_page: bool = False) -> str:
     schema = output_schema_of(run, version)
     return "\n\n".join(
-        filter(None, [system_prompt(version, transcript), "" if schema is None else instruction(schema)])
+        filter(
+            None,
+            [system_prompt(version, run, transcript, for_page=for_page), "" if schema is None else instruction(schema)],
+        )
     )
 
 

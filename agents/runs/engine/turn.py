@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from django.db import transaction
 from django.utils import timezone
 
-from agents.models import Agent, AgentVersion
+from agents.models import LOAD_SKILL, Agent, AgentVersion
 from agents.providers import outages
 from agents.providers.events import Call, Finish, KeptWaiting, ModelError
 from agents.providers.transport.advice import with_advice
@@ -111,8 +111,8 @@ def agent_of(run: Run) -> Agent | None:
 
 def _allowlist(tree: Tree, agent: Agent, version: AgentVersion) -> Allowlist:
     """The version's tools, less those denied since."""
-    ticked = set(agent.tools)
-    tools = [tool for tool in version.tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
+    ticked = {*agent.tools, LOAD_SKILL} if version.skills else set(agent.tools)
+    tools = [tool for tool in version.callable_tools if tool in ticked or agent.allows(tool, tree.home.pinned_at)]
     return Allowlist(tools, agent.pins)
 
 

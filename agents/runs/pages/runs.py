@@ -62,10 +62,10 @@ class StepDetail(RoleRequired):
             left_out = 0 if "all" in request.GET else max(len(sent) - MESSAGES_SHOWN, 0)
             context |= {
                 "version": version,
-                "system": system_prompt_of(step.run, version, step.run.transcript)
+                "system": system_prompt_of(step.run, version, step.run.transcript, for_page=True)
                 if may_read_prompts(self.user)
                 else "",
-                "tools": [tool for tool in version.tools if tool not in step.tools_left_out],
+                "tools": [tool for tool in version.callable_tools if tool not in step.tools_left_out],
                 "sent": sent[left_out:],
                 "left_out": left_out,
                 "answer": Message.objects.filter(transcript=step.run.transcript, seq=step.message_seq).first(),
