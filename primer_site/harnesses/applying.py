@@ -20,9 +20,9 @@ from primer_site.harnesses.models import Harness
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 from primer_site.harnesses.secret_parameters import mark_secrets
 from toolsets.contract import SEPARATOR
-from toolsets.mcp.observations import Observation, record
-from toolsets.mcp.server import MAX_NAME_LENGTH, ListedTool, Server
 from toolsets.models import StoredToolset
+from toolsets.servers.observations import Observation, record
+from toolsets.servers.server import MAX_NAME_LENGTH, ListedTool, Server
 from toolsets.web.models import SearchService
 
 # How a graph and a policy begin a message that is about a part of a field.

@@ -14,7 +14,7 @@ from primer_site.harnesses.kinds import kind_of
 from primer_site.harnesses.parameters import escape, reference_to
 from primer_site.harnesses.skill_folders import write_skill
 from primer_site.harnesses.sources import MANIFESTS
-from toolsets.models import Policy, StoredToolset
+from toolsets.models import SETTING_FIELDS, Policy, StoredToolset
 
 
 def export(harness_id: str, chosen: Iterable[Definition]) -> dict[str, str | bytes]:
@@ -64,9 +64,10 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
     values: dict[str, Any] = {"id": row.id}
     for name in [name for name in kind.fields if name not in kind.kept_if_left_out]:
         if name not in row.secret_fields:
-            if serializer.data[name] != kind.default(name) or serializer.fields[name].required:
-                values[name] = escape(serializer.data[name])
-        elif isinstance(row, StoredToolset) and (settings := getattr(row, name)):
+            value = getattr(row, name) if serializer.fields[name].write_only else serializer.data[name]
+            if value != kind.default(name) or serializer.fields[name].required:
+                values[name] = escape(value)
+        elif isinstance(row, StoredToolset) and name in SETTING_FIELDS and (settings := getattr(row, name)):
             # As a secret, a plain setting would be hidden from the model.
             kinds = {key: "secret" if row.is_secret(key, value) else "text" for key, value in settings.items()}
             values[name] = {key: parameters.reference(row, key, kind) for key, kind in kinds.items()}

@@ -25,10 +25,10 @@ from primer_site.harnesses.bundles import Bundle, read_bundle
 from primer_site.harnesses.models import Harness
 from primer_site.harnesses.parameters import STAND_IN, Answer
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
-from toolsets.mcp import pool
-from toolsets.mcp.observations import Observation
-from toolsets.mcp.server import Server
 from toolsets.models import StoredToolset
+from toolsets.servers.listing import try_out
+from toolsets.servers.observations import Observation
+from toolsets.servers.server import Server
 from toolsets.web.models import SearchService
 
 JOB = "harness"
@@ -135,7 +135,7 @@ async def _listings(servers: list[Server]) -> dict[str, Observation]:
 
     async def listing(server: Server) -> tuple[str, Observation]:
         async with room:
-            return server.toolset_id, await pool.try_out(server)
+            return server.toolset_id, await try_out(server)
 
     return dict(await asyncio.gather(*map(listing, servers)))
 

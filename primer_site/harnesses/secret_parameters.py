@@ -7,6 +7,7 @@ from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.parameters import STAND_IN, references
 from toolsets.models import SETTING_FIELDS, StoredToolset
+from toolsets.models.servers import URL_FIELDS
 from toolsets.web.models import SearchService
 
 STAND_IN_URL = f"https://{STAND_IN}.invalid/"
@@ -14,7 +15,8 @@ STAND_IN_URL = f"https://{STAND_IN}.invalid/"
 
 def stand_ins(bundle: Bundle) -> dict[str, str]:
     """For a preview, which needs no secret. One that a URL starts with must read as a URL."""
-    urls = [str(item.values.get("url", "")) for item in bundle.items if item.kind.model is StoredToolset]
+    toolsets = [item for item in bundle.items if item.kind.model is StoredToolset]
+    urls = [str(item.values.get(name, "")) for item in toolsets for name in URL_FIELDS]
     first_in_urls = [name for url in urls if url.startswith("${{") for name in references(url)[:1]]
     return dict.fromkeys(bundle.manifest.parameters, STAND_IN) | dict.fromkeys(first_in_urls, STAND_IN_URL)
 
@@ -25,7 +27,7 @@ def mark_secrets(toolset: StoredToolset, item: Item, bundle: Bundle, values: Map
     toolset.known_secrets = [values[name].strip() for path, name in uses if path[0] in toolset.address_fields]
     toolset.secret_names = sorted({str(path[-1]) for path, _ in uses if path[0] in SETTING_FIELDS})
     # The file gives every value. Those that come from a kept parameter are judged by `redirected`.
-    toolset.secrets_given = SETTING_FIELDS
+    toolset.secrets_given = toolset.secret_fields
 
 
 def redirected(
@@ -58,7 +60,12 @@ def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredT
         return text
 
     server = toolset.server
-    return StoredToolset(command=masked(server.command), args=list(map(masked, server.args)), url=masked(server.url))
+    urls = [toolset.real_address[name] for name in URL_FIELDS if toolset.real_address[name]]
+    if server.spec and not server.spec.given.base_url:
+        urls.append("the server that its spec names")
+    return StoredToolset(
+        command=masked(server.command), args=list(map(masked, server.args)), url=masked("\n".join(urls))
+    )
 
 
 def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
@@ -67,5 +74,5 @@ def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
 
 
 def _holds(toolset: StoredToolset, secret: str) -> bool:
-    texts = strings_in([toolset.real_address, toolset.env, toolset.headers])
+    texts = strings_in([toolset.real_address, toolset.env, toolset.headers, toolset.oauth_client_secret])
     return any(secret.strip() in text for _, text in texts)
