@@ -14,7 +14,7 @@ from agents.skills.files import is_hidden
 from agents.skills.folders import is_skill_file
 from primer_site.core.outbound.git import GIT_URL, GitError, fetched, files_in
 from primer_site.core.text import storable
-from primer_site.harnesses import limits
+from primer_site.harnesses import limits, recipes
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.problems import HarnessError, Problem, refuse_if_any
 
@@ -30,7 +30,7 @@ def validate_path(path: str) -> None:
 
 @dataclass(frozen=True)
 class Snapshot:
-    # A URL, or an absolute path.
+    # A URL, an absolute path, or a recipe.
     source: str
     files: dict[str, bytes]
     commit: str = ""
@@ -45,6 +45,10 @@ class Entry:
 
 
 def fetch(source: str, ref: str, path: str) -> Snapshot:
+    if source.startswith(recipes.PREFIX):
+        if not (recipe := recipes.RECIPES.get(source)):
+            raise HarnessError(Problem(f"The recipes are {', '.join(recipes.RECIPES)}.", "source"))
+        return Snapshot(source, _read(_entries(recipe.folder, recipe.folder)))
     if GIT_URL.match(source):
         return _from_git(source, ref, path)
     try:

@@ -15,6 +15,7 @@ from primer_site.harnesses.forms import ExportForm, InstallForm
 from primer_site.harnesses.installing import Goal, Order, Plan, once_carried_out
 from primer_site.harnesses.kinds import KINDS, kind_of
 from primer_site.harnesses.models import Harness
+from primer_site.harnesses.recipes import RECIPES
 from primer_site.harnesses.wording import field_changes
 from toolsets.catalog import matches
 
@@ -24,6 +25,15 @@ class HarnessList(views.ListView):
     queryset = Harness.objects.defer("secrets")
     template_name = "harnesses/list.html"
     search_fields = ["id", "description", "source"]
+
+
+class RecipeList(views.RoleRequired, generic.TemplateView):
+    role = Role.ADMIN
+    template_name = "harnesses/recipes.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        installed = Harness.objects.values_list("id", flat=True)
+        return super().get_context_data(recipes=RECIPES.values(), installed=set(installed), **kwargs)
 
 
 class HarnessDetail(views.ListView):
@@ -48,7 +58,9 @@ class HarnessDetail(views.ListView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         parameters = self.harness.shown_parameters.items()
-        return super().get_context_data(harness=self.harness, parameters=parameters, **kwargs)
+        return super().get_context_data(
+            harness=self.harness, parameters=parameters, recipe=RECIPES.get(self.harness.source), **kwargs
+        )
 
 
 class Install(views.Dialog, generic.FormView):

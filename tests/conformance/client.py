@@ -37,7 +37,9 @@ def use_tools():
     """Whether each call succeeded."""
     tools = ok(admin.api.get("tools/", params={"toolset": NAME}))["results"]
     agent = admin.create("agents/", provider="lab", model="fake", tools=[tool["id"] for tool in tools])
-    return all(use(agent["id"], tool) for tool in tools)
+    succeeded = all(use(agent["id"], tool) for tool in tools)
+    admin.api.delete(f"agents/{agent['id']}/")
+    return succeeded
 
 
 def use(agent, tool):
@@ -49,8 +51,12 @@ def use(agent, tool):
     return run["tool_calls"][0]["status"] == "succeeded"
 
 
-toolset = add_server(sys.argv[1])
-for _ in range(MOST_SIGN_INS):
-    if (not toolset["problem"] and use_tools()) or not SCENARIO.startswith("auth/"):
-        break
-    toolset = sign_in()
+try:
+    toolset = add_server(sys.argv[1])
+    for _ in range(MOST_SIGN_INS):
+        if (not toolset["problem"] and use_tools()) or not SCENARIO.startswith("auth/"):
+            break
+        toolset = sign_in()
+finally:
+    # The suite ends only once primer has closed its connection.
+    admin.api.delete(f"toolsets/{NAME}/")

@@ -48,7 +48,7 @@ class Assembler:
         """Take the events that arrived together, and return their text."""
         try:
             text = self.half_pair + "".join([self.take(event) for event in events])
-        except (AttributeError, TypeError, LookupError, RecursionError) as error:
+        except (AttributeError, TypeError, LookupError, ValueError, RecursionError) as error:
             raise Broken("The server sent an event that is not part of an answer.") from error
         self.size += len(text)
         if self.size > MAX_ANSWER_CHARACTERS:

@@ -1,0 +1,3 @@
+description: The staff handbook
+source: ${{ params.source }}
+groups: [handbook-readers]

@@ -1,0 +1,2 @@
+id: handbook-readers
+description: They may read the handbook, and ask its assistant.

@@ -1,0 +1,1 @@
+description: They approve large refunds.

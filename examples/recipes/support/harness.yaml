@@ -1,0 +1,16 @@
+id: support
+description: Looks up orders and refunds them through a REST API. A large refund waits for someone in Finance.
+parameters:
+  provider:
+    kind: provider
+  model:
+    kind: model
+    description: One that can call tools.
+  spec_url:
+    description: The OpenAPI spec of your order system. The recipe's sample shop serves one at http://127.0.0.1:8100/openapi.json.
+  api_key:
+    kind: secret
+    description: It is sent as a bearer token. The sample shop takes any.
+  refund_limit:
+    default: "100"
+    description: The largest refund that needs no approval.

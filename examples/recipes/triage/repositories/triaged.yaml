@@ -1,0 +1,2 @@
+url: ${{ params.repository_url }}
+token: ${{ params.token }}
