@@ -1,8 +1,10 @@
+import asyncio
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase, JsonResponse
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -11,16 +13,23 @@ from rest_framework.response import Response
 from agents.access import known_to
 from agents.limits import validate_output_schema
 from agents.models import Agent
-from agents.runs.api import HasMessages
+from agents.runs.api import HasMessages, validated
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.sending import Sent
-from agents.runs.serializers import TextOrNull
-from agents.workspaces.models import Workspace
+from agents.runs.serializers import SendSerializer, SentSerializer, TextOrNull, message_json, run_json
+from agents.workspaces.api import KnownRow, RefField
+from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
 from primer_site.core.api.base import Router, StrictSerializer, user_of
+from primer_site.core.api.defaults import query_value
+from primer_site.core.api.end_users import EndUserField
+from primer_site.core.api.errors import error_response
+from primer_site.core.errors import Refusal
 from primer_site.core.models import Role, User
+from primer_site.core.web.deferred_response import DeferredResponse
 from sessions import actions
+from sessions.changes import patch_of
 from sessions.graphs.api import NodeRunSerializer
 from sessions.graphs.models import Graph, NodeRun
 from sessions.models import Session, SessionStatus
@@ -48,6 +57,9 @@ class SessionSerializer(StrictSerializer):
     graph = OptionalId()
     input = serializers.JSONField(allow_null=True, help_text="Any JSON. An agent gets it as text.")
     workspace = OptionalId(source="workspace_id", help_text="A new one is made if this is left out.")
+    repository = KnownRow(Repository.objects.all(), write_only=True, help_text="The new workspace is a clone of this.")
+    ref = RefField(write_only=True)
+    end_user = EndUserField(source="transcript.end_user")
     client_id = OptionalId(max_length=MAX_CLIENT_ID_LENGTH, trim_whitespace=False)
     output_schema = serializers.DictField(
         write_only=True, required=False, allow_null=True, help_text="For an agent: what its answer must fit."
@@ -90,10 +102,18 @@ class SessionSerializer(StrictSerializer):
             fields.get("workspace_id"),
             fields.get("client_id") or "",
             output_schema=fields.get("output_schema"),
+            repository=fields.get("repository"),
+            ref=fields.get("ref", ""),
+            end_user=fields.get("transcript", {}).get("end_user") or "",
         )
 
 
+class PatchSerializer(serializers.Serializer):
+    patch = serializers.CharField(help_text="For `git apply`. Empty if nothing has changed.")
+
+
 class SessionFilter(filters.FilterSet):
+    end_user = filters.CharFilter("transcript__end_user")
     workspace = filters.CharFilter("workspace")
 
     class Meta:
@@ -104,13 +124,15 @@ class SessionFilter(filters.FilterSet):
 class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
     takes_limited_tokens = True
+    more_errors = {"409": "It conflicts with the present state.", "413": "It is past a limit of size."}
     queryset = Session.objects.none()
     serializer_class = SessionSerializer
     filterset_class = SessionFilter
     lookup_url_kwarg = "pk"
+    atomic_actions = (*HasMessages.atomic_actions, "go_on")
 
     def get_queryset(self) -> QuerySet[Session]:
-        return access.restrict(Session, user_of(self.request)).select_related("run", "owner")
+        return access.restrict(Session, user_of(self.request)).select_related("run", "owner", "transcript")
 
     def send_message(self, row: Session, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
         return actions.send_message(row.pk, sender, content, client_id, output_schema)
@@ -138,6 +160,37 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
         """End the session and all its runs."""
         actions.cancel(self.get_object())
         return self.retrieve(request)
+
+    @extend_schema(request=SendSerializer, responses={202: SentSerializer}, operation_id="sessions_continue_create")
+    @action(detail=True, methods=["post"], url_path="continue", write_action=access.USE)
+    def go_on(self, request: Request, pk: str) -> Response:
+        """Send a message to an agent's session that has ended. It goes on with its history and workspace."""
+        session, fields = self.get_object(), validated(SendSerializer, request)
+        client_id = fields.pop("client_id", None) or ""
+        sent = actions.continue_session(session.pk, user_of(request), client_id=client_id, **fields)
+        return Response({"message": message_json(sent.message), "run": run_json(sent.run)}, status=202)
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("without_ignored", bool, description="Leave out new files that .gitignore covered.")
+        ],
+        responses=PatchSerializer,
+        filters=False,
+    )
+    @action(detail=True)
+    def changes(self, request: Request, pk: str) -> HttpResponseBase:
+        """All that has changed in the workspace since the session began."""
+        session = self.get_object()
+        without_ignored = query_value(request, "without_ignored", serializers.BooleanField(), False)
+
+        async def produce() -> HttpResponseBase:
+            try:
+                patch = await patch_of(session, without_ignored)
+            except Refusal as refusal:
+                return error_response(refusal.status, refusal.code, refusal.detail)
+            return await asyncio.to_thread(JsonResponse, {"patch": patch.decode()})
+
+        return DeferredResponse(produce)
 
     @extend_schema(responses=NodeRunSerializer(many=True), filters=False)
     @action(detail=True)

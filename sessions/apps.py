@@ -8,14 +8,17 @@ class SessionsConfig(AppConfig):
     verbose_name = "Agent sessions"
 
     def ready(self) -> None:
-        from agents.runs.state import announcements
+        from agents.runs.state import announcements, hooks
         from agents.runs.state.transcript_kinds import TranscriptKind, transcript_kinds
         from agents.workspaces.models import Workspace
         from primer_site.core.definitions.base import users_of
-        from sessions import actions, status
+        from primer_site.core.runtime import jobs
+        from sessions import actions, changes, preparing, status
         from sessions.models import SESSION
 
         announcements.on_run_status.add(status.follow_run)
         status.on_session_ended.add(status.tell_bridges)
         transcript_kinds.add(TranscriptKind("sessions:detail"), key=SESSION)
+        hooks.prepare_run.add(preparing.next_preparation, key=SESSION)
+        jobs.register(changes.JOB)
         users_of.add(actions.live_sessions_in, key=Workspace)

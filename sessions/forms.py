@@ -1,4 +1,4 @@
-"""The form that starts a session."""
+"""The forms that start and continue a session."""
 
 import json
 from typing import Any, cast
@@ -7,11 +7,12 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from agents.models import Agent
-from agents.workspaces.models import Workspace
+from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
 from primer_site.core.api.defaults import parse_json
-from primer_site.core.forms import ConsoleForm
+from primer_site.core.forms import PLAIN, ConsoleForm
 from primer_site.core.models import User
+from primer_site.core.outbound.git import validate_ref
 from sessions.actions import start_session
 from sessions.graphs.models import Graph
 from sessions.models import Session
@@ -31,6 +32,16 @@ class StartForm(ConsoleForm, forms.Form):
         help_text="An agent gets this as its first message. A graph reads it as JSON if it is JSON, else as text.",
     )
     workspace = forms.ChoiceField(required=False, help_text="The folder that it works in, which outlives it.")
+    repository = forms.ModelChoiceField(
+        Repository.objects.none(), required=False, empty_label="None", help_text="A new workspace starts as its clone."
+    )
+    ref = forms.CharField(
+        required=False,
+        max_length=255,
+        validators=[validate_ref],
+        widget=forms.TextInput(PLAIN),
+        help_text="A branch, a tag or a commit. The repository's default branch if left blank.",
+    )
 
     def __init__(self, user: User, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -46,6 +57,10 @@ class StartForm(ConsoleForm, forms.Form):
         recent = dict.fromkeys([*ids.filter(id=self._asked_workspace()), *ids[:WORKSPACES_OFFERED]])
         choices = [("", "A new workspace"), *((each, each) for each in recent)]
         cast(forms.ChoiceField, self.fields["workspace"]).choices = choices
+        repositories = access.restrict(Repository, user, access.USE)
+        cast(forms.ModelChoiceField, self.fields["repository"]).queryset = repositories
+        if not (self.data.get("repository") or repositories.exists()):
+            del self.fields["repository"], self.fields["ref"]
 
     def _asked_workspace(self) -> str:
         return (self.data or self.initial).get("workspace", "").replace("\0", "")
@@ -67,7 +82,22 @@ class StartForm(ConsoleForm, forms.Form):
         if (target := TARGETS[kind].objects.filter(id=target_id).first()) is None:
             raise ValidationError(f"The {kind} {target_id} has been deleted.")
         workspace = self.workspaces.filter(id=fields["workspace"]).first()
-        return start_session(actor, target, fields["input"], workspace)
+        clone_of = {"repository": fields.get("repository"), "ref": fields.get("ref", "")}
+        return start_session(actor, target, fields["input"], workspace, **clone_of)
+
+
+class ContinueForm(ConsoleForm, forms.Form):
+    keeps_draft = True
+
+    content = forms.CharField(
+        label="What should it do next?",
+        strip=False,
+        widget=forms.Textarea({"rows": 6, "autofocus": True}),
+        help_text="The agent goes on with all that was said, in the same workspace.",
+    )
+
+    def clean_content(self) -> str:
+        return self.cleaned_data["content"].replace("\r\n", "\n")
 
 
 def _choices(kind: str, user: User) -> list[tuple[str, str]]:

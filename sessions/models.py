@@ -27,6 +27,16 @@ class Outcome(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class Baseline(models.TextChoices):
+    """What its changes are measured from."""
+
+    # A worker takes the snapshot before the session's first move.
+    PENDING = "pending"
+    SNAPSHOT = "snapshot"
+    EMPTY = "empty"
+    MISSING = "missing"
+
+
 class SessionQuerySet(models.QuerySet["Session"]):
     def live(self) -> Self:
         return self.filter(status__in=[status for status in SessionStatus if status != SessionStatus.ENDED])
@@ -44,6 +54,8 @@ class Session(models.Model):
     input = JSONText(null=True, blank=True)
     client_id = models.CharField(max_length=200, blank=True)
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, related_name="sessions")
+    baseline = models.CharField(max_length=8, choices=Baseline, default=Baseline.MISSING, db_default="missing")
+    baseline_problem = models.TextField(blank=True, default="", db_default="")
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     status = models.CharField(max_length=10, choices=SessionStatus, default=SessionStatus.QUEUED, db_index=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)

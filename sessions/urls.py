@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sessions import linked_files, node_views, views
+from sessions import change_views, linked_files, node_views, views
 
 app_name = "sessions"
 urlpatterns = [
@@ -8,6 +8,9 @@ urlpatterns = [
     path("sessions/new/", views.SessionStart.as_view(), name="create"),
     path("sessions/<slug:pk>/", views.SessionDetail.as_view(), name="detail"),
     path("sessions/<slug:pk>/delete/", views.SessionDelete.as_view(), name="delete"),
+    path("sessions/<slug:pk>/continue/", views.SessionContinue.as_view(), name="continue"),
+    path("sessions/<slug:pk>/changes/", change_views.Changes.as_view(), name="changes"),
+    path("sessions/<slug:pk>/patch/", change_views.Patch.as_view(), name="patch"),
     path("sessions/<slug:pk>/nodes/<slug:node>/", node_views.NodePanel.as_view(), name="node"),
     path("sessions/<slug:pk>/starts/<int:start>/", node_views.NodePanel.as_view(), name="node_start"),
     path("transcripts/<slug:pk>/file/", linked_files.LinkedFile.as_view(), name="linked_file"),

@@ -12,7 +12,7 @@ from agents.runs.models import Run
 from agents.runs.pages.actions import Action
 from primer_site.core import access, views
 from sessions import actions
-from sessions.forms import TARGETS, StartForm, initial_like, why_not_again
+from sessions.forms import TARGETS, ContinueForm, StartForm, initial_like, why_not_again
 from sessions.graphs import drawing
 from sessions.graphs.models import Walk
 from sessions.models import Outcome, Session, SessionStatus
@@ -61,7 +61,7 @@ class SessionStart(views.FormView):
             return initial_like(self.like) | ({"target": ""} if self.why_not_again else {})
         query = self.request.GET
         target = next((f"{kind}:{query[kind]}" for kind in TARGETS if kind in query), None)
-        return {"target": target, "workspace": query.get("workspace", "")}
+        return {"target": target, "workspace": query.get("workspace", ""), "repository": query.get("repository", "")}
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return super().get_form_kwargs() | {"user": self.user}
@@ -73,7 +73,9 @@ class SessionStart(views.FormView):
 class SessionPage(views.RoleRequired):
     @cached_property
     def session(self) -> Session:
-        sessions = access.restrict(Session, self.user).select_related("transcript", "run__version__agent", "owner")
+        sessions = access.restrict(Session, self.user).select_related(
+            "transcript", "run__version__agent", "owner", "workspace"
+        )
         return get_object_or_404(sessions, pk=self.kwargs["pk"])
 
     @property
@@ -110,6 +112,22 @@ class SessionDetail(SessionPage):
             "socket": f"/ws/v1/sessions/{pk}/",
         }
         return render(request, "sessions/changing.html" if views.is_htmx(request) else "sessions/detail.html", context)
+
+
+class SessionContinue(views.FormView):
+    form_class = ContinueForm
+    title = "Continue this session"
+    submit_label = "Continue"
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        self.session = access.find(Session, self.user, access.USE, pk=self.kwargs["pk"])
+        return super().get_form_kwargs()
+
+    def save(self, form: ContinueForm) -> None:
+        actions.continue_session(self.session.pk, self.user, form.cleaned_data["content"])
+
+    def saved(self) -> HttpResponse:
+        return views.go_to(self.request, self.session.get_absolute_url())
 
 
 class SessionAction(Action):

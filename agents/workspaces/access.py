@@ -3,13 +3,19 @@
 Changing it is editing its settings, which an admin may do without viewing it.
 """
 
-from django.db.models import Q, QuerySet
+from typing import Any
+
+from django.db.models import CharField, Q, QuerySet, Value
+from django.db.models.functions import Concat
 
 from agents.runs.models import Transcript
-from agents.workspaces.models import Workspace
+from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
 from primer_site.core.models import Role, User
 from toolsets.access import closed_to
+
+# Groups close a repository just as they close a toolset, so it stands among their ids, after this.
+REPOSITORY = "repository:"
 
 
 def _readers(user: User) -> Q:
@@ -49,6 +55,24 @@ def _why_not(workspace: Workspace, *_: object) -> str:
 
 
 access.declare(Workspace, why_not=_why_not, view=_readers, use=_writers, change=_editors)
+
+
+def _repository_users(user: User) -> Q:
+    return access.NONE if user.limit else access.from_role(user, Role.ADMIN) | access.in_its_groups(user)
+
+
+access.declare(
+    Repository,
+    why_not=lambda repository, user, _: f"{user.username} is in none of the groups of the repository {repository}.",
+    view=_repository_users,
+    use=_repository_users,
+    change=lambda user: access.from_role(user, Role.ADMIN),
+)
+
+
+def closed_repositories(user: User) -> QuerySet[Any, str]:
+    closed = Repository.objects.exclude(_repository_users(user)).order_by()
+    return closed.values_list(Concat(Value(REPOSITORY), "id", output_field=CharField()), flat=True)
 
 
 def listed_for(user: User) -> QuerySet[Workspace]:

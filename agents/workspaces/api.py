@@ -1,27 +1,103 @@
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
-from django.db.models import QuerySet
-from django.http import HttpResponseBase
+from django.db.models import Q, QuerySet
+from django.http import HttpResponseBase, JsonResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
+from rest_framework.fields import empty
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.runs.serializers import TextOrNull
 from agents.workspaces import files, writing
 from agents.workspaces.access import listed_for
 from agents.workspaces.downloads import download
-from agents.workspaces.models import FileChange, Workspace
+from agents.workspaces.models import FileChange, Repository, Workspace
 from primer_site.core import access
-from primer_site.core.api.base import DefinitionSerializer, DefinitionViewSet, Router, user_of
-from primer_site.core.models import Role
+from primer_site.core.api.base import (
+    DefinitionSerializer,
+    DefinitionViewSet,
+    DestinationSerializer,
+    Ids,
+    Router,
+    user_of,
+)
+from primer_site.core.errors import Conflict
+from primer_site.core.models import Job, Role
+from primer_site.core.outbound import git
+from primer_site.core.runtime import jobs
+from primer_site.core.runtime.event_loop import db
+from primer_site.core.web.deferred_response import DeferredResponse
 
 RAW = "application/octet-stream"
 
 
+CLONE_WAIT_SECONDS = 30
+
+
+class RepositorySerializer(DestinationSerializer):
+    token = serializers.CharField(
+        required=False, write_only=True, allow_blank=True, help_text="Never read back. Left out, it is kept."
+    )
+    has_token = serializers.SerializerMethodField()
+    groups = Ids(help_text="With none, everyone may start from it.")
+
+    class Meta:
+        model = Repository
+        fields = ["id", "url", "token", "has_token", "groups", "managed_by", "created_at", "updated_at"]
+
+    def get_has_token(self, repository: Repository) -> bool:
+        return bool(repository.token)
+
+
+class RepositoryViewSet(DefinitionViewSet):
+    """The git repositories from which a workspace may start. Each user sees those that are open to them."""
+
+    queryset = Repository.objects.none()
+    serializer_class = RepositorySerializer
+    search_fields = ["id", "url"]
+    filterset_fields = ["managed_by"]
+    read_role, write_role = Role.MEMBER, Role.ADMIN
+
+    def get_queryset(self) -> QuerySet[Repository]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.queryset
+        return access.restrict(Repository, user_of(self.request))
+
+
+class KnownRow(serializers.PrimaryKeyRelatedField):
+    """The id of a row that the caller may know of, or of the one that is stored already."""
+
+    def __init__(self, queryset: QuerySet[Any], **kwargs: Any) -> None:
+        kwargs.update(required=False, allow_null=True, pk_field=serializers.CharField())
+        super().__init__(queryset=queryset, **kwargs)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = cast(QuerySet[Any], super().get_queryset())
+        if "request" not in self.context:
+            return rows  # A harness, whose rows check their own rights when they are saved.
+        stored = Q(pk=getattr(self.parent.instance, f"{self.field_name}_id", None))
+        return rows.filter(access.condition(user_of(self.context["request"]), access.VIEW, rows.model) | stored)
+
+
+class RefField(serializers.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.update(required=False, allow_blank=True, allow_null=True, max_length=255, validators=[git.validate_ref])
+        super().__init__(help_text="A branch, a tag or a commit. The default branch if left out.", **kwargs)
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return super().run_validation(data) or ""
+
+
 class WorkspaceSerializer(DefinitionSerializer):
+    repository = KnownRow(Repository.objects.all(), help_text="It starts as a clone of this.")
+    ref = RefField()
+    commit = TextOrNull(source="commit_hash", help_text="The commit that was cloned.")
+    problem = TextOrNull(help_text="Why the clone failed.")
     owner = serializers.CharField(source="owner.username", read_only=True)
     quota_bytes = serializers.IntegerField(read_only=True, allow_null=True)
 
@@ -32,6 +108,7 @@ class WorkspaceSerializer(DefinitionSerializer):
             "owner",
             "shared_with_operators",
             "network_allowed",
+            *("repository", "ref", "commit", "status", "problem"),
             "used_bytes",
             "quota_bytes",
             "created_at",
@@ -76,8 +153,30 @@ class WorkspaceViewSet(DefinitionViewSet):
     def takes_limited_tokens(self) -> bool:
         return self.action != "create"
 
-    def perform_create(self, serializer: Any) -> None:
-        serializer.save(owner=user_of(self.request))
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+        """With a repository, it waits up to 30 s for the clone. If that fails meanwhile, no workspace is kept."""
+        (given := self.get_serializer(data=request.data)).is_valid(raise_exception=True)
+        workspace = given.save(owner=user_of(request))
+        if not workspace.repository:
+            return Response(given.data, 201)
+
+        async def produce() -> HttpResponseBase:
+            job = await jobs.finished_job(workspace.clone_job.id, CLONE_WAIT_SECONDS)
+            return await db(_created, workspace, job)
+
+        return DeferredResponse(produce)
+
+
+def _created(workspace: Workspace, clone: Job) -> HttpResponseBase:
+    workspace = Workspace.objects.filter(**workspace.storage_id).first() or workspace
+    if clone.status == Job.Status.FAILED:
+        # A session may have started in it meanwhile.
+        with suppress(Conflict):
+            workspace.remove(workspace.owner)
+            field = "ref" if clone.result == {"field": "ref"} else "repository"
+            error = {"code": "clone_failed", "detail": f"The clone failed. {clone.error}", "attr": field}
+            return JsonResponse({"type": "validation_error", "errors": [error]}, status=400)
+    return JsonResponse(WorkspaceSerializer(workspace).data, status=201)
 
 
 class InWorkspace(generics.GenericAPIView):
@@ -139,6 +238,7 @@ class File(FileList):
 
 
 router = Router()
+router.register("repositories", RepositoryViewSet)
 router.register("workspaces", WorkspaceViewSet)
 router.add_view(path("workspaces/<slug:id>/changes/", ChangeList.as_view()))
 router.add_view(path("workspaces/<slug:id>/files/", FileList.as_view()))

@@ -8,12 +8,14 @@ class WorkspacesConfig(AppConfig):
     label = "workspaces"
 
     def ready(self) -> None:
-        from agents.workspaces import installing
+        from agents.workspaces import access, cloning, installing
         from agents.workspaces.quotas import bytes_in_workspaces_of
         from agents.workspaces.tools import toolset
         from primer_site.core.accounts.quotas import bytes_stored_by
         from primer_site.core.runtime import jobs
+        from toolsets.access import closed_besides
 
         bytes_stored_by.add(bytes_in_workspaces_of)
         registry.register(toolset)
-        jobs.register(installing.JOB)
+        jobs.register(installing.JOB, cloning.JOB)
+        closed_besides.add(access.closed_repositories)

@@ -1,23 +1,60 @@
+from collections.abc import Collection
 from posixpath import join
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
 from agents.workspaces import writing
-from agents.workspaces.models import Workspace
-from primer_site.core.forms import DefinitionForm
+from agents.workspaces.models import Repository, Workspace
+from primer_site.core import access
+from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
 from primer_site.core.models import Role, User
+
+
+class RepositoryForm(DefinitionForm):
+    token = forms.CharField(
+        required=False,
+        help_text="For a private repository over HTTPS: TOKEN or USER:TOKEN. No agent or command ever sees it.",
+    )
+    forget_token = forms.BooleanField(required=False, label="Remove the stored token")
+
+    class Meta:
+        model = Repository
+        fields = ["id", "url", "token", "forget_token", "groups"]
+        widgets = {"url": forms.TextInput(PLAIN | {"placeholder": "https://github.com/acme/shop.git"})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["token"] = ""
+        self.fields["token"].widget = secret_input(is_stored=bool(self.instance.token))
+        if not self.instance.token:
+            self.fields["forget_token"].widget = forms.HiddenInput()
+
+    def must_have_seen(self) -> Collection[str]:
+        return ["url"] if self["token"].data else []
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        typed = self.cleaned_data
+        self.instance.secrets_given = ["token"] if typed.get("token") else []
+        typed["token"] = typed.get("token") or ("" if typed.get("forget_token") else self.instance.token)
+        return typed
 
 
 class WorkspaceForm(DefinitionForm):
     class Meta:
         model = Workspace
-        fields = ["id", "network_allowed"]
+        fields = ["id", "repository", "ref", "network_allowed"]
+        widgets = {"ref": forms.TextInput(PLAIN)}
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance._state.adding:
             self.instance.owner = user
+        repository = cast(forms.ModelChoiceField, self.fields["repository"])
+        repository.queryset, repository.empty_label = access.restrict(Repository, user, access.USE), "None: start empty"
+        if not (self.instance._state.adding and (self.is_bound or repository.queryset.exists())):
+            del self.fields["repository"], self.fields["ref"]
         if not user.has_role(Role.ADMIN):
             del self.fields["network_allowed"]
 

@@ -1,10 +1,14 @@
 from django.urls import path
 
-from agents.workspaces import file_views, views
+from agents.workspaces import file_views, repository_views, views
 
 app_name = "workspaces"
 
 urlpatterns = [
+    path("repositories/", repository_views.RepositoryList.as_view(), name="repositories"),
+    path("repositories/_new/", repository_views.RepositoryCreate.as_view(), name="repository_create"),
+    path("repositories/<slug:pk>/edit/", repository_views.RepositoryEdit.as_view(), name="repository_edit"),
+    path("repositories/<slug:pk>/delete/", repository_views.RepositoryDelete.as_view(), name="repository_delete"),
     path("workspaces/", views.WorkspaceList.as_view(), name="list"),
     path("workspaces/_new/", views.WorkspaceCreate.as_view(), name="create"),
     path("workspaces/_packages/", views.InstallPackages.as_view(), name="install_packages"),

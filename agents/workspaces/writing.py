@@ -190,6 +190,7 @@ def _cost_at(place: Place) -> int:
 @contextmanager
 def _one_writer(workspace: Workspace) -> Iterator[None]:
     """Sessions and graph branches may share a workspace, and one's edit must not undo another's."""
+    workspace.require_ready()
     try:
         with FileLock(workspace.storage / "lock", timeout=LOCK_SECONDS):
             yield

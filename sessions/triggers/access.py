@@ -3,6 +3,7 @@
 from django.db.models import Q
 
 from agents.access import agents_having
+from agents.workspaces.access import REPOSITORY
 from primer_site.core import access
 from primer_site.core.models import Role, User
 from sessions.graphs.models import Graph
@@ -23,6 +24,8 @@ def _users(user: User) -> Q:
         fired = Graph.objects.filter(triggers__isnull=False).distinct()
         graphs = [graph.id for graph in fired if not toolsets_of(graph.all_tools()).isdisjoint(closed)]
         runs_it &= ~Q(agent_id__in=agents_having(closed)) & ~Q(graph_id__in=graphs)
+        repositories = [each.removeprefix(REPOSITORY) for each in closed if each.startswith(REPOSITORY)]
+        runs_it &= ~Q(repository_id__in=repositories) & ~Q(workspace__repository_id__in=repositories)
     return runs_it & (Q(run_as_id=None) | Q(run_as__role__in=user.roles))
 
 
@@ -30,6 +33,9 @@ def _why_not(trigger: Trigger, user: User, action: access.Action) -> str:
     target = trigger.target
     if trigger.run_as and trigger.run_as.role == Role.ADMIN:
         return f"The trigger {trigger} runs as {trigger.run_as.username}, who has rights that you lack."
+    repository = trigger.workspace.repository_id if trigger.workspace else trigger.repository_id
+    if f"{REPOSITORY}{repository}" in closed_to(user):
+        return f"The repository {repository} is only for groups which you are not in."
     if target.min_role in user.roles:
         return f"The {target.id_prefix} {target} has tools that are only for groups which you are not in."
     return f"The {target.id_prefix} {target} needs the {target.min_role} role."

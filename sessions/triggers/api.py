@@ -11,6 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from agents.workspaces.api import KnownRow, RefField
+from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.models import User
@@ -43,6 +45,9 @@ class TriggerSerializer(ReplacingSerializer):
         allow_null=True,
         help_text="Whoever made it. Send your own name to take it over. Left out, it is kept.",
     )
+    workspace = KnownRow(Workspace.objects.all(), help_text="All its sessions work in this one.")
+    repository = KnownRow(Repository.objects.all(), help_text="Each session gets a fresh clone of this.")
+    ref = RefField()
     next_times = serializers.ListField(child=serializers.DateTimeField(), read_only=True)
 
     class Meta:
@@ -53,7 +58,11 @@ class TriggerSerializer(ReplacingSerializer):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if isinstance(self.instance, Trigger):
             attrs["run_as"] = attrs.get("run_as") or self.instance.run_as
-        # Naming an agent or a graph replaces the other.
+        # Naming a workspace or a repository replaces the other, and so does naming an agent or a graph.
+        if attrs.get("workspace"):
+            attrs = {"repository": None, "ref": ""} | attrs
+        elif "repository" in attrs:
+            attrs = ({"workspace": None} if attrs["repository"] else {"ref": ""}) | attrs
         return {"agent": None, "graph": None} | attrs if attrs.get("agent") or attrs.get("graph") else attrs
 
 

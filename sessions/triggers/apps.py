@@ -6,6 +6,7 @@ class TriggersConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.models import Agent
+        from agents.workspaces.models import Repository, Workspace
         from primer_site.core.accounts import standing_access
         from primer_site.core.backups.restoring import after_restore
         from primer_site.core.definitions.base import users_of
@@ -20,5 +21,5 @@ class TriggersConfig(AppConfig):
         after_restore.add(firing.skip_times_since_backup)
         status.on_session_ended.add(firing.note_outcome)
         standing_access.kinds.add(standing_access.Kind("trigger", triggers_running_as, switch_off_triggers))
-        users_of.add(triggers_of, key=Agent)
-        users_of.add(triggers_of, key=Graph)
+        for model in (Agent, Graph, Workspace, Repository):
+            users_of.add(triggers_of, key=model)

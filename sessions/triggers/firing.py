@@ -38,7 +38,15 @@ def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **f
         with transaction.atomic():
             is_from_outside = trigger.kind == Kind.WEBHOOK and reads_the_request(trigger.input)
             fired = Fired(trigger.id, by, own_text(trigger.input) if is_from_outside else None, trigger.editors)
-            session = start_session(_user_of(trigger), trigger.target, given, fired=fired)
+            session = start_session(
+                _user_of(trigger),
+                trigger.target,
+                given,
+                trigger.workspace,
+                fired=fired,
+                repository=trigger.repository,
+                ref=trigger.ref,
+            )
     except ValidationError as error:
         problem = f"The input was refused. {' '.join(error.messages)}"
     except (CelError, Refusal, PermissionDenied) as error:

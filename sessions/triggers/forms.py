@@ -7,11 +7,15 @@ from typing import Any, cast
 
 from django import forms
 
+from primer_site.core import access
 from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
 from primer_site.core.models import User
 from sessions.triggers import schedules
 from sessions.triggers.models import KIND_FIELD, Kind, Trigger
+
+MOST_OFFERED = 200
+MADE_UP_ID = r"^workspace-[0-9a-f]{16}$"
 
 
 class WallClockField(forms.DateTimeField):
@@ -46,19 +50,28 @@ class TriggerForm(DefinitionForm):
     class Meta:
         model = Trigger
         fields = ["id", "description", "kind", "cron", "at", "timezone", "signature", "secret", "agent", "graph"]
-        fields += ["input", "when", "allow_overlap", "enabled"]
+        fields += ["input", "when", "allow_overlap", "enabled", "workspace", "repository", "ref"]
         labels = {"when": "Only when", "allow_overlap": "Fire even while its last session still runs"}
         help_texts = {"cron": "Minute, hour, day of month, month and day of week."}
         widgets = {
             "description": forms.TextInput({"autocomplete": "off"}),
             "cron": forms.TextInput(PLAIN | {"placeholder": "0 9 * * MON-FRI", "class": "mono"}),
             "when": forms.TextInput(PLAIN | {"placeholder": 'body.action == "opened"', "class": "mono"}),
+            "ref": forms.TextInput(PLAIN),
             "timezone": forms.TextInput(PLAIN | {"list": "zones"}),
         }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, user: User | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         trigger = self.instance
+        for name, empty_label in (("workspace", "A new one for each session"), ("repository", "None")):
+            field: Any = self.fields[name]
+            field.empty_label = empty_label
+            if user:
+                usable = access.restrict(field.queryset, user, access.USE).values_list("pk", flat=True)
+                # Most workspaces are made for one session, and nobody would pick those.
+                offered = usable.exclude(id__regex=MADE_UP_ID)[:MOST_OFFERED] if name == "workspace" else usable
+                field.queryset = field.queryset.filter(pk__in=[*offered, getattr(trigger, f"{name}_id") or ""])
         self.fields["signature"].required = False
         self.initial.update(secret="", kind=trigger.kind or Kind.SCHEDULE)
         cast(forms.ModelChoiceField, self.fields["agent"]).empty_label = "Choose an agent…"

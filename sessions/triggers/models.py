@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.timezone import is_naive, now
 
 from agents.models import Agent
+from agents.workspaces.models import Repository, Workspace, ref_field
 from primer_site.core import access
 from primer_site.core.definitions.base import Definition
 from primer_site.core.errors import Forbidden
@@ -17,6 +18,7 @@ from primer_site.core.fields import JSONText
 from primer_site.core.formats.interpolation import as_text
 from primer_site.core.models import User
 from primer_site.core.secrets import EncryptedField
+from sessions.actions import place_problems
 from sessions.graphs.models import Graph
 from sessions.models import Session
 from sessions.triggers import limits, schedules
@@ -26,7 +28,7 @@ from toolsets.access import closed_to
 
 SETTINGS = (
     *("description", "kind", "cron", "timezone", "at", "signature", "when"),
-    *("agent", "graph", "input", "enabled", "allow_overlap"),
+    *("agent", "graph", "input", "enabled", "allow_overlap", "workspace", "repository", "ref"),
 )
 # Any operator may change these, whomever it runs as. The other fields choose what is done with that user's rights.
 HARMLESS = {"description", "enabled"}
@@ -71,6 +73,23 @@ class Trigger(Definition):
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="triggers")
     graph = models.ForeignKey(Graph, models.PROTECT, null=True, blank=True, related_name="triggers")
     input = JSONText(null=True, blank=True, validators=[validate_input])
+    workspace = models.ForeignKey(
+        Workspace,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="triggers",
+        help_text="All its sessions work in this one. Operators who may fire it can then reach its files.",
+    )
+    repository = models.ForeignKey(
+        Repository,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="triggers",
+        help_text="Each session gets a fresh clone of this.",
+    )
+    ref = ref_field()
     enabled = models.BooleanField(default=True)
     allow_overlap = models.BooleanField(default=False)
 
@@ -130,8 +149,9 @@ class Trigger(Definition):
             errors["agent"] = "Give an agent or a graph, and not both."
         elif self.agent_id and not as_text(self.input).strip():
             errors["input"] = "An agent needs an input."
-        if errors:
-            raise ValidationError({name: ValidationError(text, "invalid") for name, text in errors.items()})
+        problems = {name: ValidationError(text, "invalid") for name, text in errors.items()}
+        if problems := problems | place_problems(self.workspace_id, self.repository_id, self.ref):
+            raise ValidationError(problems)
 
     def _kind_problems(self) -> dict[str, str]:
         stored, problems = self.stored(), {}
@@ -184,6 +204,8 @@ class Trigger(Definition):
                 f"It runs as {self.run_as.username}, who has rights that you lack. "
                 "To change what it does, also choose to run it as yourself."
             )
+        if changed - HARMLESS:
+            self._require_place(actor)
         if self.enabled and self.run_as and not self.can_run:
             target, name = self.target, self.run_as.username
             cause = f"{target} needs the {target.min_role} role" if self.run_as.is_active else "they are deactivated"
@@ -194,6 +216,13 @@ class Trigger(Definition):
             raise ValidationError(
                 {target.id_prefix: ValidationError(f"It would run as {name}, and {cause}.", "invalid")}
             )
+
+    def _require_place(self, actor: User) -> None:
+        """Whoever chooses what it does reaches these files through its sessions."""
+        for person in filter(None, [actor, self.run_as]):
+            if (place := self.workspace or self.repository) and not access.may(person, access.USE, place):
+                detail = f"{person.username} may not use {place.mention}."
+                raise ValidationError({place.id_prefix: ValidationError(detail, "invalid")})
 
     def _first_time(self, before: "Trigger | None") -> datetime | None:
         if not self.enabled:
@@ -210,7 +239,7 @@ def _has_all_rights_of(other: User, actor: User) -> bool:
     return other.role in actor.roles and set(closed_to(actor)) <= set(closed_to(other))
 
 
-def triggers_of(target: Agent | Graph) -> list[str]:
+def triggers_of(target: Agent | Graph | Workspace | Repository) -> list[str]:
     return [f"the trigger {trigger_id}" for trigger_id in target.triggers.values_list("id", flat=True)]
 
 

@@ -62,6 +62,9 @@ class TriggerEditor(views.FormView):
     form_class = TriggerForm
     template_name = "triggers/form.html"
 
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return super().get_form_kwargs() | {"user": self.user}
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
         typed = {name: context["form"][name].value() for name in ("cron", "timezone")}

@@ -7,10 +7,12 @@ from typing import Any
 from agents.providers.endpoint import Endpoint
 from agents.providers.events import ModelError
 from agents.runs.models import Run, Step
-from agents.runs.state.moves import Ask, Reply
+from agents.runs.state.moves import Ask, Prepare, Reply
 from agents.runs.state.tree import Tree
 from primer_site.core.registry import Registry
 
+# By kind of transcript. Asked when a worker claims a root run, before its first move.
+prepare_run: Registry[Callable[[Tree], Prepare | None]] = Registry()
 # True keeps the run from making the call. It then waits until something wakes it.
 hold_model_call: Registry[Callable[[Tree, Run, Endpoint], bool]] = Registry()
 # Just before the call's step is stored.

@@ -1,6 +1,6 @@
 """Moves, which say what a worker does next for a run, and the kinds of run that choose them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -98,7 +98,14 @@ class Compact:
     ask: Ask
 
 
-Move = Ask | Dispatch | Compact
+@dataclass(frozen=True)
+class Prepare:
+    """Do what must come before the conversation's first move, such as a clone. The work may raise a Refusal."""
+
+    work: Callable[[], Awaitable[None]]
+
+
+Move = Ask | Dispatch | Compact | Prepare
 
 
 @dataclass(frozen=True)
