@@ -8,16 +8,21 @@ from agents.budgets import grants
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Price
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.end_users import EndUserField
 from primer_site.core.models import Role, User
 
 
 class BudgetSerializer(ReplacingSerializer):
     user = serializers.SlugRelatedField("username", queryset=User.objects.all(), required=False, allow_null=True)
+    end_user = EndUserField(help_text="Count only the runs for this end user.")
+
+    def validate_end_user(self, end_user: str | None) -> str:
+        return end_user or ""
 
     class Meta:
         model = Budget
         fields = (
-            *("id", "description", "scope", "period", "agent", "user", "group", "max_tokens", "max_cost"),
+            *("id", "description", "scope", "period", "agent", "user", "group", "end_user", "max_tokens", "max_cost"),
             *("managed_by", "created_at", "updated_at"),
         )
         extra_kwargs = {"max_cost": {"coerce_to_string": False}}

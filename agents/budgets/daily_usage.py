@@ -29,25 +29,25 @@ EMBEDDINGS = "(search)"
 _rests_until = 0.0
 
 
-def lines_between(first: date, end: date, username: str = "") -> list[Line]:
+def lines_between(first: date, end: date, username: str = "", by_end_user: bool = False) -> list[Line]:
     """As the ledger's, with embeddings too."""
     span = {"ended_at__gte": ledger.midnight(first), "ended_at__lt": ledger.midnight(end)}
     days = {"day__gte": first, "day__lt": end} | ({"user": username} if username else {})
     steps = Step.objects.filter(**span | ({"run__user__username": username} if username else {}))
     runs = Run.objects.filter(**span | ({"user__username": username} if username else {}))
-    gone = ledger.stored_lines(PastUsage.objects.filter(**days, failures__gt=0))
+    gone = ledger.stored_lines(PastUsage.objects.filter(**days, failures__gt=0), by_end_user)
     through, before, lines = _last_step_added(), None, []
     # Read again if steps were added meanwhile, since those would count twice.
     while through != before:
         lines = [
-            *ledger.stored_lines(DailyUsage.objects.filter(**days)),
+            *ledger.stored_lines(DailyUsage.objects.filter(**days), by_end_user),
             *ledger.model_calls(steps.filter(id__gt=through)),
         ]
         before, through = through, _last_step_added()
     return [
         *lines,
         *ledger.failures(runs),
-        *(Line(each.day, each.user, each.chain, each.provider, each.model, failures=each.failures) for each in gone),
+        *(Line(**{name: getattr(each, name) for name in (*ledger.KEY, "failures")}) for each in gone),
     ]
 
 
@@ -78,7 +78,7 @@ def keep_steps_of_deleted(instance: Run, **signal: Any) -> None:
 def count_embeddings(endpoint: Endpoint, usage: Usage) -> None:
     locks.take(ledger.DAILY_LOCK)
     now, (cost, _) = timezone.now(), cost_of_call(endpoint, usage)
-    line = Line(now.date(), EMBEDDINGS, [EMBEDDINGS], endpoint.provider_id, endpoint.model, cost, ended_at=now)
+    line = Line(now.date(), EMBEDDINGS, [EMBEDDINGS], endpoint.provider_id, endpoint.model, cost=cost, ended_at=now)
     _add([replace(line, calls=1, estimated_calls=int(usage.estimated), input_tokens=usage.input_tokens)])
 
 

@@ -10,7 +10,18 @@ from primer_site.core.forms import ConsoleForm, DefinitionForm
 class BudgetForm(DefinitionForm):
     class Meta:
         model = Budget
-        fields = ["id", "description", "scope", "period", "max_tokens", "max_cost", "agent", "user", "group"]
+        fields = [
+            "id",
+            "description",
+            "scope",
+            "period",
+            "max_tokens",
+            "max_cost",
+            "agent",
+            "user",
+            "group",
+            "end_user",
+        ]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

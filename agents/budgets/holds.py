@@ -24,7 +24,7 @@ from primer_site.core.runtime.failure_isolation import sweep_rows
 from primer_site.core.web.numbers import exact_dollars
 
 BATCH = 200
-COUNTED_BY = ("scope", "period", "agent_id", "user_id", "group_id")
+COUNTED_BY = ("scope", "period", "agent_id", "user_id", "group_id", "end_user")
 
 
 def hold_if_spent(tree: Tree, run: Run, endpoint: Endpoint) -> bool:
@@ -122,7 +122,7 @@ def _question(meter: Meter, hold: Hold) -> str:
     budget = meter.budget
     used = [f"{meter.tokens:,} of {meter.token_limit:,} tokens"] if meter.out_of_tokens else []
     used += [f"{dollars(meter.cost)} of {exact_dollars(meter.cost_limit or 0)}"] if meter.out_of_money else []
-    who = "this run" if budget.scope == Scope.TREE else f"the {budget.scope} {meter.subject}"
+    who = "this run" if budget.scope == Scope.TREE else f"the {budget.scope.replace('_', ' ')} {meter.subject}"
     when = {"day": " today", "month": " this month"}.get(budget.period, "")
     if used:
         return f"{capfirst(who)} has used {' and '.join(used)}{when}, the limit of the budget {budget.id}."

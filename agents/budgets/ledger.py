@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from types import SimpleNamespace
 from typing import Any
 
-from django.db.models import BooleanField, Count, DateField, ExpressionWrapper, F, Max, Q, QuerySet, Sum
+from django.db.models import BooleanField, Count, DateField, ExpressionWrapper, F, Max, Q, QuerySet, Sum, Value
 from django.db.models.functions import Cast
 
 from agents.budgets.models import DailyUsage, PastUsage, Price
@@ -15,7 +15,7 @@ from agents.runs.models import Run, RunStatus, Step
 from agents.runs.models.runs import TOKEN_COUNTS
 from primer_site.core.db import locks
 
-KEY = ("day", "user", "chain", "provider", "model")
+KEY = ("day", "user", "chain", "provider", "model", "end_user")
 SUMS = ("cost", "cache_savings", "calls", "estimated_calls", *TOKEN_COUNTS, "time", "failures")
 DAILY_LOCK = b"daily"
 # Calls with a price and calls without one never share a line.
@@ -30,6 +30,7 @@ class Line:
     chain: list[str]
     provider: str
     model: str
+    end_user: str = ""
     cost: float | None = None
     cache_savings: float = 0
     calls: int = 0
@@ -92,7 +93,9 @@ def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def lines_between(first: date, end: date, username: str = "", since: datetime | None = None) -> list[Line]:
+def lines_between(
+    first: date, end: date, username: str = "", since: datetime | None = None, end_user: str = ""
+) -> list[Line]:
     """From `first` up to but not including `end`, of one user or of all. `since` leaves out what came before it."""
     start = max(midnight(first), since or midnight(first))
     span = {"ended_at__gte": start, "ended_at__lt": midnight(end)}
@@ -101,11 +104,16 @@ def lines_between(first: date, end: date, username: str = "", since: datetime | 
     if username:
         steps, runs = steps.filter(run__user__username=username), runs.filter(user__username=username)
         past = past.filter(user=username)
-    return [*model_calls(steps), *failures(runs), *stored_lines(past)]
+    if end_user:
+        steps, runs = steps.filter(run__home__end_user=end_user), runs.filter(home__end_user=end_user)
+        past = past.filter(end_user=end_user)
+    return [*model_calls(steps), *failures(runs), *stored_lines(past, by_end_user=False)]
 
 
-def stored_lines(rows: QuerySet[Any]) -> list[Line]:
-    return [Line(*row[1:]) for row in rows.values_list(IS_UNPRICED, *KEY).annotate(*(Sum(name) for name in SUMS))]
+def stored_lines(rows: QuerySet[Any], by_end_user: bool = True) -> list[Line]:
+    """There may be very many end users, so the database adds theirs up unless they are needed apart."""
+    key = KEY if by_end_user else (*KEY[:-1], Value(""))
+    return [Line(*row[1:]) for row in rows.values_list(IS_UNPRICED, *key).annotate(*(Sum(name) for name in SUMS))]
 
 
 def lines_of_tree(root_id: str) -> list[Line]:
@@ -135,7 +143,7 @@ def price_the_unpriced(instance: Price, **signal: Any) -> None:
 def model_calls(steps: QuerySet[Step]) -> list[Line]:
     # A cast, since SQLite would call back into Python for each row's TruncDate.
     key = Cast("ended_at", DateField()), "run__user__username", "run__chain", "provider", "model"
-    groups = steps.values_list(IS_UNPRICED, "version__agent_name", *key).annotate(
+    groups = steps.values_list(IS_UNPRICED, "version__agent_name", *key, "run__home__end_user").annotate(
         spent=Sum("cost"),
         saved=Sum("cache_savings"),
         calls=Count("id"),
@@ -150,10 +158,6 @@ def model_calls(steps: QuerySet[Step]) -> list[Line]:
 
 def failures(runs: QuerySet[Run]) -> list[Line]:
     failed = runs.filter(status=RunStatus.FAILED, version__isnull=False)
-    groups = failed.values_list(
-        Cast("ended_at", DateField()), "user__username", "chain", "version__provider", "version__model"
-    )
-    rows = groups.annotate(count=Count("id"))
-    return [
-        Line(day, user, chain, provider, model, failures=count) for day, user, chain, provider, model, count in rows
-    ]
+    key = Cast("ended_at", DateField()), "user__username", "chain", "version__provider", "version__model"
+    rows = failed.values_list(*key, "home__end_user").annotate(count=Count("id"))
+    return [replace(Line(*row), failures=count) for *row, count in rows]

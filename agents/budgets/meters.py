@@ -17,20 +17,19 @@ from agents.runs.models import Run, Step
 from agents.runs.state.moves import Reply
 from agents.runs.state.tree import Tree
 from primer_site.core.groups.models import members_of
-from primer_site.core.models import User
 
 
 def meters_of(tree: Tree, run: Run) -> Iterator[Meter]:
     """One by one and always in the same order, so that two workers cannot each lock a row that the other needs."""
     for budget in existence_cache.budgets():
         is_for_user = budget.user_id in (None, run.user_id) and budget.group_id in (None, *tree.owner.group_ids)
-        if is_for_user and budget.agent_id in (None, *run.chain):
+        if is_for_user and budget.agent_id in (None, *run.chain) and budget.end_user in ("", tree.home.end_user):
             if budget.scope == Scope.TREE:
                 root = tree.get(Run, run.root_id)
                 yield _meter(budget, root.id, root.created_at.date(), root)
             else:
                 starts, _ = budget.period_around(timezone.now().date())
-                yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run, tree.owner))
+                yield from (_meter(budget, subject, starts) for subject in _subjects(budget, run, tree))
 
 
 def charge(tree: Tree, run: Run, reply: Reply, step: Step) -> None:
@@ -81,7 +80,11 @@ def _recounted(stale: Meter) -> Meter:
     return meter or stale
 
 
-def _subjects(budget: Budget, run: Run, user: User) -> list[str]:
+def _subjects(budget: Budget, run: Run, tree: Tree) -> list[str]:
+    user = tree.owner
+    if budget.scope == Scope.END_USER:
+        # With the user, so that nobody can spend the share of another backend's customer by naming them.
+        return [f"{user.username}/{tree.home.end_user}"] if tree.home.end_user else []
     if budget.scope == Scope.USER:
         return [user.username]
     if budget.scope == Scope.GROUP:
@@ -101,8 +104,11 @@ def _lines(meter: Meter) -> Iterator[ledger.Line]:
         lines = ledger.lines_of_tree(meter.subject)
     else:
         username = meter.subject if budget.scope == Scope.USER else budget.user.username if budget.user else ""
+        end_user = budget.end_user
+        if budget.scope == Scope.END_USER:
+            username, _, end_user = meter.subject.partition("/")
         since = Agent.objects.filter(pk=agent or "").values_list("created_at", flat=True).first()
-        lines = ledger.lines_between(*budget.period_around(meter.starts), username, since)
+        lines = ledger.lines_between(*budget.period_around(meter.starts), username, since, end_user)
         if group := meter.subject if budget.scope == Scope.GROUP else budget.group_id:
             members = set(members_of([group]).values_list("username", flat=True))
             lines = [line for line in lines if line.user in members]

@@ -26,6 +26,7 @@ class Scope(models.TextChoices):
     AGENT = "agent", "Each agent"
     USER = "user", "Each user"
     GROUP = "group", "Each group, shared by its members"
+    END_USER = "end_user", "Each end user"
 
 
 class Period(models.TextChoices):
@@ -52,7 +53,7 @@ class Budget(MeteringDefinition):
     description = models.CharField(max_length=limits.MAX_DESCRIPTION_LENGTH, blank=True)
     scope = models.CharField(
         "applies to",
-        max_length=5,
+        max_length=8,
         choices=Scope,
         help_text="Each gets the whole limit. A tree is one turn or one walk of a graph, with all that it invokes.",
     )
@@ -70,6 +71,9 @@ class Budget(MeteringDefinition):
     )
     group = models.ForeignKey(
         Group, models.CASCADE, null=True, blank=True, related_name="+", help_text="Count only its members' runs."
+    )
+    end_user = models.CharField(
+        max_length=200, blank=True, db_default="", default="", help_text="Count only the runs for this end user."
     )
     max_tokens = models.PositiveBigIntegerField(
         "token limit",
@@ -104,7 +108,7 @@ class Budget(MeteringDefinition):
             problems["max_tokens"] = "Give a token limit, a cost limit or both."
         if self.scope == Scope.TREE and self.period:
             problems["period"] = "A budget for a tree of runs lasts as long as the tree, so it takes no period."
-        elif self.scope in (Scope.AGENT, Scope.USER, Scope.GROUP) and not self.period:
+        elif self.scope in (Scope.AGENT, Scope.USER, Scope.GROUP, Scope.END_USER) and not self.period:
             problems["period"] = "Choose day or month."
         if problems:
             raise ValidationError({name: ValidationError(text, "invalid") for name, text in problems.items()})
@@ -167,8 +171,8 @@ class Meter(models.Model):
     """What one tree, agent or user has drawn on a budget in one period."""
 
     budget = models.ForeignKey(Budget, models.CASCADE, related_name="meters", db_index=False)
-    # A root run's id, an agent's id, a username or a group's id.
-    subject = models.CharField(max_length=150)
+    # A root run's id, an agent's id, a username, a group's id, or a username and their end user as "shop/c-17".
+    subject = models.CharField(max_length=351)
     root = models.ForeignKey(Run, models.CASCADE, null=True, blank=True, related_name="+")
     starts = models.DateField()
     tokens = models.PositiveBigIntegerField(default=0)
@@ -232,6 +236,7 @@ class Hold(models.Model):
 class UsageLine(TokenCounts):
     day = models.DateField(db_index=True)
     user = models.CharField(max_length=150)
+    end_user = models.CharField(max_length=200, blank=True, db_default="", default="")
     chain = JSONText(default=list)
     provider = models.CharField(max_length=63)
     model = models.CharField(max_length=500)
@@ -266,3 +271,4 @@ class DailyUsage(UsageLine):
 
     class Meta:
         verbose_name_plural = "daily usage"
+        indexes = [models.Index(fields=["end_user", "day"])]

@@ -52,7 +52,9 @@ def dry_run(draft: Policy, reader: User) -> DryRun:
     """`draft` has valid rules."""
     gated = _gated_calls(draft, reader)
     covered = gated if reader.has_role(Role.ADMIN) else gated.filter(in_sight=True)
-    calls = list(covered.select_related("run__user").defer("result", "images", "run__output")[:RECENT_CALLS])
+    calls = list(
+        covered.select_related("run__user", "run__home").defer("result", "images", "run__output")[:RECENT_CALLS]
+    )
     left_out = 0 if covered is gated else list(gated.values_list("in_sight", flat=True)[:RECENT_CALLS]).count(False)
     try:
         with time_limits.time_limit():
@@ -72,7 +74,7 @@ def _judge(draft: Policy, calls: list[Any]) -> tuple[Counter[Action], list[Chang
         tool, user = Tool(draft.toolset, names[call.tool], "", {}), call.run.user
         arguments = call.arguments if call.asked_arguments is None else call.asked_arguments
         attempt, caller = (
-            Attempt(tool, arguments, call.untrusted),
+            Attempt(tool, arguments, call.untrusted, call.run.home.end_user),
             Caller(user.username, user.role, tuple(call.run.chain), user.group_ids),
         )
         before, after = (_verdict(terms, attempt, caller, call) for terms in (saved[tool.name], drafted))

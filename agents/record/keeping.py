@@ -32,6 +32,7 @@ def keep(run: Run, call: ToolCall, item: InboxItem | None) -> None:
         at=call.created_at,
         user=tree.owner.username,
         token_id=tree.home.token_id,
+        end_user=tree.home.end_user,
         agent=run.chain[-1] if run.chain else "",
         run=run.id,
         tool=call.tool,
@@ -41,7 +42,7 @@ def keep(run: Run, call: ToolCall, item: InboxItem | None) -> None:
         arguments=call.arguments,
         asked_arguments=call.asked_arguments,
     )
-    row.search_text = search_text(row.tool, row.agent, row.user, call.arguments, call.asked_arguments)
+    row.search_text = search_text(row.tool, row.agent, row.user, row.end_user, call.arguments, call.asked_arguments)
     if item is None or item.kind != ItemKind.APPROVAL:
         fast_rows.upsert(row, OF_THE_CALL)
         return

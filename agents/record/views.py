@@ -12,7 +12,7 @@ from primer_site.core.text import storable
 
 # The dropdowns offer what is found in this many of the newest calls. A search finds the rest.
 CALLS_READ_FOR_FILTERS = 2_000
-FILTERED_BY = ("tool", "agent", "user")
+FILTERED_BY = ("tool", "agent", "user", "end_user")
 
 
 class RecordList(views.ListView):
@@ -31,7 +31,9 @@ class RecordList(views.ListView):
         filters = []
         for name in FILTERED_BY:
             values = {storable(self.request.GET.get(name, "")), *(row[name] for row in found)} - {""}
-            filters.append(views.Filter(name, name.title(), [(value, value) for value in sorted(values)]))
+            if values or name != "end_user":
+                label = name.replace("_", " ").capitalize()
+                filters.append(views.Filter(name, label, [(value, value) for value in sorted(values)]))
         return [*filters, views.Filter("status", "Status", CallStatus.choices)]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:

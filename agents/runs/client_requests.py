@@ -100,6 +100,7 @@ def start_request(
     system: str = "",
     client_settings: dict[str, Any] | None = None,
     output_schema: dict[str, Any] | None = None,
+    end_user: str = "",
 ) -> Run:
     """`system` follows the agent's own prompt."""
     access.require(user, access.USE, agent)
@@ -107,6 +108,7 @@ def start_request(
         "kind": REQUEST,
         **Transcript.owned_by(user),
         "agent": agent,
+        "end_user": end_user,
         "system_suffix": system,
         "client_settings": client_settings or {},
     }
@@ -119,7 +121,8 @@ def start_request(
 def _note_authors(tree: Tree, conversation: Sequence[Said], system: str) -> None:
     """What the client says that a model or a tool once wrote could have come from anyone."""
     own = [said.text for said in conversation if said.role == MessageRole.USER]
-    provenance.note_team_text(tree, "\n\n".join([system, *own]))
+    provenance.note_team_text(tree, system)
+    provenance.note_users_words(tree, "\n\n".join(own))
     if len(own) < len(conversation) or any(said.images for said in conversation):
         calls = [call for said in conversation for call in said.calls]
         results = "\n".join(call.result for call in calls if not call.is_error)

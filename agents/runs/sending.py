@@ -58,7 +58,7 @@ def send_message(
             home.read_seq = home.asked_seq
         attached = [asdict(file) for file in files] or None
         home.add_requester(sender)
-        provenance.note_team_text(tree, content)
+        provenance.note_users_words(tree, content)
         for file in files:
             provenance.note_untrusted_text(tree, home, file.text)
         return Sent(_append(tree, run, sender, content, client_id, attachments=attached), run)

@@ -20,6 +20,7 @@ from agents.runs.client_requests import Said, Sending
 from agents.runs.prompt.attachments import Attached
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
+from primer_site.core.api.end_users import as_end_user
 from primer_site.core.errors import TooLarge
 from primer_site.core.files.pictures import read_picture
 from primer_site.core.ids import new_id
@@ -148,6 +149,9 @@ class CompletionSerializer(serializers.Serializer):
         required=False, allow_null=True, help_text="text, json_object or json_schema."
     )
     reasoning_effort = serializers.ChoiceField(list(EFFORTS), required=False, allow_null=True)
+    user = serializers.JSONField(
+        required=False, allow_null=True, help_text="The end user. Their messages are then untrusted text."
+    )
 
     def to_internal_value(self, data: Any) -> Any:
         match data:
@@ -205,6 +209,10 @@ class CompletionSerializer(serializers.Serializer):
     def system_text(self) -> str:
         texts = (each.get("content") or "" for each in self.validated_data["messages"] if each["role"] in SYSTEM_ROLES)
         return "\n\n".join(text for text in texts if text.strip())
+
+    @property
+    def end_user(self) -> str:
+        return as_end_user(self.validated_data.get("user"))
 
     @property
     def wants_usage(self) -> bool:

@@ -16,7 +16,7 @@ MAX_RULES = 50
 MAX_REASON_LENGTH = 500
 # How the guard's reason begins.
 AFTER_UNTRUSTED = "The agent has read text that a stranger could have written"
-VARIABLES = ("args", "tool", "toolset", "agent", "user", "role", "groups", "untrusted")
+VARIABLES = ("args", "tool", "toolset", "agent", "user", "role", "groups", "end_user", "untrusted")
 RULE_FIELDS = ("when", "action", "reason", "approver_groups", "approvals_needed")
 
 
@@ -124,12 +124,15 @@ class Attempt:
     arguments: dict[str, Any]
     # Whoever chose it had read untrusted text.
     untrusted: bool = False
+    # The customer for whom its conversation runs, or "".
+    end_user: str = ""
 
 
 def judge(terms: Terms, attempt: Attempt, callers: Sequence[Caller]) -> Verdict:
     """Judge the call as each person, and as each agent in the chain. The strictest stands, with all their approvers."""
     tool = attempt.tool
     call = {"args": attempt.arguments, "tool": tool.name, "toolset": tool.toolset, "untrusted": attempt.untrusted}
+    call["end_user"] = attempt.end_user
     verdicts = [
         _first_match(
             terms,

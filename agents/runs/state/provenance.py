@@ -20,12 +20,27 @@ from toolsets.guard.addresses import Address, Kind, in_incoming_text
 MOST_LOOKED_UP = 1_000
 MOST_SOURCES_SHOWN = 5
 Origin = Source.Origin
+# The origin of the links in an end user's words. Like untrusted ones, they may be opened and name nothing.
+END_USER = "end_user"
 
 
 def note_team_text(tree: Tree, text: str, echo: str = "", origin: Origin = Origin.TEAM) -> None:
     """Whatever stands whole in it is named from now on, in every run of the conversation."""
     if text.strip():
         fast_rows.insert(Source(home_id=tree.home.id, origin=origin, **vars(naming.index_text(text, echo))))
+
+
+def note_users_words(tree: Tree, text: str) -> None:
+    """A message, an answer or an input. In a conversation that has an end user, the words are that stranger's."""
+    if not tree.home.end_user:
+        note_team_text(tree, text)
+    elif keys := in_incoming_text(text):
+        fast_rows.insert(Source(home_id=tree.home.id, origin=END_USER, keys=naming.as_keys(keys)))
+
+
+def only_end_user_is_untrusted(tree: Tree, transcript: Transcript) -> bool:
+    """An end user's words never set `is_untrusted`, which therefore tells of all other untrusted text."""
+    return bool(tree.home.end_user) and not transcript.is_untrusted
 
 
 def note_approved(tree: Tree, addresses: Iterable[Address]) -> None:
@@ -63,7 +78,8 @@ def find_unnamed(tree: Tree, run: Run, addresses: Sequence[Address], only_reads:
     left, beyond = list(addresses[:MOST_LOOKED_UP]), list(addresses[MOST_LOOKED_UP:])
     for version_id in {above.version_id for above in tree.lineage(run) if above.version_id}:
         left = [address for address in left if not _is_named_in(_own_text(version_id), address)]
-    for origin in Origin if only_reads else (Origin.TEAM, Origin.TRUSTED):
+    of_strangers = [Origin.UNTRUSTED.value, *([END_USER] if tree.home.end_user else [])]
+    for origin in (Origin.TEAM.value, Origin.TRUSTED.value, *(of_strangers if only_reads else ())):
         if left:
             left = _not_in_sources(tree.home.id, origin, left)
     return left + beyond
@@ -79,14 +95,12 @@ def _is_named_in(index: naming.Index, address: Address) -> bool:
     return naming.has_key(index.keys, address) or (address.kind == Kind.WORDS and naming.names(index.text, "", address))
 
 
-def _not_in_sources(home_id: str, origin: Origin, addresses: list[Address]) -> list[Address]:
+def _not_in_sources(home_id: str, origin: str, addresses: list[Address]) -> list[Address]:
     digests = "digests" if any(address.kind == Kind.WORDS for address in addresses) else "''"
     # The ORM would take longer to build this query than the guard may take in all.
     with connection.cursor() as cursor:
         table = Source._meta.db_table
-        cursor.execute(
-            f"SELECT id, keys, {digests} FROM {table} WHERE home_id = %s AND origin = %s", [home_id, origin.value]
-        )
+        cursor.execute(f"SELECT id, keys, {digests} FROM {table} WHERE home_id = %s AND origin = %s", [home_id, origin])
         rows = cursor.fetchall()
     keys = "".join(row[1] for row in rows)
     texts: dict[int, Source | None] = {}

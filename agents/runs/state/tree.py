@@ -81,7 +81,7 @@ class Tree:
 
     def add_calls(self, run: Run, calls: list[ToolCall]) -> None:
         for call in calls:
-            call.untrusted = self.transcript_of(run).is_untrusted
+            call.untrusted = self.transcript_of(run).is_untrusted or bool(self.home.end_user)
         self._last_calls[run.id] = [self.add(call) for call in calls]
         run.call_count += len(calls)
         run.undelivered_calls = len(calls)

@@ -13,7 +13,7 @@ from primer_site.core.models import Role
 
 
 class UsageRowSerializer(serializers.Serializer):
-    key = serializers.CharField(help_text="The agent, model, user or day.")
+    key = serializers.CharField(help_text="The agent, model, user, group, end user or day.")
     calls = serializers.IntegerField(source="total.calls", help_text="Model calls that were answered.")
     input_tokens = serializers.IntegerField(source="total.input_tokens")
     output_tokens = serializers.IntegerField(source="total.output_tokens")

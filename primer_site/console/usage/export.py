@@ -11,12 +11,13 @@ PARTS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
 
 
 def as_csv(report: Report) -> HttpResponse:
-    """One row for each day, agent, model and user."""
+    """One row for each day, agent, model and user, and for each end user if the report is about them."""
+    columns = (*KEY, "end_user") if report.has_end_users else KEY
     disposition = f'attachment; filename="usage-{report.first}-to-{report.last}.csv"'
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
     writer = csv.writer(response)
-    writer.writerow([*KEY, *COUNTS, "seconds", "cost_usd", *PARTS, "cache_savings_usd"])
-    for key, total in sorted(report.totals_by(*KEY).items()):
+    writer.writerow([*columns, *COUNTS, "seconds", "cost_usd", *PARTS, "cache_savings_usd"])
+    for key, total in sorted(report.totals_by(*columns).items()):
         cost = "unknown" if total.cost is None else f"{total.cost:.8f}"
         counts = (getattr(total, name) for name in COUNTS)
         parts = [*(getattr(total, name) for name in PARTS), f"{total.cache_savings:.8f}"]

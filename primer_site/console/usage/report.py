@@ -15,8 +15,9 @@ from agents.budgets.ledger import Line, Total, total_of
 from primer_site.core.models import Role, User
 from primer_site.core.text import MAX_SEARCH_LENGTH
 
-DIMENSIONS = ("agent", "model", "user", "group", "day")
+DIMENSIONS = ("agent", "model", "user", "group", "end_user", "day")
 NO_GROUP = "(no group)"
+NO_END_USER = "(no end user)"
 USUAL_DAYS = 30
 MAX_DAYS = 366
 YEARS = range(2000, 3000)
@@ -30,6 +31,7 @@ class UsageQuery(serializers.Serializer):
     model = serializers.CharField(required=False, help_text="As provider/model.")
     user = serializers.CharField(required=False)
     group = serializers.CharField(required=False, help_text="Its present members.")
+    end_user = serializers.CharField(required=False)
     q = serializers.CharField(
         required=False, allow_blank=True, help_text="Keeps the groups whose name holds each of these words."
     )
@@ -57,8 +59,9 @@ class Report:
     def __init__(self, reader: User, asked: dict[str, Any]) -> None:
         self.first, self.last, self.by = asked["first"], asked["last"], asked["by"]
         username = "" if reader.has_role(Role.OPERATOR) else reader.username
-        self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username)
         self.wanted = {name: asked[name] for name in DIMENSIONS if asked.get(name)}
+        self.has_end_users = "end_user" in (self.by, *self.wanted)
+        self.unnarrowed = lines_between(self.first, self.last + timedelta(days=1), username, self.has_end_users)
         self.words = asked.get("q", "")[:MAX_SEARCH_LENGTH].casefold().split()
         self.lines = [
             line for line in self.unnarrowed if all(self.kept_keys(line, name) for name in {*self.wanted, self.by})
@@ -70,6 +73,8 @@ class Report:
 
     def keys_of(self, line: Line, dimension: str) -> list[str]:
         """One, except that someone in two groups counts in both."""
+        if dimension == "end_user":
+            return [line.end_user or NO_END_USER]
         if dimension == "group":
             return self.groups_of.get(line.user) or [NO_GROUP]
         return [f"{line.provider}/{line.model}" if dimension == "model" else str(getattr(line, dimension))]

@@ -36,7 +36,12 @@ class UsagePage(Reporting, views.ListView):
 
     def get_filters(self) -> Sequence[views.Filter]:
         names = ["agent", "model", "user", "group"] if self.user.has_role(Role.OPERATOR) else ["agent", "model"]
-        return [views.Filter(name, name.title(), [(key, key) for key in self.report.values_of(name)]) for name in names]
+        found = [
+            views.Filter(name, name.title(), [(key, key) for key in self.report.values_of(name)]) for name in names
+        ]
+        # There may be too many for a dropdown, so one is chosen by a link in its row.
+        end_user = self.report.wanted.get("end_user")
+        return [*found, views.Filter("end_user", "End user", [(end_user, end_user)])] if end_user else found
 
     def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:
         return rows  # The report has already applied the search.
@@ -45,7 +50,9 @@ class UsagePage(Reporting, views.ListView):
         return rows  # The report has applied the filters, so the totals, the charts and the export follow them.
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        context = super().get_context_data(report=self.report, problem=self.problem, dimensions=DIMENSIONS, **kwargs)
+        labels = {name: name.replace("_", " ") for name in DIMENSIONS}
+        kwargs |= {"dimensions": labels.items(), "grouped_by": labels[self.report.by]}
+        context = super().get_context_data(report=self.report, problem=self.problem, **kwargs)
         total, groups = self.report.total(), context["object_list"]
         columns = charts_of(groups, total)
         return context | {
