@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponseBase, JsonResponse
+from django.http import Http404, HttpResponseBase, JsonResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from agents.runs.engine.lifecycle import cancel_run, retry_run
 from agents.runs.inbox import bulk, decisions
 from agents.runs.limits import MAX_WAIT_SECONDS
+from agents.runs.live import event_streams
 from agents.runs.live.long_polling import parked_or_ended
 from agents.runs.models import LIVE, InboxItem, Message, Run
 from agents.runs.sending import Sent
@@ -33,12 +34,15 @@ from agents.runs.serializers import (
     run_json,
 )
 from primer_site.core import access
+from primer_site.core.accounts.open_logins import login_of
 from primer_site.core.api.base import Router, user_of
 from primer_site.core.api.defaults import query_value
 from primer_site.core.api.errors import error_response
 from primer_site.core.models import Role, User
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.web.deferred_response import DeferredResponse
+
+SEQ = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
 def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
@@ -47,8 +51,21 @@ def validated(serializer: type[serializers.Serializer], request: Request) -> dic
     return form.validated_data
 
 
+def _last_seen(request: Request) -> int | None:
+    """A client that connects again keeps its first address, so the header wins."""
+    after = query_value(request, "after", SEQ, None)
+    if not (last_event_id := request.headers.get("Last-Event-ID", "").strip()):
+        return after
+    try:
+        return SEQ.run_validation(last_event_id)
+    except serializers.ValidationError as error:
+        raise serializers.ValidationError({"Last-Event-ID": error.detail}) from None
+
+
 class HasMessages(viewsets.GenericViewSet):
-    """Gives `ID/messages/` to a viewset whose rows have their transcript's id."""
+    """Gives `ID/messages/` and `ID/events/` to a viewset whose rows have their transcript's id."""
+
+    atomic_actions: tuple[str, ...] = ("create", "post_message", "compact")
 
     # Each of its fields is passed to `send_message`.
     send_serializer: type[SendSerializer] = SendSerializer
@@ -65,7 +82,7 @@ class HasMessages(viewsets.GenericViewSet):
     @action(detail=True, write_action=access.USE)
     def messages(self, request: Request, pk: str) -> Response:
         """The stored messages, oldest first."""
-        after = query_value(request, "after", serializers.IntegerField(min_value=0, max_value=2**63 - 1), 0)
+        after = query_value(request, "after", SEQ, 0)
         messages = Message.objects.filter(transcript_id=self.get_object().pk, seq__gt=after).order_by("seq")
         page = MessageSerializer(self.paginate_queryset(messages), many=True, context={"request": request})
         return self.get_paginated_response(page.data)
@@ -78,6 +95,24 @@ class HasMessages(viewsets.GenericViewSet):
         sent = self.send_message(row, user_of(request), client_id=fields.pop("client_id", None) or "", **fields)
         return Response({"message": message_json(sent.message), "run": run_json(sent.run)}, status=202)
 
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("after", int, description="Begin with the stored messages past this seq."),
+            OpenApiParameter("Last-Event-ID", int, "header", description="As `after`, over which it wins."),
+        ],
+        responses={(200, "text/event-stream"): str},
+        filters=False,
+    )
+    @action(detail=True)
+    def events(self, request: Request, pk: str) -> HttpResponseBase:
+        """The socket's frames as server-sent events. Each `data` is one frame."""
+        transcript, login = self.get_object().transcript, login_of(request._request)
+        assert login
+        events = event_streams.events_of(
+            transcript.id, _last_seen(request), login, transcript.owner_id == login.user_id
+        )
+        return StreamingHttpResponse(events, headers=event_streams.HEADERS)
+
 
 class RunFilter(filters.FilterSet):
     agent = filters.CharFilter("agent_name")
@@ -89,6 +124,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     read_role = write_role = Role.MEMBER
     takes_limited_tokens = True
     write_action = access.USE
+    atomic_actions = ("retry",)
     queryset = Run.objects.none()
     filterset_class = RunFilter
 

@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 from agents.access import known_to
 from agents.models import Agent
 from agents.runs.client_requests import ended_or_left_parked, start_once, start_request
+from agents.runs.live import event_streams
 from agents.runs.sources import sources_of
 from chats.completions import shapes, streaming
 from chats.completions.reading import CompletionSerializer, sending_of
@@ -83,11 +84,12 @@ class Completions(OpenAIView):
             schema = None
         if any(said.images for said in conversation) and not agent.provider.sees_images(agent.model):
             raise ValidationError({"messages": f"The model of {agent.id} cannot see images."}, "no_vision")
-        start = partial(start_request, user, agent, conversation, asked.system_text, asked.client_settings, schema)
+        start = partial(
+            start_request, user, agent, conversation, asked.system_text, asked.client_settings, schema, asked.end_user
+        )
         run = start_once(user, sending_of(request), start)
         if asked.validated_data.get("stream"):
-            headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-            headers["X-Primer-Run"] = run.id
+            headers = event_streams.HEADERS | {"X-Primer-Run": run.id}
             is_structured = schema is not None or agent.output_schema is not None
             return StreamingHttpResponse(
                 streaming.events(run, origin, asked.wants_usage, is_structured), headers=headers

@@ -5,14 +5,13 @@ import json
 from collections.abc import AsyncIterator
 
 from agents.runs.client_requests import ended_or_left_parked, text_for_client
+from agents.runs.live.event_streams import KEEP_ALIVE, SILENCE, Frames
 from agents.runs.live.feed import Feed, Frame
 from agents.runs.models import Message, MessageRole, Run
 from agents.runs.sources import sources_of
 from chats.completions import shapes
 from primer_site.core.runtime.event_loop import db
 
-# Proxies drop a connection that is silent for long.
-KEEP_ALIVE_SECONDS = 15
 STARTED_AGAIN = "\n\n[The model was interrupted, and starts this answer again.]\n\n"
 
 
@@ -55,37 +54,21 @@ class Text:
 async def events(run: Run, origin: str, with_usage: bool, is_structured: bool) -> AsyncIterator[str]:
     """Structured output comes in one chunk, since an answer may miss its schema and be asked for again."""
     text = Text(run.home.asked_seq)
-    frames: asyncio.Queue[Frame | None] = asyncio.Queue()
-
-    async def hand_over(frame: Frame) -> None:
-        """The feed waits for a slow client, and later reads what it missed from the database."""
-        frames.put_nowait(frame)
-        await frames.join()
-
-    feeding = asyncio.create_task(Feed(run.home_id, text.seq, hand_over).run())
+    frames = Frames()
+    feeding = asyncio.create_task(Feed(run.home_id, text.seq, frames.hand_over).run())
     waiting = asyncio.create_task(ended_or_left_parked(run))
-    waiting.add_done_callback(lambda _: frames.put_nowait(None))
+    waiting.add_done_callback(lambda _: frames.end())
     try:
         yield _event(shapes.chunk(run, {"role": "assistant", "content": ""}))
-        while frame := await _next(frames):
+        while frame := await frames.next():
             if not is_structured and (added := text.take(frame)):
                 yield _event(shapes.chunk(run, {"content": added}))
-            elif frame["type"] == "silence":
-                yield ": waiting\n\n"
+            elif frame is SILENCE:
+                yield KEEP_ALIVE
     finally:
         feeding.cancel()
         waiting.cancel()
     yield await _ending(waiting.result(), text, origin, with_usage, is_structured)
-
-
-async def _next(frames: asyncio.Queue[Frame | None]) -> Frame | None:
-    try:
-        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-            frame = await frames.get()
-    except TimeoutError:
-        return {"type": "silence"}
-    frames.task_done()
-    return frame
 
 
 async def _ending(run: Run | None, text: Text, origin: str, with_usage: bool, is_structured: bool) -> str:

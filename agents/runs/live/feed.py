@@ -62,7 +62,7 @@ class Feed:
 
     def __init__(self, transcript_id: str, after: int | None, send: Callable[[Frame], Awaitable[None]]) -> None:
         self.transcript_id, self.after, self.send_frame = transcript_id, after, send
-        self.seq = self.answered_seq = 0
+        self.seq = self.first_seq = self.answered_seq = 0
         self.runs: dict[str, Known] = {}
         # How many decisions each had when it was last sent.
         self.open_items: dict[str, int] = {}
@@ -221,7 +221,7 @@ class Feed:
         live = [run_id for run_id in self.runs if not self.has_ended(run_id)]
         last_seq, runs, items, no_worker = await db(self.read_state, live, list(self.open_items))
         if not self.is_ready:
-            self.seq = last_seq if self.after is None else min(self.after, last_seq)
+            self.seq = self.first_seq = last_seq if self.after is None else min(self.after, last_seq)
         while self.seq < last_seq and (messages := await db(self.read_messages)):
             for message in messages:
                 await self.send_message(message)

@@ -7,9 +7,11 @@ from typing import Any
 
 from drf_spectacular import openapi
 from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
-from drf_spectacular.utils import OpenApiResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 from rest_framework.permissions import SAFE_METHODS
+
+from primer_site.core.api import idempotency
 
 ERRORS = {
     "400": "Bad input.",
@@ -43,6 +45,16 @@ class ErrorSerializer(serializers.Serializer):
 
 class AutoSchema(openapi.AutoSchema):
     """A view names any further ones in `more_errors`. One whose errors have another shape gives a "default"."""
+
+    def get_override_parameters(self) -> list[Any]:
+        if not idempotency.takes_key(self.view, self.method, self.path):
+            return super().get_override_parameters()
+        text = {"type": "string", "maxLength": idempotency.MAX_KEY_LENGTH}
+        about = "For a day, a repeat gets the first answer and does nothing. With another body it is a 409."
+        return [
+            *super().get_override_parameters(),
+            OpenApiParameter(idempotency.HEADER, text, "header", description=about),
+        ]
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         if "default" in (bodies := super()._get_response_bodies(direction)):
