@@ -35,7 +35,7 @@ class AttachmentViewSet(mixins.DestroyModelMixin, viewsets.GenericViewSet):
     def get_queryset(self) -> QuerySet[Attachment]:
         return access.restrict(Attachment, user_of(self.request))
 
-    @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(responses={(200, kind): OpenApiTypes.BINARY for kind in ("application/octet-stream", "*/*")})
     def retrieve(self, request: Request, pk: str) -> HttpResponse:
         """Always a download: a document as it was uploaded, or a picture as the model gets it."""
         file = self.get_object()

@@ -91,6 +91,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "primer_site.core.web.submit_once.SubmitOnce",
+    "primer_site.core.api.idempotency.IdempotencyKeys",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "primer_site.urls"

@@ -1,8 +1,9 @@
 """Who may use a toolset. Its groups bind everyone but admins, whichever agent has it ticked."""
 
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from primer_site.core import access
 from primer_site.core.errors import Forbidden
@@ -13,7 +14,7 @@ from toolsets.models import StoredToolset
 
 # Groups close a collection just as they close a toolset, so it stands among their ids, after this.
 COLLECTION = "collection:"
-closed_besides: Registry[Callable[[User], list[str]]] = Registry()
+closed_besides: Registry[Callable[[User], QuerySet[Any, str]]] = Registry()
 
 
 def _users(user: User) -> Q:
@@ -41,8 +42,8 @@ def closed_to(user: User) -> list[str]:
     # Kept on the user, who is read anew for each request and transaction. One page asks once for each of its cards.
     known, groups = vars(user).setdefault("_closed_toolsets", {}), tuple(user.group_ids)
     if groups not in known:
-        known[groups] = list(StoredToolset.objects.exclude(_users(user)).values_list("id", flat=True))
-        known[groups] += [each for find in closed_besides for each in find(user)]
+        toolsets = StoredToolset.objects.exclude(_users(user)).order_by().values_list("id", flat=True)
+        known[groups] = list(toolsets.union(*(find(user) for find in closed_besides)))
     return known[groups]
 
 

@@ -1,6 +1,9 @@
 """Who may read and fill a collection. Its groups bind everyone but admins, whichever agent has it."""
 
-from django.db.models import Q
+from typing import Any
+
+from django.db.models import CharField, Q, QuerySet, Value
+from django.db.models.functions import Concat
 
 from agents.knowledge.models import Citation, Collection, Document
 from agents.models import Agent
@@ -31,8 +34,9 @@ access.declare(Document, view=_of_collection(access.VIEW), change=_of_collection
 access.declare(Citation, view=_citation_readers)
 
 
-def closed_collections(user: User) -> list[str]:
-    return [COLLECTION + each for each in Collection.objects.exclude(_readers(user)).values_list("id", flat=True)]
+def closed_collections(user: User) -> QuerySet[Any, str]:
+    closed = Collection.objects.exclude(_readers(user)).order_by()
+    return closed.values_list(Concat(Value(COLLECTION), "id", output_field=CharField()), flat=True)
 
 
 def agents_with(collection: Collection) -> list[str]:

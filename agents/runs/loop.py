@@ -25,10 +25,12 @@ from agents.runs.calls.images import with_pictures_for_models
 from agents.runs.calls.results import store_outcomes
 from agents.runs.engine import turn
 from agents.runs.engine.lease import Lease, Lost
+from agents.runs.engine.lifecycle import fail
 from agents.runs.live.drafts import Draft
 from agents.runs.model_calls import compaction, refusals
 from agents.runs.model_calls.asking import stream_reply
-from agents.runs.state.moves import Ask, Compact, Dispatch, Move, Order, Reply
+from agents.runs.state.moves import Ask, Compact, Dispatch, Move, Order, Prepare, Reply
+from primer_site.core.errors import Refusal
 from primer_site.core.secrecy.logs import current_run
 from toolsets.contract import Outcome, Result
 from toolsets.dispatch import call_tool
@@ -68,8 +70,18 @@ async def make(lease: Lease, move: Move) -> Move | None:
                 return await lease.write(store_outcomes, await make_calls(lease, move))
             case Compact():
                 return await compaction.compact_now(lease, move.ask)
+            case Prepare():
+                return await prepare(lease, move)
     except ModelError as error:
         return await lease.write(turn.store_error, move, error, began)
+
+
+async def prepare(lease: Lease, move: Prepare) -> Move | None:
+    try:
+        await move.work()
+    except Refusal as refusal:
+        return await lease.write(fail, refusal.code, refusal.detail)
+    return await lease.write(lambda tree, run: None)
 
 
 async def ask_model(lease: Lease, ask: Ask) -> Reply:

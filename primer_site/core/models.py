@@ -159,12 +159,15 @@ class AuditEntry(models.Model):
 
 
 class Submission(models.Model):
-    """A form that was sent, and the redirect that a repeat of it gets. It holds nothing that was typed."""
+    """A form or an API request with an idempotency key, and the answer that a repeat of it gets."""
 
     digest = models.CharField(primary_key=True, max_length=64)
     # Null while it is being carried out.
     status = models.PositiveSmallIntegerField(null=True, blank=True)
     headers = models.JSONField(default=dict, blank=True)
+    # For the API: what was asked, and the answer's body, encrypted.
+    request_digest = models.CharField(max_length=64, blank=True, db_default="", default="")
+    body = models.TextField(blank=True, editable=False, db_default="", default="")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:

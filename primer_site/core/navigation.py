@@ -43,6 +43,7 @@ ENTRIES = [
     Entry("", "Chats", "chats:list", "chat"),
     Entry("", "Sessions", "sessions:list", "terminal"),
     Entry("", "Workspaces", "workspaces:list"),
+    Entry("", "Repositories", "workspaces:repositories"),
     Entry("", "Runs", "runs:list", "play"),
     Entry("Build", "Agents", "agents:list", "agent"),
     Entry("Build", "Collections", "knowledge:list", "book"),

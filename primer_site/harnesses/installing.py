@@ -14,6 +14,7 @@ from django.http import HttpResponseBase
 from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
+from agents.workspaces.models import Repository
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, finished_job, report, start_job
@@ -156,10 +157,12 @@ class _Work:
         """Fill the plan in, and change nothing."""
         harness = self._harness()
         self._resolve(harness)
+        repositories = list(Repository.objects.filter(managed_by=harness.id))
         kept = {name: value for name, value in harness.secrets.items() if name not in self.order.parameters}
         before = list(StoredToolset.objects.filter(managed_by=harness.id))
         toolsets = self._apply(harness, None).toolsets
         redirected = secret_parameters.redirected(self.bundle, kept, before, toolsets)
+        redirected |= secret_parameters.redirected_tokens(self.bundle, kept, repositories)
         self.plan.parameters = [
             replace(each, is_set=False, is_redirected=True) if each.name in redirected else each
             for each in self.plan.parameters

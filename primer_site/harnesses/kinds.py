@@ -14,6 +14,7 @@ from agents.knowledge.api import CollectionSerializer
 from agents.replays import models as replays
 from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
+from agents.workspaces.api import RepositorySerializer
 from primer_site.core.api.base import DefinitionSerializer
 from primer_site.core.definitions.base import Definition
 from primer_site.core.groups.api import GroupSerializer
@@ -128,6 +129,7 @@ KINDS = [
     Kind("toolsets", ToolsetSerializer, TOOLSET_FIELDS, "toolsets:detail"),
     Kind("marks", ToolMarkSerializer, MARK_FIELDS, "toolsets:mark"),
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
+    Kind("repositories", RepositorySerializer, ("url", "token", "groups"), "workspaces:repository_edit"),
     Kind("collections", CollectionSerializer, knowledge.SETTINGS, "knowledge:detail"),
     Kind(
         "agents",
@@ -150,7 +152,13 @@ KINDS = [
         needs=lambda check: _behind_tools([*check.must_call, *check.must_not_call]),
     ),
     Kind("graphs", GraphSerializer, graphs.SETTINGS, "graphs:detail", needs=_behind_nodes),
-    Kind("triggers", TriggerSerializer, (*triggers.SETTINGS, "secret"), "triggers:detail", lambda row: [row.target]),
+    Kind(
+        "triggers",
+        TriggerSerializer,
+        (*triggers.SETTINGS, "secret"),
+        "triggers:detail",
+        lambda row: filter(None, [row.target, row.repository]),
+    ),
 ]
 
 

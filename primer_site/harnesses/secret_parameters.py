@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from agents.workspaces.models import Repository
 from primer_site.core.formats.interpolation import Path, strings_in
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
@@ -50,6 +51,14 @@ def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredT
 
     server = toolset.server
     return StoredToolset(command=masked(server.command), args=list(map(masked, server.args)), url=masked(server.url))
+
+
+def redirected_tokens(bundle: Bundle, kept: Mapping[str, str], before: list[Repository]) -> set[str]:
+    """The kept secrets that would go to a new repository URL. Call it once the harness is applied."""
+    sent = {(old.url, old.token) for old in before}
+    moved = {row.id for row in Repository.objects.all() if (row.url, row.token) not in sent}
+    items = [item for item in bundle.items if item.kind.model is Repository and item.id in moved]
+    return {name for item in items for _, name in _uses(item, bundle) if kept.get(name)}
 
 
 def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:

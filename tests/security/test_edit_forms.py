@@ -19,6 +19,7 @@ from toolsets.search.models import SearchSettings
 NOT_EDITS = {
     *("login", "password", "reset-password", "new-user", "new-token", "create", "price_create", "policy_create"),
     *("check_create", "check_from_turn", "start", "fire", "upload", "install", "export", "item", "inbox"),
+    *("repository_create", "continue"),
     # It shows a plan, and applies that plan or nothing.
     "sync",
 }

@@ -11,7 +11,7 @@ from tests.support.full_install import TAG
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(900)]
 
-DOWNLOADS = ("/export/", "/download/", "/file/")
+DOWNLOADS = ("/patch/", "/export/", "/download/", "/file/")
 INJECTED = "[data-injected], [onerror], [href^='javascript:' i], img[src='x'], img[src^='http']"
 READ = """async ([injected, tag]) => {
     document.querySelectorAll("main details").forEach(details => { details.open = true });

@@ -39,6 +39,10 @@ class Fuzzer:
     def pinned(self, path, body):
         """Whatever names a command, a host or a source names one of our mocks, also where it was left out."""
         full, collection = self.full, path.removeprefix("/api/v1/").partition("/")[0]
+        if collection == "repositories":
+            return body | {"url": str(full.repository)} if isinstance(body, dict) else []
+        if collection == "collections" and isinstance(body, dict) and body.get("source"):
+            return body | {"source": str(full.repository)}
         if collection not in ("toolsets", "providers", "bridges", "harnesses") or path.endswith("_export/"):
             return body
         if not isinstance(body, dict):

@@ -24,6 +24,7 @@ from tests.support.lab import decide, ok, open_items, settled, start_session
 from tests.support.listeners import Answer
 from tests.support.mcp import OddServer, listed
 from tests.support.model_server import Reply
+from tests.support.repositories import make_repository
 from tests.support.waiting import eventually
 from toolsets.models import OAuthRecord, ToolMark
 from toolsets.search.models import Revision, SearchSettings, Vector
@@ -136,12 +137,14 @@ class FullInstall:
 
     def add_sessions(self):
         member = self.member
-        member.create("workspaces/", id="desk")
+        self.repository = make_repository(self.folder / "git" / TAG, {TAG: MARKUP})
+        self.admin.create("repositories/", id="app", url=str(self.repository), token=SECRET)
+        member.create("workspaces/", id="desk", repository="app")
         self.admin.create("workspaces/", id="office")
         ok(member.api.put("workspaces/desk/files/notes.md", content=OWN_MARKUP), 201)
         write = Reply(calls=[("workspace__write", {"path": TAG, "content": OWN_MARKUP})])
         self.lab.model.will(write, *[OWN_MARKUP] * 3, MARKUP)
-        session = start_session(member, agent="helper", input=OWN_MARKUP, workspace="desk")
+        session = start_session(member, agent="helper", input=OWN_MARKUP, workspace="desk", end_user=TAG)
         assert settled(member, session.first_run)["status"] == "completed"
         walk = start_session(member, graph="flow", input={TAG: OWN_MARKUP})
         assert settled(member, walk.first_run)["status"] == "parked"

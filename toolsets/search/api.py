@@ -17,7 +17,7 @@ from toolsets.search.tasks import once_found
 
 class QuerySerializer(serializers.Serializer):
     query = serializers.CharField(max_length=MAX_QUERY_LENGTH)
-    kind = serializers.ChoiceField(Kind.choices, default="")
+    kind = serializers.ChoiceField(Kind.choices, required=False)
     limit = serializers.IntegerField(min_value=1, default=10, help_text=f"At most {MAX_HITS} are given.")
 
 
@@ -45,7 +45,7 @@ class Search(APIView):
         query = Query(
             fields["query"],
             user.username,
-            fields["kind"],
+            fields.get("kind", ""),
             min(fields["limit"], MAX_HITS),
             user.limit.agents if user.limit else None,
         )

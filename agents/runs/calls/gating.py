@@ -83,6 +83,7 @@ def examine(tree: Tree, run: Run, people: Sequence[User], attempts: Sequence[Att
     callers = [
         Caller(each.username, each.role, tuple(run.chain), each.group_ids) for each in (*people, *tree.requesters)
     ]
+    attempts = [replace(each, end_user=tree.home.end_user) for each in attempts]
     findings = checks.examine(attempts, callers, partial(provenance.find_unnamed, tree, run), tree.home.shared)
     return [
         _with_risk_of_repeating(tree, run, each.tool, found) for each, found in zip(attempts, findings, strict=True)

@@ -10,7 +10,7 @@ from typing import Any
 from agents.runs.engine import fair_scheduling
 from agents.runs.engine.lifecycle import fail
 from agents.runs.models import Run, RunStatus
-from agents.runs.state import wakeups
+from agents.runs.state import hooks, wakeups
 from agents.runs.state.moves import Ask, Dispatch, Move, kinds
 from agents.runs.state.tree import Tree, locked
 from primer_site.core.db import fast_rows
@@ -119,7 +119,8 @@ class Lease:
                 # Its task was cancelled while this waited for a database thread or the lock.
                 self._let_go()
                 raise Lost
-            return _next_move(tree, run, frozenset())
+            prepare = hooks.prepare_run.get(tree.home.kind) if self.is_root and not tree.home.is_held else None
+            return (prepare and prepare(tree)) or _next_move(tree, run, frozenset())
 
     def _fenced(self, tree: Tree) -> Run:
         now, run = time.monotonic(), tree.get(Run, self.run_id)

@@ -95,7 +95,7 @@ def answer(item: InboxItem, person: User, text: str) -> InboxItem:
         tree.home.add_requester(person)
         # A model wrote the choices.
         if text not in item.choices:
-            provenance.note_team_text(tree, text)
+            provenance.note_users_words(tree, text)
         close_item(tree, item, ItemStatus.ANSWERED, person)
         settle(tree.get(ToolCall, item.call_id), CallStatus.SUCCEEDED, text)
         wake(tree.get(Run, item.run_id))

@@ -108,6 +108,8 @@ class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """Your own tokens. An admin also sees and revokes everyone else's."""
 
     read_role = write_role = Role.MEMBER
+    # The answer holds the token, which is never stored.
+    takes_idempotency_key = False
     queryset = ApiToken.objects.none()
     serializer_class = TokenSerializer
     search_fields = ["name", "user__username"]
