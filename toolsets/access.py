@@ -1,8 +1,9 @@
 """Who may use a toolset. Its groups bind everyone but admins, whichever agent has it ticked."""
 
 from collections.abc import Callable, Collection, Iterable
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from primer_site.core import access
 from primer_site.core.errors import Forbidden
@@ -15,7 +16,7 @@ from toolsets.models import Credentials, StoredToolset
 COLLECTION = "collection:"
 # Among a session's toolsets: one of them uses its owner's own credentials, so it is closed to everyone else.
 PERSONAL = "personal:"
-closed_besides: Registry[Callable[[User], list[str]]] = Registry()
+closed_besides: Registry[Callable[[User], QuerySet[Any, str]]] = Registry()
 
 
 def _users(user: User) -> Q:
@@ -43,8 +44,8 @@ def closed_to(user: User) -> list[str]:
     # Kept on the user, who is read anew for each request and transaction. One page asks once for each of its cards.
     known, groups = vars(user).setdefault("_closed_toolsets", {}), tuple(user.group_ids)
     if groups not in known:
-        known[groups] = list(StoredToolset.objects.exclude(_users(user)).values_list("id", flat=True))
-        known[groups] += [each for find in closed_besides for each in find(user)]
+        toolsets = StoredToolset.objects.exclude(_users(user)).order_by().values_list("id", flat=True)
+        known[groups] = list(toolsets.union(*(find(user) for find in closed_besides)))
     return known[groups]
 
 

@@ -16,6 +16,7 @@ from agents.replays.api import CheckSerializer
 from agents.serializers import AgentSerializer
 from agents.skills import models as skills
 from agents.skills.api import SkillSerializer
+from agents.workspaces.api import RepositorySerializer
 from primer_site.core.api.base import DefinitionSerializer
 from primer_site.core.definitions.base import Definition
 from primer_site.core.definitions.destinations import MaskedDestination
@@ -112,6 +113,7 @@ KINDS = [
     Kind("policies", PolicySerializer, POLICY_FIELDS, "toolsets:policy_edit"),
     Kind("search_services", SearchServiceSerializer, ("kind", "url", "api_key"), "web:search_edit"),
     Kind("skills", SkillSerializer, skills.SETTINGS, "skills:detail"),
+    Kind("repositories", RepositorySerializer, ("url", "token", "groups"), "workspaces:repository_edit"),
     Kind("collections", CollectionSerializer, knowledge.SETTINGS, "knowledge:detail"),
     Kind(
         "agents",
@@ -135,7 +137,13 @@ KINDS = [
         needs=lambda check: _behind_tools([*check.must_call, *check.must_not_call]),
     ),
     Kind("graphs", GraphSerializer, graphs.SETTINGS, "graphs:detail", needs=_behind_nodes),
-    Kind("triggers", TriggerSerializer, (*triggers.SETTINGS, "secret"), "triggers:detail", lambda row: [row.target]),
+    Kind(
+        "triggers",
+        TriggerSerializer,
+        (*triggers.SETTINGS, "secret"),
+        "triggers:detail",
+        lambda row: filter(None, [row.target, row.repository]),
+    ),
 ]
 
 
