@@ -5,9 +5,11 @@ class RecordConfig(AppConfig):
     name = "agents.record"
 
     def ready(self) -> None:
-        from agents.record import keeping
+        from agents.record import keeping, tries
         from agents.runs.state import announcements
         from primer_site.core.runtime import worker
+        from toolsets.openapi.trying import on_tried
 
         announcements.on_call_change.add(keeping.keep)
+        on_tried.add(tries.keep_try)
         worker.sweeps.add(keeping.sweep)

@@ -5,10 +5,10 @@ from agents.skills import files
 from agents.skills.models import SkillVersion
 from agents.workspaces.conversations import own_workspace, owns_workspace
 from agents.workspaces.models import Workspace
+from agents.workspaces.paths import SKILLS_FOLDER
 from agents.workspaces.writing import install_files
 
 # Hidden, so that it meets no folder of a repository, and is not shown among what an agent made.
-FOLDER = ".skills"
 
 
 def workspace_for(run: Run, tool_ids: list[str]) -> Workspace | None:
@@ -24,9 +24,9 @@ def unpack(skill: SkillVersion, workspace: Workspace) -> str:
     contents = {path: files.as_bytes(content) for path, content in skill.read_files().items()}
     contents[files.SKILL_FILE] = skill.skill_file(skill.name).encode()
     lost = {path for paths in skill.with_earlier().values_list("paths", flat=True) for path in paths} - contents.keys()
-    folder = f"{FOLDER}/{skill.name}"
+    folder = f"{SKILLS_FOLDER}/{skill.name}"
     # It keeps them out of any commit that the agent makes.
-    ignoring = {f"{FOLDER}/.gitignore": b"*\n"}
+    ignoring = {f"{SKILLS_FOLDER}/.gitignore": b"*\n"}
     wanted = {f"{folder}/{path}": data for path, data in contents.items()}
     install_files(workspace, ignoring | wanted, removing=[f"{folder}/{path}" for path in sorted(lost)])
     return folder

@@ -22,6 +22,9 @@ MAX_LINKS = 40
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
+SKILLS_FOLDER = ".skills"
+
+
 class FileError(Refusal):
     status = 400
     code = "bad_path"

@@ -13,7 +13,7 @@ from typing import Any
 
 from agents.workspaces.diffs import MAX_COMPARED_BYTES, Diff, diff_of
 from agents.workspaces.models import FileChange, Workspace
-from agents.workspaces.paths import NoSuchFile, locate
+from agents.workspaces.paths import SKILLS_FOLDER, NoSuchFile, locate
 from agents.workspaces.snapshots.blobs import Blobs, name_of
 from agents.workspaces.snapshots.listing import FILE, LINK, PROGRAM, Entry, Listing, list_files, read_entry
 from agents.workspaces.snapshots.store import Snapshots
@@ -48,7 +48,9 @@ class Comparison:
     def paths(self) -> list[str]:
         """Those that have changed."""
         old, new = ({path: entry[:2] for path, entry in each.items()} for each in (self.before, self.now))
-        return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+        # primer puts a skill's files there, so they are none of the agent's work.
+        paths = old.keys() | {path for path in new if not path.startswith(f"{SKILLS_FOLDER}/")}
+        return sorted(path for path in paths if old.get(path) != new.get(path))
 
     @cached_property
     def ignored(self) -> set[str]:

@@ -31,8 +31,10 @@ def parse_json(document: bytes | str) -> Any:
 class BoundedJSONParser(BaseParser):
     media_type = "application/json"
 
+    most_bytes: int | None = None
+
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        limit = self.most_bytes or settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if len(body := stream.read(limit + 1)) > limit:
             raise TooLarge(f"A request may hold at most {limit // 2**20} MB.")
         try:
