@@ -9,6 +9,7 @@ from agents.skills import files, limits, unpacking
 from agents.skills.models import SkillVersion
 from agents.skills.prompt import skills_of
 from agents.validation import named
+from agents.workspaces.paths import SKILLS_FOLDER
 from primer_site.core.documents.reader import NotRead, read_document
 from primer_site.core.errors import Refusal
 from primer_site.core.text import estimate_tokens
@@ -38,7 +39,7 @@ def load_skill(
         raise ToolError("There are no skills here.")
     if (found := skills_of(run.version, run).filter(name=skill).first()) is None:
         raise ToolError(f"You have no skill {skill}. Yours are {named(run.version.skills)}.")
-    path = (file or "").removeprefix("./").removeprefix(f"{unpacking.FOLDER}/{skill}/")
+    path = (file or "").removeprefix("./").removeprefix(f"{SKILLS_FOLDER}/{skill}/")
     if path not in ("", files.SKILL_FILE, *found.paths):
         raise ToolError(f"The skill {skill} has no file {file}. It has {named([files.SKILL_FILE, *found.paths])}.")
     if path in found.paths:

@@ -14,7 +14,6 @@ from django.http import HttpResponseBase
 from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
-from agents.workspaces.models import Repository
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, finished_job, report, start_job
@@ -158,22 +157,18 @@ class _Work:
         """Fill the plan in, and change nothing."""
         harness = self._harness()
         self._resolve(harness)
-        repositories = list(Repository.objects.filter(managed_by=harness.id))
         kept = {name: value for name, value in harness.secrets.items() if name not in self.order.parameters}
-        before = list(StoredToolset.objects.filter(managed_by=harness.id))
-        search_before = SearchService.objects.first()
+        before = secret_parameters.destinations_of(harness.id)
         toolsets = self._apply(harness, None).toolsets
-        redirected = secret_parameters.redirected(self.bundle, kept, before, toolsets)
-        redirected |= secret_parameters.redirected_search_keys(self.bundle, kept, search_before)
-        redirected |= secret_parameters.redirected_tokens(self.bundle, kept, repositories)
+        after = secret_parameters.destinations_of(harness.id)
+        redirected = secret_parameters.redirected(self.bundle, kept, before, after)
         self.plan.parameters = [
             replace(each, is_set=False, is_redirected=True) if each.name in redirected else each
             for each in self.plan.parameters
         ]
         self.plan.connections = list(map(self._connection, toolsets))
         self.plan.connections += [
-            Connection("web", "", service.address, [])
-            for service in SearchService.objects.filter(managed_by=harness.id)
+            Connection("web", "", service.address, []) for service in after if isinstance(service, SearchService)
         ]
         shown = [answer.value for answer in self.plan.parameters]
         self.plan.digest = hashlib.sha256(repr([self.snapshot.files, shown]).encode()).hexdigest()

@@ -1,15 +1,15 @@
-"""Which of a harness's toolsets get its secrets, and noticing when one would go to a new address."""
+"""Which of a harness's definitions get its secrets, and noticing when one would go to a new address."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from agents.workspaces.models import Repository
+from primer_site.core.definitions.destinations import Destination
 from primer_site.core.formats.interpolation import Path, strings_in
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.bundles import Bundle, Item
+from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.parameters import STAND_IN, references
 from toolsets.models import SETTING_FIELDS, StoredToolset
 from toolsets.models.servers import URL_FIELDS
-from toolsets.web.models import SearchService
 
 STAND_IN_URL = f"https://{STAND_IN}.invalid/"
 
@@ -31,25 +31,27 @@ def mark_secrets(toolset: StoredToolset, item: Item, bundle: Bundle, values: Map
     toolset.secrets_given = toolset.secret_fields
 
 
+def destinations_of(harness_id: str) -> list[Destination]:
+    """What the harness has installed that sends a secret somewhere."""
+    kinds = [kind for kind in KINDS if issubclass(kind.model, Destination)]
+    return [row for kind in kinds for row in kind.rows.filter(managed_by=harness_id)]
+
+
 def redirected(
-    bundle: Bundle, kept: Mapping[str, str], before: list[StoredToolset], after: list[StoredToolset]
+    bundle: Bundle, kept: Mapping[str, str], before: list[Destination], after: list[Destination]
 ) -> set[str]:
     """The kept secrets that would go to a command or URL which does not have them yet."""
-    items = {item.id: item for item in bundle.items if item.kind.model is StoredToolset}
+    items = {(item.kind.model, item.id): item for item in bundle.items}
+
+    def had_it(row: Destination, secret: str) -> bool:
+        return any(type(old) is type(row) and _holds(old, secret) and not row.has_moved_from(old) for old in before)
+
     return {
         name
-        for toolset in after
-        for _, name in _uses(items[toolset.id], bundle)
-        if kept.get(name) and not any(_holds(old, kept[name]) and not toolset.has_moved_from(old) for old in before)
+        for row in after
+        for _, name in _uses(items[type(row), row.id], bundle)
+        if kept.get(name) and not had_it(row, kept[name])
     }
-
-
-def redirected_search_keys(bundle: Bundle, kept: Mapping[str, str], before: SearchService | None) -> set[str]:
-    """The same for the search service. Call it once the harness is applied."""
-    after = SearchService.objects.first()
-    is_as_before = before and after and (before.address, before.api_key) == (after.address, after.api_key)
-    items = [item for item in bundle.items if item.kind.model is SearchService and not is_as_before]
-    return {name for item in items for _, name in _uses(item, bundle) if kept.get(name)}
 
 
 def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredToolset:
@@ -69,19 +71,11 @@ def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredT
     )
 
 
-def redirected_tokens(bundle: Bundle, kept: Mapping[str, str], before: list[Repository]) -> set[str]:
-    """The kept secrets that would go to a new repository URL. Call it once the harness is applied."""
-    sent = {(old.url, old.token) for old in before}
-    moved = {row.id for row in Repository.objects.all() if (row.url, row.token) not in sent}
-    items = [item for item in bundle.items if item.kind.model is Repository and item.id in moved]
-    return {name for item in items for _, name in _uses(item, bundle) if kept.get(name)}
-
-
 def _uses(item: Item, bundle: Bundle) -> Iterator[tuple[Path, str]]:
     for path, text in strings_in(item.values):
         yield from ((path, name) for name in references(text) if bundle.manifest.parameters[name].kind == "secret")
 
 
-def _holds(toolset: StoredToolset, secret: str) -> bool:
-    texts = strings_in([toolset.real_address, toolset.env, toolset.headers, toolset.oauth_client_secret])
+def _holds(row: Destination, secret: str) -> bool:
+    texts = strings_in([row.real_address, *(getattr(row, name) for name in row.secret_fields)])
     return any(secret.strip() in text for _, text in texts)

@@ -16,10 +16,10 @@ pytestmark = [pytest.mark.browser, pytest.mark.sandbox]
 
 REGIONS = ["North", "South", "East", "West"]
 ORDERS = [[date(2026, 1 + number % 12, 1), REGIONS[number % 4], number * 37 % 1000] for number in range(8000)]
-ANALYSIS = """python - <<'END'
+ANALYSIS = """python3 .skills/charts/scripts/bar_chart.py attachments/export.xlsx region amount >/dev/null
+python - <<'END'
 import pandas
 sums = pandas.read_excel("attachments/export.xlsx").groupby("region")["amount"].sum()
-sums.plot.bar(rot=0).figure.savefig("chart.png")
 sums.to_excel("by region.xlsx")
 print(f"The total is {sums.sum()}.")
 END"""
@@ -45,13 +45,18 @@ def drop(page, files):
 
 @pytest.mark.timeout(400)
 def test_an_excel_export_becomes_a_total_a_chart_and_a_workbook(lab, admin, page, own_packages):
-    """It installs the packages from pip's index."""
-    admin.sign_in(page).goto("/workspaces/")
+    """With the analyst's recipe. It installs the packages from pip's index."""
+    admin.sign_in(page).goto("/")
+    page.get_by_role("link", name="Recipes").click()
+    page.get_by_role("button", name="Set up Spreadsheet analyst").click()
+    page.get_by_role("button", name="Install", exact=True).click()
+    expect(page.get_by_label("How to use it")).to_contain_text("Install packages")
+    page.goto("/workspaces/")
     page.get_by_role("button", name="Install packages").click()
-    expect(page.locator("#jobs .badge")).to_have_text(re.compile("succeeded|failed"), timeout=300_000)
-    expect(page.locator("#jobs")).to_contain_text("succeeded")
+    expect(page.locator("#jobs .badge").first).to_have_text(re.compile("succeeded|failed"), timeout=300_000)
+    expect(page.locator("#jobs .badge").first).to_have_text("succeeded")
 
-    chat = lab.chat(admin, tools=["workspace__exec"])
+    chat = lab.chat(admin, "analyst")
     page.goto(f"/chats/{chat.id}/")
     export = excel(Orders=[["day", "region", "amount"], *ORDERS])
     drop(page, {"locked.pdf": locked_pdf(), "export.xlsx": export, "scan.pdf": pdf("")})
@@ -60,7 +65,9 @@ def test_an_excel_export_becomes_a_total_a_chart_and_a_workbook(lab, admin, page
         expect(page.locator(".composer [role=alert]")).to_contain_text(cause)
 
     def respond(body):
-        if (last := body["messages"][-1])["role"] == "tool":
+        if len(body["messages"]) == 2:
+            return Reply(**call("system__load_skill", skill="charts"))
+        if (last := body["messages"][-1])["role"] == "tool" and "bar_chart.py" not in last["content"]:
             return Reply(last["content"].splitlines()[0])
         return Reply(**call("workspace__exec", command=ANALYSIS))
 
@@ -74,7 +81,7 @@ def test_an_excel_export_becomes_a_total_a_chart_and_a_workbook(lab, admin, page
     )
     sums = [[region, sum(amount for _, where, amount in ORDERS if where == region)] for region in sorted(REGIONS)]
     made = page.get_by_role("group", name="Files that the agent made")
-    expect(made.get_by_alt_text("chart.png")).to_have_js_property("naturalWidth", 640)
+    expect(made.get_by_alt_text("chart.png")).not_to_have_js_property("naturalWidth", 0)
     made.get_by_role("link", name="by region.xlsx").scroll_into_view_if_needed()
     expect(made.locator("td")).to_have_text([str(cell) for row in sums for cell in row])
     with page.expect_download() as download:

@@ -20,6 +20,17 @@ class Destination(Definition):
     class Meta(Definition.Meta):
         abstract = True
 
+    @property
+    def address_parts(self) -> Address:
+        return {name: getattr(self, name) for name in self.address_fields}
+
+    @property
+    def real_address(self) -> Address:
+        return self.address_parts
+
+    def has_moved_from(self, stored: Self) -> bool:
+        return self.real_address != stored.real_address
+
     def keeps_secret(self, field: str, stored: Self) -> bool:
         value = getattr(self, field)
         return bool(value) and value == getattr(stored, field) and field not in self.secrets_given
@@ -53,10 +64,6 @@ class MaskedDestination(Destination):
         if vars(row).get("address_keys", ()) is None:
             row._mask_keys()
         return row
-
-    @property
-    def address_parts(self) -> Address:
-        return {name: getattr(self, name) for name in self.address_fields}
 
     @property
     def real_address(self) -> Address:
