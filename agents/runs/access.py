@@ -2,10 +2,11 @@
 
 from django.db.models import Q
 
-from agents.runs.models import InboxItem, ItemKind, Run, Step, ToolCall, Transcript
+from agents.runs.models import InboxItem, Run, Step, ToolCall, Transcript
+from agents.runs.models.inbox import ANSWERED_KINDS
 from primer_site.core import access
 from primer_site.core.models import Role, User
-from toolsets.access import closed_to
+from toolsets.access import PERSONAL, closed_to
 
 OWN_REQUEST = "You asked for this, so someone else must decide it."
 
@@ -23,7 +24,7 @@ def _shared(user: User) -> Q:
     """A trigger's session is open to the operators who could have run its agents, with all their tools, themselves."""
     if not user.has_role(Role.OPERATOR):
         return access.NONE
-    return Q(shared=True, min_role__in=user.roles) & ~Q(toolsets__overlaps=closed_to(user))
+    return Q(shared=True, min_role__in=user.roles) & ~Q(toolsets__overlaps=[*closed_to(user), PERSONAL])
 
 
 def readers(user: User) -> Q:
@@ -69,12 +70,12 @@ def _items_of_operators(user: User, action: access.Action) -> Q:
     """Any operator decides an approval. A question is part of its conversation, and its answer steers the run."""
     if not user.has_role(Role.OPERATOR):
         return access.NONE
-    within_reach = ~Q(kind=ItemKind.QUESTION) | access.condition(user, action, Transcript, "run__home")
+    within_reach = ~Q(kind__in=ANSWERED_KINDS) | access.condition(user, action, Transcript, "run__home")
     return Q(for_operators=True) & within_reach
 
 
 def _cannot_settle(item: InboxItem, user: User, action: access.Action) -> str:
-    if item.kind == ItemKind.QUESTION:
+    if item.kind in ANSWERED_KINDS:
         return runs_as_another(item.run.home)
     if user.username in item.barred:
         return OWN_REQUEST

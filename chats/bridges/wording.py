@@ -12,6 +12,10 @@ def headline(item: InboxItem) -> str:
     who = item.chain[-1] if item.chain else "A graph"
     if item.kind == ItemKind.QUESTION:
         return f"{who} has a question"
+    if item.kind == ItemKind.CONNECT:
+        return f"{who} needs you to connect your {item.toolset} account"
+    if item.kind == ItemKind.FORM:
+        return f"{item.toolset} needs you to fill in a form"
     if item.kind == ItemKind.BUDGET:
         return f"{who} needs more budget"
     return f"{who} asks to run {item.tool}" if item.tool else f"{who} needs approval"

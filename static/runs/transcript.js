@@ -64,6 +64,8 @@ class LiveTranscript extends HTMLElement {
         return this.drafts.add(frame);
       case "progress":
         return this.#report(frame);
+      case "call_progress":
+        return;
       case "error":
         // Stop was pressed just as the run ended.
         return frame.code === "run_ended" || this.composer?.refused(frame);

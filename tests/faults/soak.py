@@ -9,26 +9,16 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.faults.traffic import ANSWER, GRAPH, Traffic, stubborn, tag_of
+from tests.faults.soaked_site import INVOKE, SoakedSite
+from tests.faults.traffic import ANSWER, Traffic, tag_of
 from tests.support.mcp import HttpShop
-from tests.support.model_server import ModelServer
+from tests.support.rest import Recorder
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
 PEOPLE = 40
-TOOLS = ["shop__order_status", "shop__slow", "shop__refund", "system__invoke_agent"]
 BUSY_WORKERS = "SELECT w.pid, w.id FROM core_worker w JOIN runs_run r ON r.worker = w.id"
 HOLD = "id || '/' || attempt"
-
-
-def furnish(admin, shop, model):
-    shop.register(admin)
-    admin.create("policies/", toolset="shop", tool="refund", otherwise="ask")
-    models = [{"name": "fake", "context_window": 10**6}]
-    admin.create("providers/", id="lab", kind="openai_compatible", base_url=model.url, models=models)
-    admin.create("agents/", id="clerk", provider="lab", model="fake", tools=TOOLS)
-    admin.create("graphs/", **GRAPH)
-    model.responder = stubborn
 
 
 def kill_a_worker(stack, chance):
@@ -50,12 +40,17 @@ def kill_a_worker(stack, chance):
 
 def soak(turns, kills, restarts, seed, say=lambda text: None):
     """The figures, and what broke a promise."""
-    chance, model, began = random.Random(seed), ModelServer(), time.monotonic()
+    chance, began = random.Random(seed), time.monotonic()
     faults = ["worker"] * kills + ["postgres", "redis", "server"] * restarts
     chance.shuffle(faults)
-    with Stack(workers=2) as stack, HttpShop(stack.folder) as shop, ThreadPoolExecutor(PEOPLE) as people:
-        furnish(stack.admin, shop, model)
-        traffic, started, takeovers = Traffic(stack.admin), [], []
+    with (
+        Stack(workers=2) as stack,
+        HttpShop(stack.folder) as shop,
+        Recorder() as api,
+        ThreadPoolExecutor(PEOPLE) as people,
+    ):
+        site = SoakedSite(stack, shop, api)
+        traffic, started, takeovers = Traffic(stack.admin, site.approvers), [], []
         for number, fault in enumerate(faults, 1):
             share = range(len(started), turns * number // len(faults))
             started += [people.submit(traffic.turn, turn) for turn in share]
@@ -69,8 +64,9 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
                 stack.revive()
             say(f"{number}/{len(faults)} {fault}: {len(traffic.outcomes)} of {len(started)} turns have ended")
         errors = [repr(error) for turn in started if (error := turn.exception())]
-        broken = audit(stack.postgres.query, traffic, shop.entries())
-        broken |= {"refused prompts": model.refused, "client errors": errors}
+        eventually(lambda: not traffic.ask("GET", "collections/notes/documents/?status=queued")["results"], 120)
+        broken = audit(stack.postgres.query, traffic, site.effects())
+        broken |= {"refused prompts": site.model.refused, "client errors": errors}
         if any(broken.values()):
             say(stack.logs())
         waits = sorted(seconds for held, seconds in takeovers if held)
@@ -81,7 +77,7 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
             "runs cut off by a kill": sum(held for held, _ in takeovers),
             "seconds to take over": waits and {"median": round(waits[len(waits) // 2], 1), "most": round(waits[-1], 1)},
             "calls": dict(stack.postgres.query("SELECT status, count(*) FROM runs_toolcall GROUP BY 1")),
-            "side effects": len(shop.entries()),
+            "side effects": len(site.effects()),
             "decisions": traffic.decisions,
             "load average": round(os.getloadavg()[2], 1),
             "seconds": round(time.monotonic() - began),
@@ -90,9 +86,12 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
 
 
 def audit(query, traffic, ledger):
-    done = Counter(tag_of(entry["arguments"]) for entry in ledger)
-    refunded = [tag_of(entry["arguments"]) for entry in ledger if entry["tool"] == "refund"]
-    said_done = query("SELECT arguments FROM runs_toolcall WHERE status = 'succeeded' AND tool <> %s", TOOLS[-1])
+    done = Counter(tag_of(arguments) for _, arguments in ledger)
+    gated = [tag_of(arguments) for tool, arguments in ledger if tool in ("refund", "wire", "mail")]
+    acted = {tag_of(arguments) for tool, arguments in ledger if tool != "order_status"}
+    recorded = query("SELECT arguments FROM record_recordedcall WHERE status IN ('succeeded', 'unknown')")
+    indexed = {path for (path,) in query("SELECT path FROM knowledge_document WHERE status = 'ready'")}
+    said_done = query("SELECT arguments FROM runs_toolcall WHERE status = 'succeeded' AND tool <> %s", INVOKE)
     roots = {run_id for (run_id,) in query("SELECT id FROM runs_run WHERE parent_id IS NULL")}
     # Only a graph has no model to tell of an unknown outcome, and so may fail for one.
     unanswered = [
@@ -103,7 +102,9 @@ def audit(query, traffic, ledger):
     answers = query("SELECT run_id FROM runs_message WHERE role = 'assistant' AND content = %s", ANSWER["text"])
     return {
         "repeated": [tag for tag, times in done.items() if times > 1],
-        "unapproved": [tag for tag in refunded if tag not in traffic.approved],
+        "unapproved": [tag for tag in gated if tag not in traffic.approved],
+        "missing from the record": sorted(acted - {tag_of(json.loads(text)) for (text,) in recorded}),
+        "not indexed": sorted(set(traffic.documents) - indexed),
         "reported but never made": [tag for (text,) in said_done if (tag := tag_of(json.loads(text))) not in done],
         "unanswered": unanswered,
         "answered twice": [run_id for (run_id,), times in Counter(answers).items() if times > 1],

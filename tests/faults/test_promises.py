@@ -1,4 +1,4 @@
-"""Random orders of sending, deciding, cancelling, editing, crashing and delivering, against the five promises."""
+"""Random orders of sending, deciding, cancelling, forking, editing, deleting and crashing, against the promises."""
 
 import json
 import os

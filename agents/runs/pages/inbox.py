@@ -18,6 +18,7 @@ from agents.runs.models import InboxItem, ItemKind, ItemStatus, ToolCall
 from agents.runs.pages.arguments import with_marks
 from agents.runs.pages.cards import items_for
 from agents.runs.pages.forms import AnswerForm, BudgetDecisionForm, DecisionForm
+from agents.runs.pages.server_forms import ServerForm
 from agents.runs.state import provenance
 from primer_site.core import access
 from primer_site.core.errors import Refusal
@@ -92,7 +93,7 @@ class ItemCard(RoleRequired):
     def post(self, request: HttpRequest, pk: str) -> HttpResponse:
         item = self.find(pk)
         access.require(self.user, access.DECIDE, item)
-        form = FORMS.get(item.kind, DecisionForm)(request.POST)
+        form: Any = ServerForm(request.POST, item) if item.form else FORMS.get(item.kind, DecisionForm)(request.POST)
         try:
             if form.is_valid():
                 pk = form.settle(item, self.user).pk
@@ -103,7 +104,9 @@ class ItemCard(RoleRequired):
         item = self.find(pk)
         if not form.errors:
             return if_repeated(self.show(item), redirect(item)) if is_htmx(request) else redirect(item)
-        problem = " ".join(str(text) for errors in form.errors.values() for text in errors)
+        # A server's form shows each field's own error beside it.
+        shown = [form.non_field_errors()] if item.form else form.errors.values()
+        problem = " ".join(str(text) for errors in shown for text in errors)
         return self.show(item, problem=problem, typed=request.POST) if item.is_open else self.too_late(item, problem)
 
     def find(self, pk: str) -> InboxItem:

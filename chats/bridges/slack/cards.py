@@ -50,8 +50,13 @@ def _state(item: InboxItem, in_its_thread: bool) -> str:
 def _buttons(item: InboxItem, is_whole: bool) -> list[dict[str, Any]]:
     if item.kind == ItemKind.QUESTION:
         return [_button(item, f"{CHOICE}{index}", choice) for index, choice in enumerate(item.choices)]
+    needs_console = item.kind in (ItemKind.CONNECT, ItemKind.FORM)
     reject = _button(item, REJECT, "Reject") | {"style": "danger"}
-    return [_button(item, APPROVE, "Approve") | {"style": "primary"}, reject] if is_whole else [reject]
+    return (
+        [_button(item, APPROVE, "Approve") | {"style": "primary"}, reject]
+        if is_whole and not needs_console
+        else [reject]
+    )
 
 
 def _label(label: str) -> str:
