@@ -1,10 +1,10 @@
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from agents.runs.access import runs_as_another, started_by_token
+from agents.runs.access import ids_shared_with, shared_with, started_by_token, why_read_only
 from agents.runs.models import Transcript
 from primer_site.core import access
 from primer_site.core.models import Role, User
-from sessions.models import Session
+from sessions.models import SESSION, Session
 
 
 def _as_its_transcript(action: access.Action) -> access.Rule:
@@ -18,10 +18,19 @@ def _as_its_transcript(action: access.Action) -> access.Rule:
     return rule
 
 
+def _readers(user: User) -> Q:
+    return _as_its_transcript(access.VIEW)(user) | access.through("transcript", shared_with(user))
+
+
 access.declare(
     Session,
-    why_not=lambda session, *_: runs_as_another(session.transcript),
-    view=_as_its_transcript(access.VIEW),
+    why_not=lambda session, user, _: why_read_only(session.transcript, user),
+    view=_readers,
     use=_as_its_transcript(access.USE),
     change=_as_its_transcript(access.CHANGE),
 )
+
+
+def listed_for(user: User) -> QuerySet[Session]:
+    """All that the user may view, in a form that a list's indexes serve."""
+    return Session.objects.filter(_as_its_transcript(access.VIEW)(user) | Q(pk__in=ids_shared_with(user, SESSION)))

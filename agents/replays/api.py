@@ -13,7 +13,7 @@ from agents.replays.models import EXPECTATIONS, Check, Replay
 from agents.replays.recordings import agent_of_turn, script_of
 from agents.replays.starting import Trial, replay_turn, run_checks
 from agents.replays.verdicts import verdict_of
-from agents.runs.models import Run
+from agents.runs.access import find_run_to_copy
 from agents.runs.serializers import RunSerializer, TextOrNull
 from primer_site.core import access
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
@@ -73,7 +73,7 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=NewReplaySerializer)
     def create(self, request: Request) -> Response:
         asked = NewReplaySerializer().run_validation(request.data)
-        original = access.find(Run, user_of(request), pk=asked.pop("original"))
+        original = find_run_to_copy(user_of(request), asked.pop("original"))
         replay = replay_turn(original, user_of(request), Trial(**asked))
         return Response(ReplaySerializer(replay).data, status.HTTP_201_CREATED)
 
@@ -116,7 +116,7 @@ class CheckSerializer(ReplacingSerializer):
     def validate(self, asked: dict[str, Any]) -> dict[str, Any]:
         if "run" not in asked:
             return asked
-        run = access.find(Run, user_of(self.context["request"]), pk=asked.pop("run"))
+        run = find_run_to_copy(user_of(self.context["request"]), asked.pop("run"))
         return {"agent": agent_of_turn(run)} | asdict(script_of(run)) | asked
 
 

@@ -15,6 +15,7 @@ from agents.replays.models import Replay
 from agents.replays.recordings import agent_of_turn
 from agents.replays.starting import replay_turn
 from agents.replays.verdicts import verdict_of
+from agents.runs.access import find_run_to_copy
 from agents.runs.models import Message, MessageRole, Run, ToolCall
 from agents.runs.pages.cards import open_under
 from primer_site.core import access, views
@@ -29,7 +30,7 @@ class TurnDialog(views.FormView):
 
     @cached_property
     def turn(self) -> Run:
-        return access.find(Run, self.user, pk=self.kwargs["run"])
+        return find_run_to_copy(self.user, self.kwargs["run"])
 
     @cached_property
     def agent(self) -> Agent:

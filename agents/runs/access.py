@@ -1,8 +1,10 @@
 """Who may read and steer a conversation, and who may settle what it waits for."""
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 
 from agents.runs.models import InboxItem, ItemKind, Run, Step, ToolCall, Transcript
+from agents.runs.models.transcripts import HAS_READERS
 from primer_site.core import access
 from primer_site.core.models import Role, User
 from toolsets.access import closed_to
@@ -26,8 +28,38 @@ def _shared(user: User) -> Q:
     return Q(shared=True, min_role__in=user.roles) & ~Q(toolsets__overlaps=closed_to(user))
 
 
-def readers(user: User) -> Q:
+def participants(user: User) -> Q:
     return _own(user) | _shared(user)
+
+
+def shared_with(user: User) -> Q:
+    """What its owner has let the user read. That gives no other right, and nothing to a limited token."""
+    if user.limit:
+        return access.NONE
+    return HAS_READERS & (Q(reader_users__overlaps=[user.username]) | Q(reader_groups__overlaps=user.group_ids))
+
+
+def ids_shared_with(user: User, kind: str) -> list[str]:
+    """For a list. With none, its query stays one that an index of the user's own rows answers in order."""
+    of_others = Transcript.objects.filter(shared_with(user), kind=kind).exclude(owner_id=user.pk)
+    return list(of_others.values_list("id", flat=True))
+
+
+def readers(user: User) -> Q:
+    return participants(user) | shared_with(user)
+
+
+def is_only_reader(user: User, home: Transcript) -> bool:
+    """For someone who may view it: whether that is only because it was shared with them."""
+    return not access.holds(participants(user), home)
+
+
+def find_run_to_copy(user: User, run_id: str) -> Run:
+    """A copy, such as a check, would outlast the owner's permission to read."""
+    run = access.find(Run.objects.select_related("home"), user, pk=run_id)
+    if is_only_reader(user, run.home):
+        raise PermissionDenied(why_read_only(run.home, user))
+    return run
 
 
 def writers(user: User) -> Q:
@@ -37,6 +69,12 @@ def writers(user: User) -> Q:
 
 def runs_as_another(home: Transcript, *_: object) -> str:
     return f"This runs as {home.owner.username}, who has rights that you lack. You can read it, and not steer it."
+
+
+def why_read_only(home: Transcript, user: User, *_: object) -> str:
+    if is_only_reader(user, home):
+        return f"{home.owner.username} has shared this with you to read. Only they can change or copy it."
+    return runs_as_another(home)
 
 
 def in_conversation(action: access.Action, via: str) -> access.Rule:
@@ -51,13 +89,13 @@ def _own_items(user: User) -> Q:
 def _items_in_sight(user: User) -> Q:
     """Admins see what waits for named approvers, so that they can tell when it is stuck."""
     is_named = ~Q(approver_groups=[])
-    of_sessions = is_named & access.condition(user, access.VIEW, Transcript, "run__home")
+    of_sessions = is_named & access.through("run__home", participants(user))
     overseen = is_named if user.has_role(Role.ADMIN) else access.from_role(user, Role.OPERATOR, of_sessions)
-    return _own_items(user) | _items_of_operators(user, access.VIEW) | _items_of_groups(user) | overseen
+    return _own_items(user) | _items_of_operators(user, participants) | _items_of_groups(user) | overseen
 
 
 def _items_to_settle(user: User) -> Q:
-    allowed = (_own_items(user) & Q(owner_may_settle=True)) | _items_of_operators(user, access.USE)
+    allowed = (_own_items(user) & Q(owner_may_settle=True)) | _items_of_operators(user, writers)
     return (allowed | _items_of_groups(user)) & ~Q(barred__overlaps=[user.username])
 
 
@@ -65,11 +103,11 @@ def _items_of_groups(user: User) -> Q:
     return access.NONE if user.limit else Q(approver_groups__overlaps=user.group_ids)
 
 
-def _items_of_operators(user: User, action: access.Action) -> Q:
+def _items_of_operators(user: User, conversations: access.Rule) -> Q:
     """Any operator decides an approval. A question is part of its conversation, and its answer steers the run."""
     if not user.has_role(Role.OPERATOR):
         return access.NONE
-    within_reach = ~Q(kind=ItemKind.QUESTION) | access.condition(user, action, Transcript, "run__home")
+    within_reach = ~Q(kind=ItemKind.QUESTION) | access.through("run__home", conversations(user))
     return Q(for_operators=True) & within_reach
 
 
@@ -83,10 +121,10 @@ def _cannot_settle(item: InboxItem, user: User, action: access.Action) -> str:
     return "An operator must decide this."
 
 
-access.declare(Transcript, why_not=runs_as_another, view=readers, use=writers, change=writers)
+access.declare(Transcript, why_not=why_read_only, view=readers, use=writers, change=writers)
 access.declare(
     Run,
-    why_not=lambda run, *_: runs_as_another(run.home),
+    why_not=lambda run, user, _: why_read_only(run.home, user),
     view=in_conversation(access.VIEW, "home"),
     use=in_conversation(access.USE, "home"),
 )

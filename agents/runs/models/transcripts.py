@@ -1,12 +1,16 @@
 from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from agents.models import Agent
 from primer_site.core.fields import IdList, JSONText
 from primer_site.core.models import Role, TokenLimit, User
+
+# A query must repeat these conditions to use the indexes on them.
+HAS_READERS = ~Q(reader_users=[]) | ~Q(reader_groups=[])
+NOT_INDEXED = Q(indexed_seq__lt=F("last_seq"))
 
 
 class Transcript(models.Model):
@@ -29,6 +33,12 @@ class Transcript(models.Model):
     # The usernames and groups that its owner lets read it.
     reader_users = IdList()
     reader_groups = IdList()
+    # Once it is forked, or is a fork: the id of the first transcript, which all its versions have here.
+    family = models.CharField(max_length=40, blank=True)
+    # On a fork: the messages up to this one are copies, and their runs and calls are another transcript's.
+    copied_seq = models.PositiveIntegerField(default=0)
+    # The last message in the search index. Below zero, it is to be indexed from the start.
+    indexed_seq = models.IntegerField(default=-1)
     # Who answers next.
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
     system_suffix = models.TextField(blank=True)
@@ -70,6 +80,9 @@ class Transcript(models.Model):
         indexes = [
             models.Index(fields=["owner", "kind", "-updated_at"]),
             models.Index(fields=["workspace_id"], condition=Q(min_role=Role.ADMIN), name="transcripts_of_admins"),
+            models.Index(fields=["kind"], condition=HAS_READERS, name="transcripts_with_readers"),
+            models.Index(fields=["kind", "updated_at"], condition=NOT_INDEXED, name="transcripts_to_index"),
+            models.Index(fields=["family", "updated_at"], condition=Q(family__gt=""), name="forked_transcripts"),
         ]
 
     def __str__(self) -> str:

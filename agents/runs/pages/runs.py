@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 
 from agents.access import may_read_prompts
 from agents.models import AgentVersion
+from agents.runs.access import is_only_reader
 from agents.runs.engine.requests import system_prompt_of
 from agents.runs.models import Message, Run, RunStatus, Step
 from agents.runs.pages.cards import open_under
@@ -36,7 +37,7 @@ class RunList(ListView):
 class RunDetail(RoleRequired):
     def get(self, request: HttpRequest, pk: str) -> HttpResponse:
         run = get_object_or_404(access.restrict(Run, self.user).select_related("home", "parent", "version"), pk=pk)
-        context = {"run": run, "items": open_under(run, self.user)}
+        context = {"run": run, "items": open_under(run, self.user), "only_reads": is_only_reader(self.user, run.home)}
         if is_htmx(request):
             return render(request, "runs/detail.html#overview", context)
         return render(request, "runs/detail.html", context | {"branch": branch_of(run), "top": run})
@@ -60,11 +61,11 @@ class StepDetail(RoleRequired):
         if step.number and (version := _version_sent(step)):
             sent = history.as_sent(step).messages
             left_out = 0 if "all" in request.GET else max(len(sent) - MESSAGES_SHOWN, 0)
+            # The system prompt may hold what is the owner's alone, and no part of the conversation.
+            shows_system = may_read_prompts(self.user) and not is_only_reader(self.user, step.run.transcript)
             context |= {
                 "version": version,
-                "system": system_prompt_of(step.run, version, step.run.transcript)
-                if may_read_prompts(self.user)
-                else "",
+                "system": system_prompt_of(step.run, version, step.run.transcript) if shows_system else "",
                 "tools": [tool for tool in version.tools if tool not in step.tools_left_out],
                 "sent": sent[left_out:],
                 "left_out": left_out,
