@@ -1,0 +1,1 @@
+"""Searching chats and sessions by the words of their messages."""
