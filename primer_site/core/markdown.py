@@ -1,10 +1,12 @@
 """Markdown from a model or a person, as HTML that can load and run nothing.
 
-static/runs/markdown.js renders an answer while it streams. A rule that is changed here is changed there too.
+static/runs/markdown.js renders an answer while it streams. A rule that is changed here is changed there too. Only
+the colours of code wait until the answer is stored.
 """
 
 import re
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -19,12 +21,15 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from primer_site.core.web import maths
+from primer_site.core.web.highlighting import highlighted
 
 # How much of one text a page renders. Time goes by marks, such as a table's cells, far more than by characters.
 MAX_SHOWN_LENGTH = 20_000
 MAX_SHOWN_MARKS = 2_000
 MARKS = "|*[$"
 RENDERINGS_KEPT = 500
+# For all the code in one text. What is left by then stays plain.
+HIGHLIGHTING_SECONDS = 0.3
 
 _TAGS = {
     *("p", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "ul", "ol", "li", "a", "strong", "em", "s"),
@@ -72,7 +77,9 @@ def code_block(text: str, label: str = "") -> SafeString:
 def _code(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     text, language = tokens[index].content.removesuffix("\n"), tokens[index].info.strip().partition(" ")[0]
     is_formula = language == "math" and len(text) <= maths.MAX_FORMULA_LENGTH
-    return maths.formula(text, is_block=True) if is_formula else code_block(text, language)
+    if is_formula:
+        return maths.formula(text, is_block=True)
+    return code_block(highlighted(text, language, env["deadline"]), language)
 
 
 def _address_of(link: str, files_url: str) -> str:
@@ -201,7 +208,8 @@ _one_at_a_time = threading.Lock()
 
 @lru_cache(RENDERINGS_KEPT)
 def _rendered(text: str, files_url: str, citations: tuple[tuple[int, str], ...]) -> SafeString:
-    return mark_safe(_cleaner.clean(_parser.render(text, {"files_url": files_url, "citations": citations})))
+    env = {"files_url": files_url, "citations": citations, "deadline": time.thread_time() + HIGHLIGHTING_SECONDS}
+    return mark_safe(_cleaner.clean(_parser.render(text, env)))
 
 
 def render_markdown(text: str, files_url: str = "", citations: tuple[tuple[int, str], ...] = ()) -> SafeString:
