@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.text import Truncator
 
+from agents.message_search.indexing import Label, index_again
 from agents.models import Agent
 from agents.runs import sending
 from agents.runs.engine.lifecycle import delete_conversation
@@ -14,7 +15,7 @@ from agents.runs.state.tree import Tree, locked
 from agents.workspaces.models import Workspace
 from chats import attachments
 from chats.fitting import Fitted
-from chats.models import CHAT, Chat
+from chats.models import CHAT, Chat, MadeCall
 from primer_site.core import access
 from primer_site.core.db import fast_rows, locks
 from primer_site.core.errors import refusing_lost_references
@@ -26,10 +27,11 @@ AUTOMATIC_TITLE_LENGTH = 60
 
 @refusing_lost_references()
 @transaction.atomic
-def start_chat(owner: User, agent: Agent, title: str = "") -> Chat:
+def start_chat(owner: User, agent: Agent, title: str = "", end_user: str = "", **flags: bool) -> Chat:
     access.require(owner, access.USE, agent)
-    transcript = Transcript.objects.create(id=new_id(CHAT, 20), kind=CHAT, agent=agent, **Transcript.owned_by(owner))
-    return Chat.objects.create(transcript=transcript, title=title)
+    fields = {"kind": CHAT, "agent": agent, "end_user": end_user, **Transcript.owned_by(owner)}
+    transcript = Transcript.objects.create(id=new_id(CHAT, 20), **fields)
+    return Chat.objects.create(transcript=transcript, title=title, **flags)
 
 
 def send_message(
@@ -54,15 +56,45 @@ def send_message(
     return sent
 
 
+def lock_versions(owner_id: int) -> None:
+    """Versions share files and settings, so whatever makes, changes or deletes one takes this lock first."""
+    locks.take_for_user(b"frk", owner_id)
+
+
 @transaction.atomic
 def delete_chat(chat: Chat, actor: User) -> None:
-    """Its workspace goes with it. Raises Conflict while a session works there."""
+    """Its files and workspace go too, unless another version has them. Raises Conflict while a session works there."""
+    lock_versions(chat.transcript.owner_id)
     locks.take_definitions()
     with locked(chat.pk) as tree:
-        workspace = Workspace.objects.filter(pk=tree.home.workspace_id).first()
+        home, workspace = tree.home, Workspace.objects.filter(pk=tree.home.workspace_id).first()
+    others = Chat.objects.versions_of(home).exclude(pk=chat.pk)
+    attachments.hand_over(chat)
     delete_conversation(chat.pk, actor)
-    if workspace:
+    if home.family and not others.exists():
+        MadeCall.objects.filter(family=home.family).delete()
+    if workspace and not others.filter(transcript__workspace_id=workspace.id).exists():
         workspace.remove(actor)
+
+
+@transaction.atomic
+def delete_all_versions(chat: Chat, actor: User) -> None:
+    lock_versions(chat.transcript.owner_id)
+    for version in Chat.objects.versions_of(chat.transcript).by_activity():
+        delete_chat(version, actor)
+
+
+@transaction.atomic
+def set_flags(chat: Chat, **flags: bool) -> None:
+    """`pinned` and `archived`, on all its versions."""
+    lock_versions(chat.transcript.owner_id)
+    Chat.objects.versions_of(chat.transcript).update(**flags)
+    vars(chat).update(flags)
+
+
+def labels_of(ids: Sequence[str]) -> dict[str, Label]:
+    rows = Chat.objects.filter(pk__in=ids).values_list("pk", "title", "transcript__agent")
+    return {chat_id: Label(title, agent_id or "") for chat_id, title, agent_id in rows}
 
 
 def chats_in(workspace: Workspace) -> list[str]:
@@ -73,6 +105,7 @@ def chats_in(workspace: Workspace) -> list[str]:
 def rename(chat: Chat, title: str) -> None:
     with locked(chat.pk) as tree:
         _set_title(tree, chat, title)
+        index_again(tree)
 
 
 @refusing_lost_references()
@@ -81,6 +114,7 @@ def switch_agent(chat: Chat, agent: Agent) -> None:
     access.require(chat.transcript.acting_as(chat.transcript.owner), access.USE, agent)
     with locked(chat.pk) as tree:
         set_agent(tree, agent)
+        index_again(tree)
     chat.transcript = tree.home
 
 

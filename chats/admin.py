@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from chats.models import Attachment, Chat
+from chats.models import Attachment, Chat, Feedback, MadeCall
 from primer_site.core.admin import ConversationAdmin
 
 
@@ -19,5 +19,20 @@ class AttachmentAdmin(ConversationAdmin):
     list_filter = ["media_type", "is_sent"]
     list_select_related = ["chat"]
     search_fields = ["=id", "name", "=chat__transcript__id"]
-    exclude = ["text", "outline"]
+    exclude = ["text", "outline", "forks"]
     view_on_site = False
+
+
+@admin.register(MadeCall)
+class MadeCallAdmin(ConversationAdmin):
+    list_display = ["id", "chat_id", "tool", "status", "started_at"]
+    list_filter = ["status"]
+    search_fields = ["=id", "=family", "=chat_id", "tool"]
+
+
+@admin.register(Feedback)
+class FeedbackAdmin(ConversationAdmin):
+    list_display = ["id", "agent", "version", "rating", "sent_by", "updated_at"]
+    list_filter = ["rating"]
+    list_select_related = ["agent"]
+    search_fields = ["agent__id", "comment"]

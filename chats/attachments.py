@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import BigIntegerField, Sum
+from django.db.models import BigIntegerField, Q, Sum
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
@@ -100,7 +100,8 @@ def take(transcript: Transcript, ids: Sequence[str]) -> Fitted:
     """The files for a message, in the order named. Call it with the chat locked."""
     if len(ids) > MAX_PER_MESSAGE:
         raise _refusal(f"A message takes at most {MAX_PER_MESSAGE} files.", "max_length")
-    found = Attachment.objects.filter(chat=transcript.id).in_bulk(ids)
+    inherited = Attachment.forks.through.objects.filter(chat=transcript.id).values("attachment")
+    found = Attachment.objects.filter(Q(chat=transcript.id) | Q(id__in=inherited)).in_bulk(ids)
     if not all(each in found and (found[each].is_image or found[each].text) for each in ids):
         raise _refusal("A file is not, or no longer, among this chat's uploads. Attach it again.", "does_not_exist")
     rows, agent = [found[each] for each in dict.fromkeys(ids)], answering_agent(transcript, transcript.owner)
@@ -108,6 +109,13 @@ def take(transcript: Transcript, ids: Sequence[str]) -> Fitted:
         _require_vision(agent)
     Attachment.objects.filter(id__in=ids).update(is_sent=True)
     return fit(rows, agent)
+
+
+def hand_over(chat: Chat) -> None:
+    """Before the chat is deleted, each file that another version has becomes that version's."""
+    links = Attachment.forks.through.objects.filter(attachment__chat=chat).exclude(chat=chat)
+    for attachment_id, fork_id in dict(links.values_list("attachment", "chat")).items():
+        Attachment.objects.filter(id=attachment_id).update(chat=fork_id)
 
 
 def remove_file(instance: Attachment, **signal: Any) -> None:

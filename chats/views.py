@@ -1,30 +1,44 @@
 from functools import cached_property
+from posixpath import splitext
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
-from django.views import generic
+from django_htmx.http import HttpResponseClientRefresh
 
 from agents.access import known_to
+from agents.message_search.views import SearchedList
 from agents.models import Agent
+from agents.runs.access import ids_shared_with
 from agents.runs.engine.lifecycle import compact_now
+from agents.runs.models import Message, Transcript
+from agents.runs.models.transcripts import HAS_READERS
 from agents.runs.pages.actions import Action
+from agents.workspaces.downloads import IMAGE_TYPES, download
+from agents.workspaces.made_files import made_in
+from agents.workspaces.models import Workspace
 from chats import actions
-from chats.forms import RenameForm
-from chats.models import Chat
+from chats.access import own_chats, recent_chats
+from chats.forks import versions
+from chats.forks.made_calls import made_elsewhere
+from chats.forms import DeleteVersionsForm, RenameForm
+from chats.models import CHAT, Chat
 from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
+from primer_site.core.files.downloads import ANY_BYTES
+from primer_site.core.models import User
 from primer_site.core.paging import page_of
 from primer_site.core.text import storable
-from primer_site.core.views import DeleteView, FormView, ListView, RoleRequired, go_to
+from primer_site.core.views import DeleteView, FormView, ListView, RoleRequired, go_to, is_htmx
 
 RECENT_CHATS = 30
 AGENTS_IN_DROPDOWN = 50
+CALLS_SHOWN = 50
 
 
 def chosen_agent(request: HttpRequest) -> Agent:
@@ -33,31 +47,114 @@ def chosen_agent(request: HttpRequest) -> Agent:
     raise Conflict("There is no such agent. It may have been deleted.")
 
 
-class OwnChats(RoleRequired):
-    def get_queryset(self) -> QuerySet[Chat]:
-        return access.restrict(Chat.objects.by_activity(), self.user)
+class OwnChat(RoleRequired):
+    """A reader of a shared chat gets a 403."""
 
     @cached_property
     def chat(self) -> Chat:
-        return get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
+        return access.find(Chat.objects.select_related("transcript"), self.user, access.CHANGE, pk=self.kwargs["pk"])
 
 
-class ChatList(OwnChats, ListView):
+class ChatList(SearchedList):
     template_name = "chats/list.html"
-    search_fields = ["title", "transcript__agent__id"]
+    transcript_kind = CHAT
+    search_fields = ["title"]
 
-
-class ChatDetail(OwnChats, generic.TemplateView):
-    template_name = "chats/detail.html"
+    def get_queryset(self) -> QuerySet[Chat]:
+        """A search also finds archived chats, and words that only an earlier version has."""
+        return own_chats(self.user) if self.search_text else recent_chats(self.user).filter(pinned=False)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        agent_ids = access.restrict(Agent, self.user, access.USE).order_by("id").values_list("id", flat=True)
-        return super().get_context_data(
-            chat=self.chat,
-            socket=f"/ws/v1/chats/{self.chat.pk}/",
-            recent=self.get_queryset()[:RECENT_CHATS],
-            agents=page_of(agent_ids, "1", AGENTS_IN_DROPDOWN),
-        )
+        context = super().get_context_data(**kwargs)
+        rows = context["object_list"]
+        if self.search_text:
+            context["object_list"] = _one_of_each_family(rows)
+        elif context["page"].number == 1:
+            context["object_list"] = [*pinned_chats(self.user), *rows]
+        return context
+
+
+class ChatSection(SearchedList):
+    template_name = "chats/list.html"
+    transcript_kind = CHAT
+    search_fields = ["title"]
+
+
+class ArchivedChats(ChatSection):
+    def get_queryset(self) -> QuerySet[Chat]:
+        return own_chats(self.user).newest_versions().filter(archived=True)
+
+
+class ChatsSharedWithMe(ChatSection):
+    def get_queryset(self) -> QuerySet[Chat]:
+        shared = Chat.objects.by_activity().filter(pk__in=ids_shared_with(self.user, CHAT))
+        return shared.select_related("transcript__owner")
+
+
+class ChatsSharedByMe(ChatSection):
+    def get_queryset(self) -> QuerySet[Chat]:
+        return own_chats(self.user).filter(access.through("transcript", HAS_READERS))
+
+
+def pinned_chats(user: User) -> list[Chat]:
+    # Sorted here, so that the database starts from its index of the few that are pinned.
+    pinned = Chat.objects.filter(pinned=True).values("pk")
+    chats = recent_chats(user).filter(pk__in=pinned).order_by()
+    return sorted(chats, key=lambda chat: chat.transcript.updated_at, reverse=True)
+
+
+def _one_of_each_family(chats: list[Chat]) -> list[Chat]:
+    first: dict[str, Chat] = {}
+    for chat in chats:
+        first.setdefault(chat.transcript.family or chat.pk, chat)
+    return list(first.values())
+
+
+class ChatDetail(RoleRequired):
+    def get(self, request: HttpRequest, pk: str) -> HttpResponse:
+        chat = access.find(Chat.objects.select_related("transcript__owner"), self.user, pk=pk)
+        context: dict[str, Any] = {
+            "chat": chat,
+            "socket": f"/ws/v1/chats/{chat.pk}/",
+            "pinned": pinned_chats(self.user),
+            "recent": recent_chats(self.user).filter(pinned=False)[:RECENT_CHATS],
+        }
+        if access.may(self.user, access.CHANGE, chat):
+            agent_ids = access.restrict(Agent, self.user, access.USE).order_by("id").values_list("id", flat=True)
+            context |= {
+                "is_own": True,
+                "agents": page_of(agent_ids, "1", AGENTS_IN_DROPDOWN),
+                "versions": versions.among_all(chat.transcript),
+                "made_elsewhere": page_of(made_elsewhere(chat.transcript).reverse(), "1", CALLS_SHOWN),
+            }
+        return render(request, "chats/detail.html", context)
+
+
+class MadeFile(RoleRequired):
+    """A file that is shown under one of the chat's answers. Its readers get no other from its workspace."""
+
+    def get(self, request: HttpRequest, pk: str) -> HttpResponseBase:
+        home = access.find(Transcript, self.user, pk=pk, kind=CHAT)
+        workspace, path = get_object_or_404(Workspace, pk=home.workspace_id), storable(request.GET.get("path", ""))
+        turns = Message.objects.filter(transcript=home).exclude(run_id="").values_list("run_id", flat=True).distinct()
+        for made in made_in(workspace, list(turns)).values():
+            for file in made.files:
+                # A later write may have come from a version or a session that was not shared.
+                if file.entry.path == path and not file.has_changed_since:
+                    return download(workspace, path, IMAGE_TYPES.get(splitext(path)[1].lower(), ANY_BYTES))
+        raise Http404("No answer of this chat has that file.")
+
+
+class ChatFlags(OwnChat):
+    """Pins or archives a chat, or undoes that, and leads back to the page that asked."""
+
+    def post(self, request: HttpRequest, pk: str) -> HttpResponse:
+        flags = {name: request.POST[name] == "true" for name in ("pinned", "archived") if name in request.POST}
+        if flags:
+            actions.set_flags(self.chat, **flags)
+        if flags.get("archived"):
+            messages.success(request, "The chat was archived.")
+        return HttpResponseClientRefresh() if is_htmx(request) else redirect(self.chat)
 
 
 class AgentPicker(ListView):
@@ -92,14 +189,14 @@ class ChatSwitch(Action, AgentPicker):
     title = "Switch agent"
 
     def get_queryset(self) -> QuerySet[Agent]:
-        access.find(Chat, self.user, pk=self.kwargs["pk"])
+        access.find(Chat, self.user, access.USE, pk=self.kwargs["pk"])
         return super().get_queryset()
 
     def act(self, row: Chat) -> None:
         actions.switch_agent(row, chosen_agent(self.request))
 
 
-class ChatCompact(OwnChats, FormView):
+class ChatCompact(OwnChat, FormView):
     form_class = Form
     template_name = "chats/confirm_compact.html"
     title = "Compact this chat?"
@@ -116,7 +213,7 @@ class ChatCompact(OwnChats, FormView):
         return go_to(self.request, self.chat.get_absolute_url())
 
 
-class ChatRename(OwnChats, FormView):
+class ChatRename(OwnChat, FormView):
     form_class = RenameForm
     title = "Rename this chat"
     success_message = "The chat was renamed."
@@ -131,9 +228,17 @@ class ChatRename(OwnChats, FormView):
         return self.request.htmx.current_url_abs_path or self.chat.get_absolute_url()  # type: ignore[attr-defined]
 
 
-class ChatDelete(OwnChats, DeleteView):
+class ChatDelete(DeleteView):
+    model = Chat
     template_name = "chats/confirm_delete.html"
     success_url = reverse_lazy("chats:list")
 
+    def get_form(self, form_class: Any = None) -> Any:
+        return DeleteVersionsForm(self.request.POST if self.request.method == "POST" else None)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(versions=versions.among_all(self.object.transcript), **kwargs)
+
     def remove(self) -> None:
-        actions.delete_chat(self.object, self.user)
+        delete = actions.delete_chat if self.request.POST.get("only_this") else actions.delete_all_versions
+        delete(self.object, self.user)

@@ -1,7 +1,11 @@
 // The chat's header follows its transcript: a hand-off or another tab may change the agent and the title.
+import { setTitle } from "../runs/tab_title.js";
+
 const transcript = document.querySelector("live-transcript");
+// A reader of a shared chat has neither.
 const dropdown = document.getElementById("chat-agent");
-let agent = dropdown.value;
+const files = document.getElementById("chat-files");
+let agent = dropdown?.value;
 
 function showAgent() {
   if (![...dropdown.options].some((option) => option.value === agent)) dropdown.add(new Option(agent), 1);
@@ -10,24 +14,22 @@ function showAgent() {
 }
 
 transcript.addEventListener("transcript:changed", ({ detail }) => {
-  if (detail.agent === agent) return;
+  if (!dropdown || detail.agent === agent) return;
   agent = detail.agent;
   showAgent();
 });
 
 transcript.addEventListener("transcript:frame", ({ detail: { type, title } }) => {
   if (type !== "chat" || !title) return;
-  document.title = `${title} · primer`;
+  setTitle(`${title} · primer`);
   for (const element of document.querySelectorAll("[data-chat-title]")) element.textContent = title;
 });
 
 transcript.addEventListener("transcript:frame", ({ detail: { type, workspace } }) => {
-  if (type !== "chat" || !workspace) return;
-  const link = document.getElementById("chat-files");
-  Object.assign(link, { href: `${link.dataset.workspaces}${workspace}/`, hidden: false });
+  if (type === "chat" && workspace && files) Object.assign(files, { href: `${files.dataset.workspaces}${workspace}/`, hidden: false });
 });
 
-dropdown.addEventListener("change", () => {
+dropdown?.addEventListener("change", () => {
   if (dropdown.value) {
     htmx.trigger(dropdown, "chosen");
   } else {
@@ -35,5 +37,6 @@ dropdown.addEventListener("change", () => {
     document.getElementById("pick-agent").click();
   }
 });
+dropdown?.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful || showAgent());
 
-dropdown.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful || showAgent());
+document.getElementById("chat-menu").addEventListener("click", ({ currentTarget }) => currentTarget.hidePopover());

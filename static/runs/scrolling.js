@@ -23,6 +23,12 @@ export class Scrolling {
     this.#lastTop = this.scroller.scrollTop;
   }
 
+  to(element) {
+    element.scrollIntoView({ block: element.offsetHeight > this.scroller.clientHeight ? "start" : "center" });
+    this.#lastTop = this.scroller.scrollTop;
+    this.#follow(this.#isAtEnd);
+  }
+
   get #isAtEnd() {
     const { scrollHeight, scrollTop, clientHeight } = this.scroller;
     return scrollHeight - scrollTop - clientHeight < NEAR_END_PX;

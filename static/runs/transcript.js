@@ -6,6 +6,7 @@ import { Drafts } from "./drafts.js";
 import { coalesced, Gone, load, merge, update } from "./fragments.js";
 import { Scrolling } from "./scrolling.js";
 import { Socket } from "./socket.js";
+import { tellOf } from "./tab_title.js";
 
 const POLL_MS = 1500;
 
@@ -46,6 +47,8 @@ class LiveTranscript extends HTMLElement {
       onDrop: () => this.#dropped(),
     });
     new IntersectionObserver((seen) => seen.at(-1).isIntersecting && readEarlier(), { root: scroller, rootMargin: "300px" }).observe(this.earlier);
+    const wanted = /^#message-(\d+)$/.exec(location.hash);
+    if (wanted) this.#reveal(Number(wanted[1]));
     if (!this.querySelector(".composer")) return;
     this.composer = new Composer(this, this.socket);
     this.composer.dropStored(this.entries);
@@ -56,7 +59,19 @@ class LiveTranscript extends HTMLElement {
     });
   }
 
+  // A tool's result is on the card of the entry before it.
+  async #reveal(seq) {
+    while (!this.earlier.hidden && this.entries.firstElementChild.dataset.key > seq) await this.#readEarlier();
+    const entry = [...this.entries.children].findLast((each) => each.dataset.key <= seq);
+    if (!entry) return;
+    if (entry.dataset.key < seq) for (const fold of entry.querySelectorAll(".call > details")) fold.open = true;
+    entry.classList.add("found");
+    this.scrolling.to(entry);
+  }
+
   #hear(frame) {
+    // What comes before the first "ready" was there when the page opened.
+    if (this.wasReady) tellOf(frame);
     this.dispatchEvent(new CustomEvent("transcript:frame", { detail: frame, bubbles: true }));
     switch (frame.type) {
       case "delta":
@@ -68,6 +83,7 @@ class LiveTranscript extends HTMLElement {
         // Stop was pressed just as the run ended.
         return frame.code === "run_ended" || this.composer?.refused(frame);
       case "ready":
+        this.wasReady = true;
         this.#warn("");
         this.composer?.connected();
         break;
@@ -135,6 +151,8 @@ class LiveTranscript extends HTMLElement {
     if (this.earlier.hidden) return;
     const first = this.entries.firstElementChild;
     const fresh = (await this.#load(`${this.dataset.earlier}?before=${first.dataset.key}`)).firstElementChild;
+    // Scrolling and a search's link may both have asked.
+    if (first !== this.entries.firstElementChild) return;
     const [added, top] = [[...fresh.children], first.getBoundingClientRect().bottom];
     this.earlier.hidden = !fresh.hasAttribute("data-more");
     this.entries.prepend(...added);
@@ -148,7 +166,7 @@ class LiveTranscript extends HTMLElement {
     } catch (error) {
       if (error instanceof Gone) {
         this.disconnectedCallback();
-        this.#warn("This conversation has been deleted.");
+        this.#warn(`This conversation has been deleted${this.composer ? "" : ", or is no longer shared with you"}.`);
         // What was being typed stays, to be copied.
         if (!this.composer?.field.value) this.composer?.form.remove();
       }

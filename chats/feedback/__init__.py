@@ -1,0 +1,1 @@
+"""Thumbs up and down on answers, and what operators learn from them."""
