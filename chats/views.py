@@ -3,7 +3,7 @@ from posixpath import splitext
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.forms import Form
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -97,9 +97,9 @@ class ChatsSharedByMe(ChatSection):
 
 
 def pinned_chats(user: User) -> list[Chat]:
-    # Sorted here, so that the database starts from its index of the few that are pinned.
-    pinned = Chat.objects.filter(pinned=True).values("pk")
-    chats = recent_chats(user).filter(pk__in=pinned).order_by()
+    # In this form, and sorted here, so that the database starts from its index of the few that are pinned.
+    is_recent = Exists(recent_chats(user).filter(pk=OuterRef("pk")))
+    chats = Chat.objects.filter(is_recent, pinned=True).select_related("transcript")
     return sorted(chats, key=lambda chat: chat.transcript.updated_at, reverse=True)
 
 
@@ -119,7 +119,7 @@ class ChatDetail(RoleRequired):
             "pinned": pinned_chats(self.user),
             "recent": recent_chats(self.user).filter(pinned=False)[:RECENT_CHATS],
         }
-        if access.may(self.user, access.CHANGE, chat):
+        if access.may(self.user, access.CHANGE, chat.transcript):
             agent_ids = access.restrict(Agent, self.user, access.USE).order_by("id").values_list("id", flat=True)
             context |= {
                 "is_own": True,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from agents.message_search import full_text, indexing
@@ -38,13 +38,20 @@ class Results:
         found: list[str] = []
         candidates, count = self._candidates(), min(part.stop, CHECKED_AT_ONCE)
         while len(found) < part.stop and (batch := list(islice(candidates, count))):
-            allowed = set(self.rows.filter(pk__in=batch).order_by().values_list("pk", flat=True))
+            allowed = self._among_rows(batch)
             found += [each for each in batch if each in allowed]
             count = min(2 * count, CHECKED_AT_ONCE)
-        rows, matches = self.rows.order_by().in_bulk(found[part]), matches_in(found[part], self.terms)
+        by_id = self.rows.order_by()
+        by_id.query.clear_where()
+        rows, matches = by_id.in_bulk(found[part]), matches_in(found[part], self.terms)
         for row in rows.values():
             row.match = matches.get(row.pk)
         return [rows[each] for each in found[part] if each in rows]
+
+    def _among_rows(self, ids: list[str]) -> set[str]:
+        # Given a list of ids and an owner in one condition, SQLite would read all of that owner's rows.
+        is_among = Exists(self.rows.filter(pk=OuterRef("transcript")))
+        return set(WordList.objects.filter(is_among, transcript__in=ids).values_list("transcript", flat=True))
 
     def _candidates(self) -> Iterator[str]:
         user, shared_ids = self.user, ids_shared_with(self.user, self.kind)

@@ -85,7 +85,7 @@ class RatingDialog(OnAnswer, views.FormView):
         rate(self.answer, self.user, **form.cleaned_data)
 
     def get_success_url(self) -> str:
-        return f"{self.chat.get_absolute_url()}?rated={self.answer.seq}#message-{self.answer.seq}"
+        return self.chat.get_absolute_url()
 
 
 class FeedbackList(AgentPage, views.ListView):

@@ -55,18 +55,24 @@ def fork_chat(
             raise ValidationError({"before": f"Give a seq from 1 to {origin.last_seq + 1}."})
         if Chat.objects.versions_of(origin).count() >= MAX_VERSIONS:
             raise Conflict(f"This chat has {MAX_VERSIONS} versions. Delete some, or start a new chat.", "too_many")
-        replaced = Message.objects.filter(transcript=origin, seq=before).first() if keep_attachments else None
-        file_ids = [file["id"] for file in (replaced and replaced.attachments) or ()]
+        replaced = Message.objects.filter(transcript=origin, seq=before).first() or Message()
+        file_ids = [file["id"] for file in replaced.attachments or () if keep_attachments and content is not None]
+        schema = Run.objects.filter(id=replaced.run_id).values_list("output_schema", flat=True).first()
         if content is not None and (content.strip() or not file_ids):
             check_text("content", content)
         if stop:
             cancel_everything(chat.pk)
         made_calls.start_keeping(tree)
+        # They share the workspace, so either may come to read what a model wrote in the other.
+        origin.has_written_untrusted |= bool(origin.workspace_id)
         fork = _copy(Chat.objects.get(pk=chat.pk), origin, before, agent, file_ids)
     with locked(fork.pk) as tree:
         answering_agent(tree.home, user)
         copying.close_open_calls(tree)
-        run = _answer_again(tree, user) if content is None else _send(fork, user, content, file_ids)
+        if content is None:
+            run = _answer_again(tree, user, schema)
+        else:
+            run = actions.send_message(fork.pk, user, content, file_ids=file_ids).run
     fork.transcript = tree.home
     fork.refresh_from_db(fields=["title"])
     return Fork(fork, run)
@@ -96,11 +102,7 @@ def _copy(chat: Chat, origin: Transcript, before: int, agent: Agent | None, file
     return fork
 
 
-def _send(fork: Chat, user: User, content: str, file_ids: list[str]) -> Run:
-    return actions.send_message(fork.pk, user, content, file_ids=file_ids).run
-
-
-def _answer_again(tree: Tree, user: User) -> Run:
+def _answer_again(tree: Tree, user: User, output_schema: Any) -> Run:
     home = tree.home
     said = history.current(home).messages
     if not said or said[-1].role == "assistant":
@@ -108,4 +110,4 @@ def _answer_again(tree: Tree, user: User) -> Run:
     # The turn's request starts after the last answer that ended a turn.
     answers = Message.objects.filter(transcript=home, role=MessageRole.ASSISTANT, tool_calls__isnull=True)
     start_seq = answers.order_by("seq").values_list("saw_seq", flat=True).last() or 0
-    return start_turn(tree, home, answering_agent(home, user), start_seq=start_seq)
+    return start_turn(tree, home, answering_agent(home, user), start_seq=start_seq, output_schema=output_schema)

@@ -82,6 +82,7 @@ class EditMessage(ForkDialog):
         form = super().get_form(form_class)
         if not self.message.attachments:
             del form.fields["keep_attachments"]
+            form.fields["content"].required = True
         return form
 
 

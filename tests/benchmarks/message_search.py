@@ -2,8 +2,9 @@
 
 import random
 import sqlite3
+import statistics
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import accumulate
@@ -59,9 +60,9 @@ def messages_of(numbers):
             yield {"transcript_id": f"chat-{number}", "seq": seq, "content": " ".join(words)}
 
 
-def add_messages(stack, start, stop):
+def add_messages(stack, count):
     """As an upgrade finds them, in no index. Returns the seconds until all are indexed."""
-    numbers, now = range(start // MESSAGES_PER_CHAT, stop // MESSAGES_PER_CHAT), datetime.now(UTC).replace(tzinfo=None)
+    numbers, now = range(count // MESSAGES_PER_CHAT), datetime.now(UTC).replace(tzinfo=None)
     fields = {"last_seq": MESSAGES_PER_CHAT, "indexed_seq": -1, "newest_run_id": ""}
     with closing(connect(stack)) as database:
         times = ({"id": f"chat-{n}", "updated_at": str(now - timedelta(minutes=n + 1))} | fields for n in numbers)
@@ -79,27 +80,31 @@ def add_messages(stack, start, stop):
     return seconds
 
 
-def times(stack, browser):
-    loads = {}
+def loads_on(cleanup, workers, messages):
+    """The requests to time on a new install of that size, and the seconds that indexing it took."""
+    stack = cleanup.enter_context(Stack(workers=workers))
+    browser = cleanup.enter_context(httpx.Client(base_url=stack.url, timeout=70, trust_env=False))
+    prepare(stack)
+    chat_once(stack.admin, plan(20))
+    log_in(browser)
+    seconds, loads = add_messages(stack, messages), {"page, no search": partial(browser.get, "chats/")}
     for name, query in QUERIES.items():
         loads[f"API, {name}"] = search = partial(stack.admin.api.get, "chats/", params={"search": query, "limit": 20})
         assert len(search().json()["results"]) == (0 if name == "no hit" else 5 if "rare" in name else 20), name
         loads[f"page, {name}"] = partial(browser.get, "chats/", params={"q": query})
-    loads["page, no search"] = partial(browser.get, "chats/")
-    return {name: median_ms([load] * 21) for name, load in loads.items()}
+    return loads, seconds
 
 
-def measure_on(name, workers):
-    with Stack(workers=workers) as stack, httpx.Client(base_url=stack.url, timeout=70, trust_env=False) as browser:
-        prepare(stack)
-        chat_once(stack.admin, plan(20))
-        log_in(browser)
-        add_messages(stack, 0, FEW)
-        few = times(stack, browser)
-        seconds = add_messages(stack, FEW, MANY)
-        many = times(stack, browser)
-    ratios = {f"{name}, {each}": {"few_ms": few[each], "ratio": many[each] / few[each]} for each in few}
-    return ratios | {f"{name}, seconds to index": seconds}
+def measure_on(database, workers):
+    with ExitStack() as cleanup:
+        (many, seconds), (few, _) = (loads_on(cleanup, workers, size) for size in (MANY, FEW))
+        figures = {f"{database}, seconds to index": seconds}
+        for name in few:
+            # In turns, so that other work on the machine slows both alike.
+            pairs = [(median_ms([few[name]]), median_ms([many[name]])) for _ in range(31)]
+            few_ms, many_ms = map(statistics.median, zip(*pairs, strict=True))
+            figures[f"{database}, {name}"] = {"few_ms": few_ms, "ratio": many_ms / few_ms}
+    return figures
 
 
 def measure():

@@ -49,6 +49,8 @@ COMPARE = """async (cases) => {
         [window.requestAnimationFrame, window.setTimeout] = [frame, wait];
         while (streamed.querySelector('[data-formula]')) await new Promise(frame);
         stored.innerHTML = html;
+        // Only stored code has colours.
+        for (const code of stored.querySelectorAll('pre > code')) code.textContent = code.textContent;
         streamed.normalize();
         results.push([shape(streamed), shape(stored)]);
         streamed.remove();

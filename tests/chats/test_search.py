@@ -17,8 +17,8 @@ def found(person, query, path="chats/", **more):
     return [row["id"] for row in ok(person.api.get(path, params={"search": query, **more}))["results"]]
 
 
-# With 0, every hit comes from the database's own index.
-@pytest.mark.parametrize("newest_read", [0, 1, 400])
+# With 1, the older chat is found by the database's own index.
+@pytest.mark.parametrize("newest_read", [1, 400])
 def test_a_search_finds_words_of_messages_and_titles(lab, member, admin, monkeypatch, newest_read):
     monkeypatch.setattr(searching, "NEWEST_READ", newest_read)
     first, second, others = lab.chat(member), lab.chat(member), lab.chat(admin)
