@@ -53,9 +53,11 @@ class KnownAgent(serializers.PrimaryKeyRelatedField):
 
 
 class EndUser(serializers.CharField):
-    def __init__(self) -> None:
-        limits = {"max_length": MAX_END_USER_LENGTH, "allow_null": True, "allow_blank": True, "required": False}
-        super().__init__(source="transcript.end_user", help_text="Your own customer. It cannot be changed.", **limits)
+    """Stored as "" and shown as null."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.update(required=False, allow_null=True, allow_blank=True, max_length=MAX_END_USER_LENGTH)
+        super().__init__(**kwargs)
 
     def to_internal_value(self, data: Any) -> str:
         if not (name := super().to_internal_value(data)).isprintable():
@@ -78,7 +80,7 @@ class ChatSerializer(Shareable):
     run = TextOrNull(source="transcript.shown_run_id", help_text="The newest turn, or a compaction while it is going.")
     workspace = TextOrNull(source="transcript.workspace_id", help_text="Null until a file or a tool needs one.")
     owner = serializers.CharField(source="transcript.owner.username", read_only=True)
-    end_user = EndUser()
+    end_user = EndUser(source="transcript.end_user", help_text="Your own customer. It cannot be changed.")
     pinned = serializers.BooleanField(required=False, help_text="It applies to all versions, as `archived` does.")
     archived = serializers.BooleanField(required=False)
     forked_from = TextOrNull()

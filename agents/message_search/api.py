@@ -18,7 +18,8 @@ class MatchSerializer(serializers.Serializer):
     text = serializers.CharField()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"read_only": True, "allow_null": True})
+        kwargs.update(read_only=True, allow_null=True)
+        super().__init__(*args, **kwargs)
 
 
 class MessageSearch(Search):

@@ -50,14 +50,14 @@ def index_again(tree: Tree) -> None:
 
 def index_quiet_conversations() -> None:
     for kind in searchable.entries:
-        catch_up(kind, Q(updated_at__lt=timezone.now() - QUIET_AFTER), SWEEP_SECONDS)
+        catch_up(str(kind), Q(updated_at__lt=timezone.now() - QUIET_AFTER), SWEEP_SECONDS)
 
 
 def catch_up(kind: str, which: Q, seconds: float) -> bool:
-    """Newest first, for about that long. Returns whether none is left. `which` names the owner as `owned_by`."""
+    """Newest first, for about that long. Returns whether none is left. `which` names the owner as `owner_number`."""
     deadline = time.monotonic() + seconds
     # As a sum, so that SQLite reads the few that are behind, and not all of the owner's.
-    behind = Transcript.objects.alias(owned_by=F("owner_id") + 0).filter(NOT_INDEXED, which, kind=kind)
+    behind = Transcript.objects.alias(owner_number=F("owner_id") + 0).filter(NOT_INDEXED, which, kind=kind)
     fields = ("owner", "shared", "last_seq", "indexed_seq", "updated_at")
     while batch := list(behind.only(*fields).order_by("-updated_at")[:CONVERSATIONS_AT_ONCE]):
         if time.monotonic() > deadline:

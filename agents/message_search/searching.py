@@ -55,7 +55,7 @@ class Results:
 
     def _candidates(self) -> Iterator[str]:
         user, shared_ids = self.user, ids_shared_with(self.user, self.kind)
-        in_sight = Q(owned_by=user.pk) | Q(shared=True) | Q(id__in=shared_ids)
+        in_sight = Q(owner_number=user.pk) | Q(shared=True) | Q(id__in=shared_ids)
         self.is_complete = indexing.catch_up(self.kind, in_sight, CATCH_UP_SECONDS)
         # A member may own a session of a trigger, from when they had a higher role.
         scopes = [scope_of(self.kind, user.pk), scope_of(self.kind, None)]

@@ -18,14 +18,15 @@ class Restricted:
 def restricted_in(home: Transcript) -> list[Restricted]:
     # Messages keep the calls whose rows were pruned, and rows have those of subagents.
     asked = Message.objects.filter(transcript=home, tool_calls__isnull=False).values_list("tool_calls", flat=True)
-    tools = {call["tool"] for calls in asked for call in calls}
+    tools = {call["tool"] for calls in asked for call in calls or ()}
     made = ToolCall.objects.filter(run__home__in=_with_versions(home), started_at__isnull=False)
     tools.update(made.order_by().values_list("tool", flat=True).distinct())
     toolsets = StoredToolset.objects.filter(id__in=toolsets_of(tools)).order_by("id")
     collections = Collection.objects.filter(id__in=Citation.objects.filter(home=home).values("collection"))
     return [
         *(Restricted(each.id, []) for each in toolsets if _is_personal(each)),
-        *(Restricted(each.id, each.groups) for each in (*toolsets, *collections.order_by("id")) if each.groups),
+        *(Restricted(each.id, each.groups) for each in toolsets if each.groups),
+        *(Restricted(each.id, each.groups) for each in collections.order_by("id") if each.groups),
     ]
 
 

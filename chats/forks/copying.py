@@ -24,7 +24,7 @@ def copy_history(origin: Transcript, fork: Chat, before: int) -> None:
             for cited in message.citations or ():
                 cited["url"] = addresses.get(cited["number"], cited["url"])
         Message.objects.bulk_create(batch)
-    fork.inherited_attachments.add(*Attachment.objects.filter(id__in=file_ids).values_list("id", flat=True))
+    fork.inherited_attachments.add(*Attachment.objects.filter(id__in=file_ids).only("id"))
     _copy_sources(origin, fork.pk, before)
 
 

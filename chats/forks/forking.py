@@ -15,7 +15,7 @@ from agents.runs.prompt import history
 from agents.runs.state.tree import Tree, locked
 from chats import actions
 from chats.forks import copying, made_calls
-from chats.models import CHAT, Chat
+from chats.models import CHAT, Attachment, Chat
 from primer_site.core import access
 from primer_site.core.errors import Conflict, refusing_lost_references
 from primer_site.core.ids import new_id
@@ -98,7 +98,7 @@ def _copy(chat: Chat, origin: Transcript, before: int, agent: Agent | None, file
         fork_points=[*(point for point in chat.fork_points if point[0] < before), [before, time.time_ns()]],
     )
     copying.copy_history(origin, fork, before)
-    fork.inherited_attachments.add(*file_ids)
+    fork.inherited_attachments.add(*Attachment.objects.filter(id__in=file_ids).only("id"))
     return fork
 
 

@@ -41,9 +41,10 @@ def keep(run: Run, call: ToolCall, item: InboxItem | None) -> None:
 
 def _made(tree: Tree, run: Run, call: ToolCall) -> MadeCall:
     top_call_id = tree.get(Run, run.lineage[1]).parent_call_id if run.parent_id else call.id
-    fields = {name: getattr(call, name) for name in ("id", "tool", "arguments", "asked_arguments", "status")}
+    copied = ("id", "tool", "arguments", "asked_arguments", "status", "started_at")
+    fields = {name: getattr(call, name) for name in copied}
     place = {"owner_id": tree.home.owner_id, "family": tree.home.family, "chat_id": tree.home.id}
-    return MadeCall(top_call_id=top_call_id, started_at=call.started_at, **fields, **place)
+    return MadeCall(top_call_id=top_call_id, **fields, **place)
 
 
 def made_elsewhere(home: Transcript) -> QuerySet[MadeCall]:

@@ -224,7 +224,7 @@ def test_compacting_and_retrying_are_visible(lab, page, open_chat):
         chat.say("word " * 200)
     lab.model.will(Reply("The gist", hold=(hold := threading.Event())), *[Reply("Busy", status=503)] * 2)
     page.set_viewport_size({"width": 360, "height": 700})
-    page.get_by_text("Compact now").click()
+    page.get_by_role("link", name="Compact now").click()
     expect(page.get_by_role("dialog")).to_contain_text("files attached")
     assert chat.contents("summary") == []
     press(page, "Compact")

@@ -1,5 +1,7 @@
 """Editing a message and regenerating an answer."""
 
+from functools import partial
+
 from agents.runs.models import Transcript
 from chats.models import Attachment, MadeCall
 from tests.console.pages import parse, texts
@@ -123,3 +125,15 @@ def test_a_fork_keeps_files_citations_and_a_summary_when_its_origin_is_deleted(l
     assert [response.status_code for response in (*opened, member.api.get(workspace))] == [200] * 3
     member.browser.post(f"/{edited.path}delete/")
     assert member.api.get(workspace).status_code == 404 and not Attachment.objects.exists()
+
+
+def test_a_limited_token_forks_its_own_chats_within_its_agents(lab, member):
+    lab.agent("other")
+    full, token = lab.chat(member), member.create("tokens/", name="backend", agents=["helper"])["token"]
+    post = partial(member.api.post, headers={"Authorization": f"Bearer {token}"})
+    own, asked = ok(post("chats/", json={"agent": "helper"}), 201)["id"], {"before": 1, "content": "Hello"}
+    assert post(f"{full.path}fork/", json=asked).status_code == 404
+    assert post(f"chats/{own}/fork/", json=asked | {"agent": "other"}).status_code == 400
+    version = ok(post(f"chats/{own}/fork/", json=asked), 201)["chat"]["id"]
+    # Its owner's full token cannot widen it either.
+    assert member.api.post(f"chats/{version}/fork/", json=asked | {"agent": "other"}).status_code == 403

@@ -1,9 +1,11 @@
 """Pinning, archiving, exporting and rating."""
 
 from bs4 import BeautifulSoup
+from pygments.lexers import get_all_lexers
 
 from agents.replays.models import Check
 from primer_site.core.markdown import render_markdown
+from primer_site.core.web.highlighting import ALIASES, LANGUAGES
 from tests.console.pages import texts
 from tests.support.lab import ok, settled
 from tests.support.model_server import call, play
@@ -68,6 +70,8 @@ def test_operators_see_counts_and_only_the_turns_that_were_sent(lab, member, ope
 
 
 def test_code_is_coloured_and_keeps_its_text():
+    known = {alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
+    assert {ALIASES.get(language, language) for language in LANGUAGES} - known == set()
     code = 'if a < b:  # <i>\n\treturn "x&y"\n\n'
     for language, colours in [("Python", 4), ("nosuch", 0), ("yml", None), ("console", None)]:
         block = BeautifulSoup(render_markdown(f"```{language}\n{code}\n```"), "lxml").code

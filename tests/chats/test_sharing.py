@@ -6,6 +6,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from agents.runs.models import Run, Step
 from primer_site.core.models import AuditEntry
 from tests.console.pages import parse, texts
+from tests.support.agents import values_in
 from tests.support.knowledge import TOOLS, Shelf
 from tests.support.lab import Conversation, ok, open_items, settled, start_session
 from tests.support.model_server import Reply, call, play
@@ -101,3 +102,8 @@ def test_a_group_reads_a_session_and_the_dialog_names_what_it_could_not_have_got
     assert ids(reader, "sessions/") == []
     member.browser.post(f"/{session.path}share/", data={"added": "reader, admin", "groups": "legal"})
     assert session.read()["shared_with"] == {"users": ["admin", "reader"], "groups": ["legal"]}
+
+    stale = values_in(parse(member.browser.get(f"/{session.path}share/")).select_one("form.form-panel"))
+    ok(share(session, users=["admin"]))
+    assert member.browser.post(f"/{session.path}share/", data=stale | {"added": "member"}).is_redirect
+    assert session.read()["shared_with"] == {"users": ["admin", "member"], "groups": []}

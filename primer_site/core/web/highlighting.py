@@ -7,76 +7,17 @@ from typing import Any
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
-from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
+from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String  # type: ignore[import-untyped]
 
 # A model chooses the text, and some of Pygments' rarer lexers take very long on odd input.
-LANGUAGES = frozenset(
-    [
-        "bash",
-        "sh",
-        "shell",
-        "zsh",
-        "console",
-        "c",
-        "cpp",
-        "c++",
-        "csharp",
-        "cs",
-        "c#",
-        "css",
-        "dart",
-        "diff",
-        "patch",
-        "docker",
-        "dockerfile",
-        "elixir",
-        "go",
-        "golang",
-        "graphql",
-        "haskell",
-        "hcl",
-        "terraform",
-        "html",
-        "ini",
-        "java",
-        "javascript",
-        "js",
-        "jsx",
-        "json",
-        "jsonl",
-        "kotlin",
-        "lua",
-        "make",
-        "makefile",
-        "nginx",
-        "php",
-        "powershell",
-        "ps1",
-        "protobuf",
-        "python",
-        "py",
-        "r",
-        "ruby",
-        "rb",
-        "rust",
-        "rs",
-        "scala",
-        "scss",
-        "sql",
-        "mysql",
-        "postgresql",
-        "swift",
-        "toml",
-        "typescript",
-        "ts",
-        "tsx",
-        "xml",
-        "yaml",
-        "yml",
-    ]
+_NAMES = (
+    "bash sh shell zsh console c cpp c++ csharp cs c# css dart diff patch docker dockerfile elixir go golang graphql "
+    "haskell hcl terraform html ini java javascript js jsx json jsonl kotlin lua make makefile nginx php powershell "
+    "ps1 protobuf python py r ruby rb rust rs scala scss sql mysql postgresql swift toml typescript ts tsx xml yaml yml"
 )
-ALIASES = {"yml": "yaml", "patch": "diff"}
+LANGUAGES = frozenset(_NAMES.split())
+ALIASES = {"yml": "yaml", "patch": "diff", "jsonl": "json"}
 # The time is checked only between tokens, and a pattern may take long on one long line.
 MAX_LINE_LENGTH = 1_000
 
