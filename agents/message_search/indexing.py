@@ -77,7 +77,7 @@ def indexed_texts(messages: QuerySet[Message]) -> list[tuple[str, int, str]]:
     ]
 
 
-def _index(kind: str, batch: list[Transcript]) -> None:
+def _index(kind: str, batch: Sequence[Transcript]) -> None:
     reach, room = {}, MESSAGES_AT_ONCE
     for each in batch:
         if room > 0:
@@ -97,7 +97,7 @@ def _index(kind: str, batch: list[Transcript]) -> None:
         WordList.objects.bulk_create(lists[each.id] for each in done)
 
 
-def _word_lists(kind: str, batch: list[Transcript], reach: dict[str, int]) -> dict[str, WordList]:
+def _word_lists(kind: str, batch: Sequence[Transcript], reach: dict[str, int]) -> dict[str, WordList]:
     begun = WordList.objects.filter(transcript__in=[each.id for each in batch if each.indexed_seq >= 0])
     known: dict[str, dict[str, int]] = {each.id: {} for each in batch}
     known |= {each.transcript_id: each.seq_by_word for each in begun}
