@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "agents.record",
     "agents.knowledge",
     "agents.workspaces",
+    "agents.message_search",
     "chats",
     "chats.bridges",
     "sessions.graphs",

@@ -10,20 +10,23 @@ from rest_framework.response import Response
 
 from agents.access import known_to
 from agents.limits import validate_output_schema
+from agents.message_search.api import MatchSerializer, SearchesMessages
 from agents.models import Agent
 from agents.runs.api import HasMessages
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.sending import Sent
 from agents.runs.serializers import TextOrNull
+from agents.sharing.api import ChangesReaders, OwnerFilter, Shareable
 from agents.workspaces.models import Workspace
 from primer_site.core import access
-from primer_site.core.api.base import Router, StrictSerializer, user_of
+from primer_site.core.api.base import Router, user_of
 from primer_site.core.models import Role, User
 from sessions import actions
+from sessions.access import listed_for
 from sessions.graphs.api import NodeRunSerializer
 from sessions.graphs.models import Graph, NodeRun
-from sessions.models import Session, SessionStatus
+from sessions.models import SESSION, Session, SessionStatus
 
 
 class OptionalId(serializers.CharField):
@@ -42,7 +45,8 @@ def found(rows: QuerySet[Any], row_id: str | None) -> Any:
     return row
 
 
-class SessionSerializer(StrictSerializer):
+class SessionSerializer(Shareable):
+    match = MatchSerializer()
     id = serializers.CharField(source="pk", read_only=True)
     agent = OptionalId()
     graph = OptionalId()
@@ -93,7 +97,7 @@ class SessionSerializer(StrictSerializer):
         )
 
 
-class SessionFilter(filters.FilterSet):
+class SessionFilter(OwnerFilter):
     workspace = filters.CharFilter("workspace")
 
     class Meta:
@@ -101,7 +105,15 @@ class SessionFilter(filters.FilterSet):
         fields = ["status", "outcome", "agent", "graph", "trigger"]
 
 
-class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+class SessionViewSet(
+    HasMessages,
+    SearchesMessages,
+    ChangesReaders,
+    mixins.CreateModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.ReadOnlyModelViewSet,
+):
+    transcript_kind = SESSION
     read_role = write_role = Role.MEMBER
     takes_limited_tokens = True
     queryset = Session.objects.none()
@@ -110,7 +122,9 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
     lookup_url_kwarg = "pk"
 
     def get_queryset(self) -> QuerySet[Session]:
-        return access.restrict(Session, user_of(self.request)).select_related("run", "owner")
+        user = user_of(self.request)
+        sessions = listed_for(user) if self.action == "list" else access.restrict(Session, user)
+        return sessions.select_related("run", "owner", "transcript")
 
     def send_message(self, row: Session, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
         return actions.send_message(row.pk, sender, content, client_id, output_schema)

@@ -8,14 +8,16 @@ class SessionsConfig(AppConfig):
     verbose_name = "Agent sessions"
 
     def ready(self) -> None:
+        from agents.message_search.indexing import searchable
         from agents.runs.state import announcements
         from agents.runs.state.transcript_kinds import TranscriptKind, transcript_kinds
         from agents.workspaces.models import Workspace
         from primer_site.core.definitions.base import users_of
-        from sessions import actions, status
+        from sessions import actions, labels, status
         from sessions.models import SESSION
 
         announcements.on_run_status.add(status.follow_run)
         status.on_session_ended.add(status.tell_bridges)
         transcript_kinds.add(TranscriptKind("sessions:detail"), key=SESSION)
         users_of.add(actions.live_sessions_in, key=Workspace)
+        searchable.add(labels.labels_of, key=SESSION)

@@ -1,6 +1,8 @@
 from django.urls import path
 
+from agents.sharing.views import ShareDialog
 from sessions import linked_files, node_views, views
+from sessions.models import SESSION
 
 app_name = "sessions"
 urlpatterns = [
@@ -8,6 +10,7 @@ urlpatterns = [
     path("sessions/new/", views.SessionStart.as_view(), name="create"),
     path("sessions/<slug:pk>/", views.SessionDetail.as_view(), name="detail"),
     path("sessions/<slug:pk>/delete/", views.SessionDelete.as_view(), name="delete"),
+    path("sessions/<slug:pk>/share/", ShareDialog.as_view(kind=SESSION), name="share"),
     path("sessions/<slug:pk>/nodes/<slug:node>/", node_views.NodePanel.as_view(), name="node"),
     path("sessions/<slug:pk>/starts/<int:start>/", node_views.NodePanel.as_view(), name="node_start"),
     path("transcripts/<slug:pk>/file/", linked_files.LinkedFile.as_view(), name="linked_file"),

@@ -7,30 +7,40 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse_lazy
 from django.utils.functional import cached_property
 
+from agents.message_search.views import SearchedList
+from agents.runs.access import ids_shared_with, is_only_reader
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.models import Run
 from agents.runs.pages.actions import Action
 from primer_site.core import access, views
 from sessions import actions
+from sessions.access import listed_for
 from sessions.forms import TARGETS, StartForm, initial_like, why_not_again
 from sessions.graphs import drawing
 from sessions.graphs.models import Walk
-from sessions.models import Outcome, Session, SessionStatus
+from sessions.models import SESSION, Outcome, Session, SessionStatus
 
 RUNS_SHOWN = 20
 
 
-class SessionList(views.ListView):
+class SessionList(SearchedList):
+    transcript_kind = SESSION
     template_name = "sessions/list.html"
     search_fields = ["transcript__id", "agent", "graph", "trigger", "workspace__id"]
 
     def get_queryset(self) -> QuerySet[Session]:
-        return access.restrict(Session, self.user).select_related("run").defer("run__output")
+        return listed_for(self.user).select_related("run", "owner").defer("run__output")
+
+    def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:
+        if dropdown.name == "shared":
+            return rows.filter(pk__in=ids_shared_with(self.user, SESSION))
+        return super().narrow(rows, dropdown, value)
 
     def get_filters(self) -> list[views.Filter]:
         filters = [
             views.Filter("status", "Status", SessionStatus.choices),
             views.Filter("outcome", "Outcome", Outcome.choices),
+            views.Filter("shared", "Whose", [("with-me", "Shared with me")]),
         ]
         for name in ("agent", "graph", "trigger"):
             used = self.get_queryset().order_by().values_list(name, flat=True).distinct()
@@ -108,6 +118,7 @@ class SessionDetail(SessionPage):
             "drawing": json.dumps(drawing.of_walk(walk, walk.version) if walk and walk.version else None),
             "invoked": self.walks.exclude(run__parent_call_id="").values_list("run", "run__label")[:RUNS_SHOWN],
             "socket": f"/ws/v1/sessions/{pk}/",
+            "only_reads": is_only_reader(self.user, session.transcript),
         }
         return render(request, "sessions/changing.html" if views.is_htmx(request) else "sessions/detail.html", context)
 

@@ -10,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.runs.access import participants
 from agents.runs.engine.lifecycle import cancel_run, retry_run
 from agents.runs.inbox import bulk, decisions
 from agents.runs.limits import MAX_WAIT_SECONDS
@@ -93,7 +94,12 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     filterset_class = RunFilter
 
     def get_queryset(self) -> QuerySet[Run]:
-        return access.restrict(Run, user_of(self.request)).select_related("home").order_by("-created_at")
+        user = user_of(self.request)
+        runs = access.restrict(Run, user)
+        if self.action == "list" and not self.request.query_params.keys() & {"transcript", "parent"}:
+            # What is shared with the user is listed only when it is asked for.
+            runs = Run.objects.filter(access.through("home", participants(user)))
+        return runs.select_related("home").order_by("-created_at")
 
     def get_serializer_class(self) -> type[serializers.Serializer]:
         return RunSummarySerializer if self.action == "list" else RunSerializer
@@ -112,7 +118,10 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
             return Response(run_json(run))
 
         async def produce() -> HttpResponseBase:
-            if later := await parked_or_ended(run, seconds):
+            later = await parked_or_ended(run, seconds)
+            # It may have stopped being shared meanwhile.
+            may_read = await db(access.may, user_of(request), access.VIEW, later.home) if later else False
+            if later and may_read:
                 return JsonResponse(await db(run_json, later))
             return error_response(404, "not_found", "The run has been deleted.")
 

@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from agents.models import Agent
 from agents.pins.changes import ToolChange, changed_tools
+from agents.runs.access import participants
 from agents.runs.models import InboxItem, Run, RunStatus
+from chats import access as chat_access
 from chats.bridges.models import Bridge, Delivery, DeliveryStatus
 from chats.models import Chat
 from primer_site.core import access
@@ -49,6 +51,8 @@ def failed_runs(user: User) -> QuerySet[Run]:
     failed = (
         access.restrict(Run, user).select_related("home").filter(status=RunStatus.FAILED, id=F("home__newest_run_id"))
     )
+    # What is only shared with the user is not theirs to attend to.
+    failed = failed.filter(access.through("home", participants(user)))
     return failed.filter(queued_at__gte=timezone.now() - FAILURES_SHOWN_FOR).order_by("-queued_at")
 
 
@@ -82,7 +86,7 @@ def failing_bridges(user: User) -> QuerySet[Bridge]:
 
 
 def recent_chats(user: User) -> QuerySet[Chat]:
-    return access.restrict(Chat.objects.by_activity(), user)
+    return chat_access.recent_chats(user)
 
 
 def newest_agents(user: User) -> QuerySet[Agent]:

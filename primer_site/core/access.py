@@ -67,7 +67,12 @@ def condition(user: User, action: Action, model: type[Model], via: str = "") -> 
     """The rows that the user may act on. `via` leads from the model being filtered to `model`, as in "run__home"."""
     rule = rules[model].by_action.get(action)
     rows = rule(user) if rule and user.is_active else NONE
-    return _prefixed(rows, f"{via}__") if via else rows
+    return through(via, rows) if via else rows
+
+
+def through(via: str, rows: Q) -> Q:
+    """The same condition, for a model from which `via` leads to the one that it is about."""
+    return _prefixed(rows, f"{via}__")
 
 
 def restrict(rows: QuerySet[M] | type[M], user: User, action: Action = VIEW) -> QuerySet[M]:
@@ -76,7 +81,7 @@ def restrict(rows: QuerySet[M] | type[M], user: User, action: Action = VIEW) -> 
 
 
 def may(user: User, action: Action, thing: Model) -> bool:
-    return _holds(condition(user, action, type(thing)), thing)
+    return holds(condition(user, action, type(thing)), thing)
 
 
 def require(user: User, action: Action, thing: Model) -> None:
@@ -100,8 +105,8 @@ def _prefixed(rows: Q, prefix: str) -> Q:
     return Q(*children, _connector=rows.connector, _negated=rows.negated)
 
 
-def _holds(rows: Q, thing: Model) -> bool:
-    results = (_holds(child, thing) if isinstance(child, Q) else _matches(thing, *child) for child in rows.children)  # type: ignore[misc]
+def holds(rows: Q, thing: Model) -> bool:
+    results = (holds(child, thing) if isinstance(child, Q) else _matches(thing, *child) for child in rows.children)  # type: ignore[misc]
     return (any if rows.connector == Q.OR else all)(results) != rows.negated
 
 

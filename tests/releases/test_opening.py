@@ -46,6 +46,8 @@ def check_what_was_filled_in(stack, admin, answers):
     """What the migrations worked out from the stored rows."""
     [messages] = (answer(admin, path)["results"] for path in answers if path.endswith("/messages/"))
     assert {message["author"] for message in messages if message["role"] == "user"} == {"admin"}
+    (found,) = answer(admin, f"chats/?search={max(messages[0]['content'].split(), key=len)}")["results"]
+    assert found["match"]["seq"]
     assert answer(stack.client("operator", "operator"), "sessions/")["results"] == []
     decided = {item["call"]: [item["decided_by"]] for item in answer(admin, "inbox/")["results"] if item["call"]}
     assert (

@@ -21,6 +21,10 @@ NOT_EDITS = {
     *("check_create", "check_from_turn", "start", "fire", "upload", "install", "export", "item", "inbox"),
     # It shows a plan, and applies that plan or nothing.
     "sync",
+    # These make a new version of a chat, and a new rating in place of the user's own.
+    *("edit_message", "regenerate", "rating"),
+    # It edits two lists and no other column. tests/chats/test_sharing.py sends it stale.
+    "share",
 }
 # The row of each page whose view does not name a model.
 ROWS = {

@@ -11,8 +11,9 @@ from django.utils import timezone
 from agents.budgets.models import DailyUsage, PastUsage
 from agents.knowledge.models import Citation, Document
 from agents.providers.models import Download, Slot
-from agents.runs.models import Step, ToolCall
+from agents.runs.models import Message, Step, ToolCall
 from chats.bridges.models import Delivery, HeldMail, SlackEvent, SlackLink, SlackThread
+from chats.models import Feedback
 from primer_site.core.ids import new_id
 from primer_site.core.models import AuditEntry, Job, Submission, Worker
 from sessions.graphs.models import NodeRun
@@ -50,6 +51,7 @@ class FullInstall:
         self.add_collection()
         self.add_sessions()
         self.add_replay()
+        self.add_fork_and_feedback()
         self.add_admins_work()
         self.add_spent_budget()
         self.add_bridges()
@@ -160,6 +162,19 @@ class FullInstall:
         operator.create("checks/", id="check", run=turn, description=MARKUP, conditions=[condition])
         settled(operator, operator.create("replays/of-checks/", agent="helper")[0]["run"]["id"])
         self.ids |= {"turn": turn, "replay": replay["id"]}
+
+    def add_fork_and_feedback(self):
+        member, own = self.member, f"chats/{self.ids['chat']}/"
+        self.ids["answer"] = Message.objects.filter(transcript=self.ids["chat"], role="assistant").earliest("seq").seq
+        ok(member.api.put(f"{own}messages/{self.ids['answer']}/feedback/", json={"rating": "up"}))
+        self.lab.model.will(Reply(calls=[("odd__reply", {TAG: MARKUP})]), MARKUP, MARKUP)
+        chat = self.lab.chat(member)
+        chat.say(MARKUP)
+        sent = {"rating": "down", "comment": MARKUP, "send_turn": True}
+        ok(member.api.put(f"{chat.path}messages/4/feedback/", json=sent))
+        self.ids["feedback"] = Feedback.objects.get(rating="down").pk
+        settled(member, member.create(f"{chat.path}fork/", before=2)["run"]["id"])
+        assert ok(member.api.get("chats/?search=injected"))["results"]
 
     def add_admins_work(self):
         """What operators can see, though it runs with rights that they lack."""

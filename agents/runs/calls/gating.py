@@ -1,6 +1,6 @@
 """The one way from a requested call to a started one: allowlist, schema, gate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -17,6 +17,7 @@ from agents.runs.state.inbox_items import open_item
 from agents.runs.state.moves import Allowlist, Dispatch, Order
 from agents.runs.state.tree import Tree
 from primer_site.core.models import Role, User
+from primer_site.core.registry import Registry
 from toolsets import catalog
 from toolsets.contract import Tool
 from toolsets.gate import checks
@@ -28,6 +29,9 @@ BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
 AFTER_RESTORE = "This run comes from a backup, and the call may have been made since. Approving may repeat it."
 UNKNOWN_TWIN, RESTORED = "unknown", "restored"
+
+# Each gives the verdict on a call that is not safe to repeat, with any reason of its own to ask.
+asks_before_repeating: Registry[Callable[[Tree, Tool, Finding], Verdict]] = Registry()
 
 
 @dataclass(frozen=True)
@@ -186,6 +190,8 @@ def _with_risk_of_repeating(tree: Tree, run: Run, tool: Tool, finding: Finding) 
         verdict = verdict.also_asking_operator(RESTORED, AFTER_RESTORE)
     if tree.home.has_unknown_calls and _was_cut_off(tree, run, tool, finding.arguments):
         verdict = verdict.also_asking_operator(UNKNOWN_TWIN, AFTER_UNKNOWN)
+    for ask in asks_before_repeating:
+        verdict = ask(tree, tool, replace(finding, verdict=verdict))
     return replace(finding, verdict=verdict)
 
 

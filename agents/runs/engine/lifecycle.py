@@ -79,7 +79,8 @@ def side_transcript(tree: Tree, kind: str, agent: Agent | None = None) -> Transc
     """A transcript for a child run. It is seen by whoever sees the home."""
     home = tree.home
     ids = {"id": new_id(kind, 20), "owner_id": home.owner_id, "agent_id": agent.id if agent else None}
-    readers = {name: getattr(home, name) for name in ("shared", "min_role", "toolsets", "token_id")}
+    inherited = ("shared", "min_role", "toolsets", "token_id", "reader_users", "reader_groups")
+    readers = {name: getattr(home, name) for name in inherited}
     return tree.add(Transcript(kind=kind, **readers, **ids))
 
 

@@ -14,6 +14,8 @@ class Source(models.Model):
 
     home = models.ForeignKey(Transcript, models.CASCADE, related_name="+", db_index=False)
     origin = models.CharField(max_length=10, choices=Origin)
+    # The home transcript's last seq when it was noted, which tells a fork whether to keep it.
+    after_seq = models.PositiveIntegerField(null=True)
     keys = models.TextField()
     digests = models.TextField(blank=True)
     # Last, so that reading the fields above does not read these.

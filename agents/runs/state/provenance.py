@@ -25,20 +25,24 @@ Origin = Source.Origin
 def note_team_text(tree: Tree, text: str, echo: str = "", origin: Origin = Origin.TEAM) -> None:
     """Whatever stands whole in it is named from now on, in every run of the conversation."""
     if text.strip():
-        fast_rows.insert(Source(home_id=tree.home.id, origin=origin, **vars(naming.index_text(text, echo))))
+        _note(tree, origin, **vars(naming.index_text(text, echo)))
 
 
 def note_approved(tree: Tree, addresses: Iterable[Address]) -> None:
     """Only these exact values are named, and no part of one."""
     if keys := {address.key for address in addresses} - {""}:
-        Source.objects.create(home_id=tree.home.id, origin=Origin.TEAM, keys=naming.as_keys(keys))
+        _note(tree, Origin.TEAM, keys=naming.as_keys(keys))
 
 
 def note_untrusted_text(tree: Tree, transcript: Transcript, text: str = "", echo: str = "") -> None:
     """The links in `text` may be opened, since the model did not make them up."""
     transcript.is_untrusted = True
     if keys := in_incoming_text(text) - in_incoming_text(echo):
-        fast_rows.insert(Source(home_id=tree.home.id, origin=Origin.UNTRUSTED, keys=naming.as_keys(keys)))
+        _note(tree, Origin.UNTRUSTED, keys=naming.as_keys(keys))
+
+
+def _note(tree: Tree, origin: Origin, **fields: str) -> None:
+    fast_rows.insert(Source(home_id=tree.home.id, origin=origin, after_seq=tree.home.last_seq, **fields))
 
 
 def note_result(tree: Tree, transcript: Transcript, call: ToolCall) -> None:
