@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "agents.workspaces",
     "agents.skills",
     "agents.memory",
+    "agents.message_search",
     "chats",
     "chats.bridges",
     "sessions.graphs",

@@ -12,16 +12,18 @@ from rest_framework.response import Response
 
 from agents.access import known_to
 from agents.limits import validate_output_schema
+from agents.message_search.api import MatchSerializer, SearchesMessages
 from agents.models import Agent
 from agents.runs.api import HasMessages, validated
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.sending import Sent
 from agents.runs.serializers import SendSerializer, SentSerializer, TextOrNull, message_json, run_json
+from agents.sharing.api import ChangesReaders, OwnerFilter, Shareable
 from agents.workspaces.api import KnownRow, RefField
 from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
-from primer_site.core.api.base import Router, StrictSerializer, user_of
+from primer_site.core.api.base import Router, user_of
 from primer_site.core.api.defaults import query_value
 from primer_site.core.api.end_users import EndUserField
 from primer_site.core.api.errors import error_response
@@ -29,10 +31,11 @@ from primer_site.core.errors import Refusal
 from primer_site.core.models import Role, User
 from primer_site.core.web.deferred_response import DeferredResponse
 from sessions import actions
+from sessions.access import listed_for
 from sessions.changes import patch_of
 from sessions.graphs.api import NodeRunSerializer
 from sessions.graphs.models import Graph, NodeRun
-from sessions.models import Session, SessionStatus
+from sessions.models import SESSION, Session, SessionStatus
 
 
 class OptionalId(serializers.CharField):
@@ -51,7 +54,8 @@ def found(rows: QuerySet[Any], row_id: str | None) -> Any:
     return row
 
 
-class SessionSerializer(StrictSerializer):
+class SessionSerializer(Shareable):
+    match = MatchSerializer()
     id = serializers.CharField(source="pk", read_only=True)
     agent = OptionalId()
     graph = OptionalId()
@@ -112,7 +116,7 @@ class PatchSerializer(serializers.Serializer):
     patch = serializers.CharField(help_text="For `git apply`. Empty if nothing has changed.")
 
 
-class SessionFilter(filters.FilterSet):
+class SessionFilter(OwnerFilter):
     end_user = filters.CharFilter("transcript__end_user")
     workspace = filters.CharFilter("workspace")
 
@@ -121,7 +125,15 @@ class SessionFilter(filters.FilterSet):
         fields = ["status", "outcome", "agent", "graph", "trigger"]
 
 
-class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
+class SessionViewSet(
+    HasMessages,
+    SearchesMessages,
+    ChangesReaders,
+    mixins.CreateModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.ReadOnlyModelViewSet,
+):
+    transcript_kind = SESSION
     read_role = write_role = Role.MEMBER
     takes_limited_tokens = True
     more_errors = {"409": "It conflicts with the present state.", "413": "It is past a limit of size."}
@@ -132,7 +144,9 @@ class SessionViewSet(HasMessages, mixins.CreateModelMixin, mixins.DestroyModelMi
     atomic_actions = (*HasMessages.atomic_actions, "go_on")
 
     def get_queryset(self) -> QuerySet[Session]:
-        return access.restrict(Session, user_of(self.request)).select_related("run", "owner", "transcript")
+        user = user_of(self.request)
+        sessions = listed_for(user) if self.action == "list" else access.restrict(Session, user)
+        return sessions.select_related("run", "owner", "transcript")
 
     def send_message(self, row: Session, sender: User, content: str, client_id: str, output_schema: Any = None) -> Sent:
         return actions.send_message(row.pk, sender, content, client_id, output_schema)

@@ -8,12 +8,13 @@ class SessionsConfig(AppConfig):
     verbose_name = "Agent sessions"
 
     def ready(self) -> None:
+        from agents.message_search.indexing import searchable
         from agents.runs.state import announcements, hooks
         from agents.runs.state.transcript_kinds import TranscriptKind, transcript_kinds
         from agents.workspaces.models import Workspace
         from primer_site.core.definitions.base import users_of
         from primer_site.core.runtime import jobs
-        from sessions import actions, changes, preparing, status
+        from sessions import actions, changes, labels, preparing, status
         from sessions.models import SESSION
 
         announcements.on_run_status.add(status.follow_run)
@@ -22,3 +23,4 @@ class SessionsConfig(AppConfig):
         hooks.prepare_run.add(preparing.next_preparation, key=SESSION)
         jobs.register(changes.JOB)
         users_of.add(actions.live_sessions_in, key=Workspace)
+        searchable.add(labels.labels_of, key=SESSION)

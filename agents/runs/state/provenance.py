@@ -20,40 +20,37 @@ from toolsets.guard.addresses import Address, Kind, in_incoming_text
 MOST_LOOKED_UP = 1_000
 MOST_SOURCES_SHOWN = 5
 Origin = Source.Origin
-# The origin of the links in an end user's words. Like untrusted ones, they may be opened and name nothing.
-END_USER = "end_user"
 
 
 def note_team_text(tree: Tree, text: str, echo: str = "", origin: Origin = Origin.TEAM) -> None:
     """Whatever stands whole in it is named from now on, in every run of the conversation."""
     if text.strip():
-        fast_rows.insert(Source(home_id=tree.home.id, origin=origin, **vars(naming.index_text(text, echo))))
+        _note(tree, origin, **vars(naming.index_text(text, echo)))
 
 
 def note_users_words(tree: Tree, text: str) -> None:
-    """A message, an answer or an input. In a conversation that has an end user, the words are that stranger's."""
+    """A message, an answer or an input. An end user's are a stranger's, though they never set `is_untrusted`."""
     if not tree.home.end_user:
         note_team_text(tree, text)
     elif keys := in_incoming_text(text):
-        fast_rows.insert(Source(home_id=tree.home.id, origin=END_USER, keys=naming.as_keys(keys)))
-
-
-def only_end_user_is_untrusted(tree: Tree, transcript: Transcript) -> bool:
-    """An end user's words never set `is_untrusted`, which therefore tells of all other untrusted text."""
-    return bool(tree.home.end_user) and not transcript.is_untrusted
+        _note(tree, Origin.END_USER, keys=naming.as_keys(keys))
 
 
 def note_approved(tree: Tree, addresses: Iterable[Address]) -> None:
     """Only these exact values are named, and no part of one."""
     if keys := {address.key for address in addresses} - {""}:
-        Source.objects.create(home_id=tree.home.id, origin=Origin.TEAM, keys=naming.as_keys(keys))
+        _note(tree, Origin.TEAM, keys=naming.as_keys(keys))
 
 
 def note_untrusted_text(tree: Tree, transcript: Transcript, text: str = "", echo: str = "") -> None:
     """The links in `text` may be opened, since the model did not make them up."""
     transcript.is_untrusted = True
     if keys := in_incoming_text(text) - in_incoming_text(echo):
-        fast_rows.insert(Source(home_id=tree.home.id, origin=Origin.UNTRUSTED, keys=naming.as_keys(keys)))
+        _note(tree, Origin.UNTRUSTED, keys=naming.as_keys(keys))
+
+
+def _note(tree: Tree, origin: Origin, **fields: str) -> None:
+    fast_rows.insert(Source(home_id=tree.home.id, origin=origin, after_seq=tree.home.last_seq, **fields))
 
 
 def note_result(tree: Tree, transcript: Transcript, call: ToolCall) -> None:
@@ -78,7 +75,7 @@ def find_unnamed(tree: Tree, run: Run, addresses: Sequence[Address], only_reads:
     left, beyond = list(addresses[:MOST_LOOKED_UP]), list(addresses[MOST_LOOKED_UP:])
     for version_id in {above.version_id for above in tree.lineage(run) if above.version_id}:
         left = [address for address in left if not _is_named_in(_own_text(version_id), address)]
-    of_strangers = [Origin.UNTRUSTED.value, *([END_USER] if tree.home.end_user else [])]
+    of_strangers = [Origin.UNTRUSTED.value, *([Origin.END_USER.value] if tree.home.end_user else [])]
     for origin in (Origin.TEAM.value, Origin.TRUSTED.value, *(of_strangers if only_reads else ())):
         if left:
             left = _not_in_sources(tree.home.id, origin, left)
