@@ -76,7 +76,7 @@ ENTRIES = [
 ]
 # In a nav too long for a laptop's screen, these are folded while the present page is not in them.
 FOLDED = ("Manage", "Account")
-MOST_UNFOLDED_ENTRIES = 16
+MOST_UNFOLDED_ENTRIES = 18
 
 # Higher apps fill these in AppConfig.ready().
 counters: dict[str, Callable[[User], int]] = {}  # By url name: the number beside that entry.
