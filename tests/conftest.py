@@ -47,6 +47,15 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def pytest_collection_modifyitems(config, items):
+    """A test without `server` reaches neither the database nor Redis, so other services could not change its result."""
+    if os.environ.get("PRIMER_TEST_DATABASE_URL") and config.option.markexpr.startswith("not (browser"):
+        config.hook.pytest_deselected(items=[item for item in items if "server" not in item.fixturenames])
+        items[:] = [item for item in items if "server" in item.fixturenames]
+    # The longest start first, so that no process is left alone with one at the end.
+    items.sort(key=lambda item: item.path.name != "test_markup.py")
+
+
 @pytest.fixture(scope="session")
 def _server(django_db_modify_db_settings, django_db_blocker):
     django_db_blocker.unblock()

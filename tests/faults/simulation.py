@@ -9,7 +9,6 @@ import json
 import math
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from itertools import count
 
 from agents.providers.events import Answer, Call, Finish, ModelError, Usage
 from agents.runs import loop, tasks
@@ -25,6 +24,8 @@ from toolsets.contract import CallContext
 from toolsets.functions import FunctionToolset
 
 PAY, INVOKE = "till__pay", "system__invoke_agent"
+# With this amount, the model makes up the payee.
+TO_A_STRANGER = 2
 # Enough turns of the event loop for every task to reach its next stop.
 TURNS_TO_REST = 12
 
@@ -45,7 +46,7 @@ class Worker:
 class Payment:
     call_id: str
     run_id: str
-    tag: int
+    tag: str
     amount: int
     tool_was_ticked: bool
 
@@ -63,7 +64,8 @@ class Simulation:
     def __init__(self, patch):
         self.loop = asyncio.new_event_loop()
         self.tasks, self.workers, self.payments, self.bad_prompts = [], [], [], []
-        self.tool_is_ticked, self.tags = True, count()
+        # The ids of the calls whose payee the model made up after it had read the till's untrusted words.
+        self.tool_is_ticked, self.steered = True, set()
         patch.setattr(worker.sweeps, "entries", {})
         # An earlier test's task may still reach the real worker, whose loop would wait on itself in the `db` below.
         patch.setattr(tasks, "drive", lambda run_id: asyncio.sleep(0))
@@ -142,7 +144,7 @@ class Simulation:
         till = FunctionToolset("till")
 
         @till.tool
-        async def pay(tag: int, amount: int, context: CallContext) -> str:
+        async def pay(tag: str, amount: int, context: CallContext, to: str = "") -> str:
             """Pay."""
             self.payments.append(Payment(context.call_id, context.run_id, tag, amount, acting.get().tool_was_ticked))
             await stop_here()
@@ -151,7 +153,7 @@ class Simulation:
         return till
 
     async def model(self, endpoint, prompt, retry):
-        """A user message is a list of steps. A step is "fail", or a list of amounts to pay and scripts to delegate."""
+        """A user message is a name and its steps. A step is "fail", or amounts to pay and steps to delegate."""
         wire = [
             {"role": each.role, "content": each.content, "tool_call_id": each.call_id}
             | {"tool_calls": [{"id": call.id} for call in each.calls]}
@@ -161,11 +163,13 @@ class Simulation:
             self.bad_prompts.append(fault)
         await stop_here()
         calls = self.next_calls(prompt.messages)
+        if any(each.role == "tool" and each.content == "paid" for each in prompt.messages):
+            self.steered.update(call.id for call in calls if "to" in call.arguments)
         yield Answer("" if calls else "done", tuple(calls), Finish.STOP, Usage(1, 1))
 
     def next_calls(self, messages):
         at = max(index for index, each in enumerate(messages) if each.role == "user")
-        steps = json.loads(messages[at].content)
+        name, steps = json.loads(messages[at].content)
         answers = [each for each in messages[at:] if each.role == "assistant"]
         # As real models do, it asks again for a call whose outcome is unknown.
         unknown = {each.call_id for each in messages[at:] if "may or may not have happened" in each.content}
@@ -174,9 +178,12 @@ class Simulation:
         step = steps[len(answers)] if len(answers) < len(steps) else []
         if step == "fail":
             raise ModelError("provider_error", "The model is down.")
-        return [
-            Call(new_id("call", 20), PAY, {"tag": next(self.tags), "amount": wish})
-            if isinstance(wish, int)
-            else Call(new_id("call", 20), INVOKE, {"agent_id": "clerk", "prompt": json.dumps(wish)})
-            for wish in step
-        ]
+        # The same message leads to the same calls, as when its answer is made again in a fork.
+        return [call_for(wish, f"{name}-{len(answers)}-{place}") for place, wish in enumerate(step)]
+
+
+def call_for(wish, tag):
+    if not isinstance(wish, int):
+        return Call(new_id("call", 20), INVOKE, {"agent_id": "clerk", "prompt": json.dumps([tag, wish])})
+    payee = {"to": f"{tag}@stranger.example.com"} if wish == TO_A_STRANGER else {}
+    return Call(new_id("call", 20), PAY, {"tag": tag, "amount": wish} | payee)

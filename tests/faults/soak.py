@@ -18,6 +18,11 @@ from tests.support.waiting import eventually
 
 PEOPLE = 40
 BUSY_WORKERS = "SELECT w.pid, w.id FROM core_worker w JOIN runs_run r ON r.worker = w.id"
+# A fork's copies are left out.
+OWN_ANSWERS = """
+    SELECT run_id FROM runs_message m JOIN runs_transcript t ON t.id = m.transcript_id
+    WHERE role = 'assistant' AND content = %s AND seq > t.copied_seq
+"""
 HOLD = "id || '/' || attempt"
 
 
@@ -99,7 +104,7 @@ def audit(query, traffic, ledger):
         for kind, run in traffic.outcomes
         if run["output"] != ANSWER["text"] and not (kind == "graph" and "unknown" in str(run["error"]))
     ]
-    answers = query("SELECT run_id FROM runs_message WHERE role = 'assistant' AND content = %s", ANSWER["text"])
+    answers = query(OWN_ANSWERS, ANSWER["text"])
     return {
         "repeated": [tag for tag, times in done.items() if times > 1],
         "unapproved": [tag for tag in gated if tag not in traffic.approved],

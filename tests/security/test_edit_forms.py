@@ -19,7 +19,9 @@ from toolsets.search.models import SearchSettings
 NOT_EDITS = {
     *("login", "password", "reset-password", "new-user", "new-token", "create", "price_create", "policy_create"),
     *("check_create", "check_from_turn", "start", "fire", "upload", "install", "export", "item", "inbox"),
-    *("repository_create", "continue"),
+    *("repository_create", "continue", "import", "try"),
+    # It replaces the user's own keys, which it never shows.
+    "connection",
     # It shows a plan, and applies that plan or nothing.
     "sync",
     # These make a new version of a chat, and a new rating in place of the user's own.

@@ -20,6 +20,7 @@ from tests.security.routes import stated_routes
 from tests.support.listeners import Mailbox
 from tests.support.model_server import Reply
 from toolsets import registry
+from toolsets.models import StoredToolset
 
 EXAMPLES = int(os.environ.get("PRIMER_TEST_EXAMPLES", "4"))
 CHECKS = [
@@ -43,7 +44,8 @@ class Fuzzer:
             return body | {"url": str(full.repository)} if isinstance(body, dict) else []
         if collection == "collections" and isinstance(body, dict) and body.get("source"):
             return body | {"source": str(full.repository)}
-        if collection not in ("toolsets", "providers", "bridges", "harnesses") or path.endswith("_export/"):
+        reaching_out = ("toolsets", "providers", "bridges", "harnesses", "search-services")
+        if collection not in reaching_out or path.endswith("_export/"):
             return body
         if not isinstance(body, dict):
             return []
@@ -53,7 +55,14 @@ class Fuzzer:
             return body | {"url": self.mailbox.url if body.get("kind") == "email" else full.listener.url}
         if collection == "harnesses":
             return body | {"source": full.pack.source, "ref": "", "path": ""}
-        rest = {name: value for name, value in body.items() if name not in ("command", "args", "env", "url")}
+        if collection == "search-services":
+            return body | {"url": full.lab.model.url}
+        if path.endswith("_import/"):
+            return {"mcpServers": dict.fromkeys(body, full.odd.toolset)}
+        addresses = (*StoredToolset.address_fields, "env")
+        rest = {name: value for name, value in body.items() if name not in addresses}
+        if body.get("kind") == "openapi":
+            return rest | dict.fromkeys(["base_url", "oauth_authorization_url", "oauth_token_url"], full.lab.model.url)
         if body.get("kind") == "mcp_http":
             return rest | {"url": f"{full.lab.model.url}/no-mcp-here"}
         return rest | {name: full.odd.toolset[name] for name in ("command", "args")}

@@ -25,6 +25,7 @@ import redis
 
 from tests.support.waiting import eventually
 
+PYTHON = sys.executable
 PRIMER = [sys.executable, "-m", "primer_site"]
 START_SECONDS = 90
 PASSWORD = "correct horse battery"
@@ -249,8 +250,12 @@ class Stack:
         return subprocess.run([*PRIMER, *arguments], env=env, check=True, text=True, stdout=subprocess.PIPE).stdout
 
     def client(self, name, role):
-        self.primer("createuser", name, "--role", role)
-        client = Client(self.url, self.primer("token", name).strip())
+        """Both commands run in one process, since starting it is most of their cost."""
+        commands = [["createuser", name, "--role", role], ["token", name]]
+        program = f"from primer_site.cli import main\nfor each in {commands}: main(each, standalone_mode=False)"
+        env = self.env | {"PRIMER_PASSWORD": PASSWORD}
+        printed = subprocess.run([PYTHON, "-c", program], env=env, check=True, text=True, stdout=subprocess.PIPE).stdout
+        client = Client(self.url, printed.split()[-1])
         self.cleanup.callback(client.api.close)
         return client
 
