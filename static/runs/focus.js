@@ -6,7 +6,7 @@ let last = null;
 const visible = (root, selector) => [...(root?.querySelectorAll(selector) ?? [])].filter((element) => element.checkVisibility());
 
 function successorOf({ key, laterKeys, id }) {
-  if (id) return visible(document.getElementById(id), CONTROLS)[0];
+  if (id) return visible(document.getElementById(id), "button")[0] ?? visible(document.getElementById(id), CONTROLS)[0];
   const open = visible(document, ".item-card.open");
   const cardOf = (wanted) => open.find((card) => card.dataset.key === wanted);
   // Still open, so it came back with a problem to mend.

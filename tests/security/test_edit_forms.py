@@ -12,14 +12,14 @@ from sessions.graphs.models import Graph
 from tests.console.pages import parse
 from tests.security.routes import IN, admin_pages, stated_routes
 from tests.support.agents import values_in
-from toolsets.models import Policy, ToolMark
+from toolsets.models import KIND_FIELDS, Kind, Policy, ToolMark
 from toolsets.search.models import SearchSettings
 
 # Pages with a field to fill in that change nothing which is stored. Any other such page must be an edit form.
 NOT_EDITS = {
     *("login", "password", "reset-password", "new-user", "new-token", "create", "price_create", "policy_create"),
     *("check_create", "check_from_turn", "start", "fire", "upload", "install", "export", "item", "inbox"),
-    *("repository_create", "continue", "import", "try"),
+    *("repository_create", "search_create", "continue", "import", "try"),
     # It replaces the user's own keys, which it never shows.
     "connection",
     # It shows a plan, and applies that plan or nothing.
@@ -42,6 +42,8 @@ ROWS = {
 LEFT_ALONE = ("toolset", "tool", "kind", "password")
 # Saving clears them on a provider of another kind.
 LEFT_ALONE += ("api_version", "uses_cloud_identity")
+# A row of the kind that the full install has leaves them empty, and saving it clears them.
+OF_ANOTHER_KIND = {"cron", "url", "model", *KIND_FIELDS[Kind.OPENAPI]}
 TO_FILL_IN = "textarea[name], select[name], input[name]:not([type=hidden], [type=submit])"
 
 
@@ -113,7 +115,7 @@ def test_no_form_undoes_what_a_colleague_saved_while_it_was_open(full):
             before = column.value_from_object(row)
             if column.primary_key or not column.editable or (theirs := another_value(column, before)) == before:
                 continue
-            if column.name in LEFT_ALONE or (column.name in ("cron", "url", "model") and not before):
+            if column.name in LEFT_ALONE or (column.name in OF_ANOTHER_KIND and before == column.get_default()):
                 continue
             rows.update(**{column.name: theirs})
             saved += client.post(address, data=stale).is_redirect
