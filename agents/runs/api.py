@@ -16,6 +16,7 @@ from agents.runs.inbox import bulk, decisions
 from agents.runs.limits import MAX_WAIT_SECONDS
 from agents.runs.live import event_streams
 from agents.runs.live.long_polling import parked_or_ended
+from agents.runs.live.viewers import Viewer
 from agents.runs.models import LIVE, InboxItem, Message, Run
 from agents.runs.sending import Sent
 from agents.runs.serializers import (
@@ -109,9 +110,8 @@ class HasMessages(viewsets.GenericViewSet):
         """The socket's frames as server-sent events. Each `data` is one frame."""
         transcript, login = self.get_object().transcript, login_of(request._request)
         assert login
-        events = event_streams.events_of(
-            transcript.id, _last_seen(request), login, transcript.owner_id == login.user_id
-        )
+        viewer = Viewer(login, transcript.id, is_owner=transcript.owner_id == login.user_id)
+        events = event_streams.events_of(viewer, _last_seen(request))
         return StreamingHttpResponse(events, headers=event_streams.HEADERS)
 
 

@@ -1,5 +1,6 @@
 """The socket of a chat or a session."""
 
+import asyncio
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -8,7 +9,8 @@ from django.db import InterfaceError, OperationalError
 
 from agents.runs.engine.lifecycle import cancel_run
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
-from agents.runs.live.feed import Feed, Partial
+from agents.runs.live.feed import Feed, Frame, Partial
+from agents.runs.live.viewers import AccessLost, Viewer
 from agents.runs.models import Transcript
 from agents.runs.sending import Sent
 from agents.runs.state.tree import locked
@@ -18,7 +20,7 @@ from primer_site.core.api.errors import DATABASE_AWAY, outage_behind
 from primer_site.core.errors import Conflict, Refusal
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, db_for
-from primer_site.core.server.sockets import LoggedInConsumer
+from primer_site.core.server.sockets import LOGGED_OUT, LoggedInConsumer
 
 
 class TranscriptConsumer(LoggedInConsumer):
@@ -36,14 +38,34 @@ class TranscriptConsumer(LoggedInConsumer):
         return self.scope["url_route"]["kwargs"]["pk"]
 
     def may_connect(self, user: User) -> bool:
-        return access.restrict(Transcript, user).filter(id=self.transcript_id, kind=self.kind).exists()
+        found = access.restrict(Transcript, user).filter(id=self.transcript_id, kind=self.kind)
+        self.owner_id = found.values_list("owner", flat=True).first()
+        return self.owner_id is not None
 
     def open(self) -> Any:
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", [None])[0]
         if after is not None and not (after.isascii() and after.isdigit() and len(after) < 19):
             raise ValidationError("after must be a message's seq.")
-        self.feed = Feed(self.transcript_id, None if after is None else int(after), self.send_frame)
-        return self.feed.run()
+        self.viewer = Viewer(self.login, self.transcript_id, is_owner=self.owner_id == self.user.pk)
+        self.feed = Feed(self.transcript_id, None if after is None else int(after), self._send_view_of)
+        return self._run_feed()
+
+    async def _run_feed(self) -> None:
+        try:
+            await self.feed.run()
+        except AccessLost:
+            await self.close(LOGGED_OUT)
+
+    async def _send_view_of(self, frame: Frame) -> None:
+        # The feed counts the frame as sent, so it cannot be left to catch up after an outage.
+        while True:
+            try:
+                shown = await self.viewer.view_of(frame)
+                break
+            except (OperationalError, InterfaceError):
+                await asyncio.sleep(1)
+        if shown:
+            await self.send_frame(shown)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         frame: dict[str, Any] = {}

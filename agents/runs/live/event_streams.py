@@ -2,28 +2,21 @@
 
 import asyncio
 import json
-import time
 from collections.abc import AsyncIterator
-from functools import partial
 
 from django.db import InterfaceError, OperationalError
 
 from agents.runs.live.feed import Feed, Frame
-from agents.runs.models import Transcript
-from primer_site.core import access
-from primer_site.core.accounts.open_logins import Login, until_ended
+from agents.runs.live.viewers import AccessLost, Viewer
+from primer_site.core.accounts.open_logins import until_ended
 from primer_site.core.api.errors import DATABASE_AWAY
-from primer_site.core.errors import Gone, Refusal
-from primer_site.core.runtime.event_loop import db
+from primer_site.core.errors import Refusal
 
 HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 # Proxies drop a connection that is silent for long.
 KEEP_ALIVE_SECONDS = 15
 KEEP_ALIVE = ": waiting\n\n"
 SILENCE: Frame = {"type": "silence"}
-# How long the access of someone other than the owner is trusted between two messages.
-READER_TRUSTED_SECONDS = 1
-ACCESS_LOST = "You can no longer read this conversation."
 
 
 class Frames:
@@ -51,24 +44,21 @@ class Frames:
         return frame
 
 
-async def events_of(transcript_id: str, after: int | None, login: Login, is_owner: bool) -> AsyncIterator[str]:
+async def events_of(viewer: Viewer, after: int | None) -> AsyncIterator[str]:
     """Until the client leaves, loses its access, or the conversation is deleted."""
-    frames, may_read = Frames(), partial(_may_read, login, transcript_id)
-    feed = Feed(transcript_id, after, frames.hand_over)
-    feeding, watching = asyncio.create_task(feed.run()), asyncio.create_task(until_ended(login.user_id, may_read))
+    frames = Frames()
+    feed = Feed(viewer.transcript_id, after, frames.hand_over)
+    feeding = asyncio.create_task(feed.run())
+    watching = asyncio.create_task(until_ended(viewer.login.user_id, viewer.may_read))
     for task in (feeding, watching):
         task.add_done_callback(lambda _: frames.end())
-    checked_at = time.monotonic()
     try:
         while frame := await frames.next():
-            if not is_owner and (frame["type"] == "message" or time.monotonic() - checked_at > READER_TRUSTED_SECONDS):
-                checked_at = time.monotonic()
-                if not await db(may_read):
-                    break
-            yield KEEP_ALIVE if frame is SILENCE else _event(frame, _id_of(frame, feed))
+            if shown := await viewer.view_of(frame):
+                yield KEEP_ALIVE if frame is SILENCE else _event(shown, _id_of(shown, feed))
         if feeding.done():
             feeding.result()
-        raise Gone(ACCESS_LOST)
+        raise AccessLost
     except Refusal as refusal:
         yield _event({"type": "error", "code": refusal.code, "detail": refusal.detail})
     except (OperationalError, InterfaceError):
@@ -76,11 +66,6 @@ async def events_of(transcript_id: str, after: int | None, login: Login, is_owne
     finally:
         feeding.cancel()
         watching.cancel()
-
-
-def _may_read(login: Login, transcript_id: str) -> bool:
-    user = login.user_now()
-    return user is not None and access.restrict(Transcript, user).filter(id=transcript_id).exists()
 
 
 def _id_of(frame: Frame, feed: Feed) -> int | None:

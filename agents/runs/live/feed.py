@@ -32,6 +32,7 @@ MOST_BUSY_POLLS_A_SECOND = 25
 ASK_AGAIN_SECONDS = 0.25
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)
 ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
+DELETED = "The conversation has been deleted."
 NO_WORKER = "No worker is running. The message is kept, and is answered as soon as one starts."
 
 
@@ -245,7 +246,7 @@ class Feed:
     def read_state(self, live: list[str], open_items: list[str]) -> tuple[int, list[Frame], list[Frame], bool]:
         transcript = fast_rows.get(Transcript, self.transcript_id)
         if transcript is None:
-            raise Gone("The conversation has been deleted.")
+            raise Gone(DELETED)
         if not transcript.shown_run_id:
             return transcript.last_seq, [], [], False
         found = Run.objects.filter(id__in={*live, transcript.newest_run_id, transcript.compaction_id}).select_related(

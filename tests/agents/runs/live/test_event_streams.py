@@ -5,8 +5,9 @@ from contextlib import ExitStack, contextmanager
 from agents.runs.live import event_streams
 from agents.runs.models import Transcript
 from primer_site.core.patches.django_asgi import VIEW_THREADS
+from tests.support.knowledge import TOOLS, Shelf
 from tests.support.lab import Conversation, ok, settled, streamed_text
-from tests.support.model_server import Reply
+from tests.support.model_server import Reply, call
 
 
 @contextmanager
@@ -70,4 +71,28 @@ def test_a_stream_holds_no_thread_and_ends_with_its_readers_access(lab, admin, o
         ok(admin.api.post(f"{session.path}continue/", json={"content": "Private"}), 202)
         for stream in streams:
             *frames, last = stream
-            assert ("Private" in str(frames), last["detail"]) == (False, event_streams.ACCESS_LOST)
+            assert "Private" not in str(frames) and "no longer read" in last["detail"]
+
+
+def test_a_reader_gets_no_inbox_item_or_citation_that_they_could_not_open(lab, admin, member, operator, make_person):
+    admin.create("groups/", id="legal", members=["member"])
+    Shelf(admin, groups=["legal"]).put({"rules.md": "Parking is free"})
+    lab.policy()
+    chat = lab.chat(member, tools=[*TOOLS, "bank__pay"], collections=["handbook"])
+    reader, approver = (Conversation(each, "chats", chat.id) for each in (make_person("reader"), operator))
+    ok(member.api.patch(chat.path, json={"shared_with": {"users": ["reader", "operator"]}}))
+    lab.model.will(
+        Reply(**call("knowledge__search", query="parking")), Reply("Free [1]", **call("bank__pay", amount=1))
+    )
+
+    def count(frames):
+        cited = [each for frame in frames if frame["type"] == "message" for each in frame["message"]["citations"]]
+        return len(cited), sum(frame["type"] == "inbox" for frame in frames)
+
+    with reader.socket() as live:
+        assert chat.say("Go")["status"] == "parked"
+        assert count(live.until_run("parked")) == (0, 0)
+    for person, expected in [(chat, (1, 1)), (approver, (0, 1)), (reader, (0, 0))]:
+        with person.socket("?after=0") as socket, events(person, "?after=0") as stream:
+            assert count(socket.replayed) == count(until(stream, "ready")) == expected
+        assert person.person.api.get(f"{chat.path}export/?as=json").text.count('"quote"') == expected[0]
