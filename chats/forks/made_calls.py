@@ -1,5 +1,6 @@
 """The calls that acted in any version of a chat: to show in the others, and to ask before one repeats them."""
 
+import hashlib
 from dataclasses import replace
 
 from django.db.models import QuerySet
@@ -9,7 +10,7 @@ from agents.runs.models import CallStatus, InboxItem, Message, MessageRole, Run,
 from agents.runs.state.tree import Tree, current_tree
 from chats.forks.copying import CUT_OFF
 from chats.models import MadeCall
-from primer_site.core.db import fast_rows
+from primer_site.core.db import fast_rows, locks
 from toolsets.contract import Tool
 from toolsets.gate.checks import Action, Finding, Verdict
 
@@ -61,6 +62,9 @@ def ask_before_repeating(tree: Tree, tool: Tool, finding: Finding) -> Verdict:
     verdict, home = finding.verdict, tree.home
     if not (home.family and finding.marks.acts) or verdict.action == Action.BLOCK:
         return verdict
+
+    # Each version has a lock of its own, so two could otherwise both find the call not yet made.
+    locks.take(hashlib.sha256(home.family.encode()).digest()[:7])
 
     def twins_in(calls: QuerySet[MadeCall]) -> list[MadeCall]:
         return [

@@ -22,8 +22,13 @@ from primer_site.core.views import FormView, go_to
 REQUESTS = Q(role=MessageRole.USER, tool_call_id="", is_error=False)
 
 
+class AgentChoice(forms.ModelChoiceField):
+    def label_from_instance(self, agent: Any) -> str:
+        return agent.display_name
+
+
 class RegenerateForm(forms.Form):
-    agent = forms.ModelChoiceField(Agent.objects.none(), empty_label=None, label="Answered by")
+    agent = AgentChoice(Agent.objects.none(), empty_label=None, label="Answered by")
 
 
 class EditMessageForm(RegenerateForm):

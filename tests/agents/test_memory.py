@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from agents.memory import tools
 from agents.memory.models import Memory
-from agents.runs.models import Step, Transcript
+from agents.runs.models import Step
 from tests.support.lab import Conversation, call_statuses, decide, ok, open_items, settled
 from tests.support.mcp import OddServer, listed
 from tests.support.model_server import Reply
@@ -31,9 +31,7 @@ def recalled(lab, chat):
 
 
 def for_customer(lab, person, end_user):
-    chat = lab.chat(person)
-    Transcript.objects.filter(id=chat.id).update(end_user=end_user)
-    return chat
+    return Conversation(person, "chats", person.create("chats/", agent="helper", end_user=end_user)["id"])
 
 
 def memories(person, **filters):

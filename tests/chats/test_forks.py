@@ -1,5 +1,6 @@
 """Editing a message and regenerating an answer."""
 
+import threading
 from functools import partial
 
 from agents.runs.models import Transcript
@@ -9,6 +10,7 @@ from tests.support.knowledge import TOOLS, Shelf
 from tests.support.lab import Conversation, call_statuses, decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
 from tests.support.office import mail
+from tests.support.waiting import eventually
 
 PAY = call("bank__pay", amount=5)
 
@@ -21,7 +23,7 @@ def fork(chat, before, **fields):
 
 
 def test_a_fork_has_the_messages_before_it_and_the_list_shows_one_version(lab, member):
-    lab.agent("other"), lab.agent("helper")
+    lab.agent("other", name="Second Opinion"), lab.agent("helper")
     chat = Conversation(member, "chats", member.create("chats/", agent="helper", end_user="c-1")["id"])
     chat.say(play(PAY, "Paid")), chat.say("Second")
     before = chat.messages()
@@ -29,7 +31,7 @@ def test_a_fork_has_the_messages_before_it_and_the_list_shows_one_version(lab, m
     assert edited.contents() == [*chat.contents()[:4], "Changed", "ok"] and chat.messages() == before
     assert [again.messages()[-1]["agent"], again.read()["end_user"], again.abandoned] == ["other", "c-1", []]
     assert lab.bank.ran == [("pay", 5)]
-
+    assert "Second Opinion" in texts(member.browser.get(f"/{chat.path}messages/6/regenerate/"), "option")
     page = member.browser.get(f"/{again.path}")
     assert texts(page, ".stepper") == ["Version 3 of 3", "1 of 2", "2 of 2"] and "paid 5" in texts(page, ".call pre")
     assert [link["href"] for link in parse(page).select(".entry .stepper a")] == [
@@ -85,6 +87,17 @@ def test_a_call_that_is_made_after_the_fork_counts_too(lab, admin):
     lab.model.will("No")
     posted = admin.browser.post(f"/{again.path}messages/2/regenerate/", data={"agent": "helper"})
     assert posted.status_code == 302 and settled(admin, again.run["id"])["status"] == "cancelled"
+
+
+def test_of_versions_that_make_the_same_call_at_once_only_one_goes_unasked(lab, member):
+    chat, release = lab.chat(member), threading.Event()
+    chat.say("Hello")
+    lab.model.will(*[Reply("I will pay", **PAY, hold=release)] * 4)
+    runs = [member.create(f"{chat.path}fork/", before=2)["run"]["id"] for _ in range(4)]
+    eventually(lambda: len(lab.model.requests) == 5)
+    release.set()
+    assert sorted(settled(member, run)["status"] for run in runs) == ["completed", *["parked"] * 3]
+    assert lab.bank.ran == [("pay", 5)]
 
 
 def test_untrusted_stays_untrusted_and_only_what_was_named_before_the_fork_stays_named(lab, member, office):
