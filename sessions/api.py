@@ -32,7 +32,7 @@ from primer_site.core.models import Role, User
 from primer_site.core.web.deferred_response import DeferredResponse
 from sessions import actions
 from sessions.access import listed_for
-from sessions.changes import patch_of
+from sessions.changes import is_partial, patch_of
 from sessions.graphs.api import NodeRunSerializer
 from sessions.graphs.models import Graph, NodeRun
 from sessions.models import SESSION, Session, SessionStatus
@@ -114,6 +114,9 @@ class SessionSerializer(Shareable):
 
 class PatchSerializer(serializers.Serializer):
     patch = serializers.CharField(help_text="For `git apply`. Empty if nothing has changed.")
+    is_partial = serializers.BooleanField(
+        help_text="For a reader: others have worked in the workspace, and what they may have changed is left out."
+    )
 
 
 class SessionFilter(OwnerFilter):
@@ -194,15 +197,16 @@ class SessionViewSet(
     @action(detail=True)
     def changes(self, request: Request, pk: str) -> HttpResponseBase:
         """All that has changed in the workspace since the session began."""
-        session = self.get_object()
+        session, user = self.get_object(), user_of(request)
         without_ignored = query_value(request, "without_ignored", serializers.BooleanField(), False)
+        is_cut = is_partial(session, user)
 
         async def produce() -> HttpResponseBase:
             try:
-                patch = await patch_of(session, without_ignored)
+                patch = await patch_of(session, user, without_ignored)
             except Refusal as refusal:
                 return error_response(refusal.status, refusal.code, refusal.detail)
-            return await asyncio.to_thread(JsonResponse, {"patch": patch.decode()})
+            return await asyncio.to_thread(JsonResponse, {"patch": patch.decode(), "is_partial": is_cut})
 
         return DeferredResponse(produce)
 

@@ -26,12 +26,13 @@ class Changes(SessionPage):
             "session": session,
             "frame": "workspaces/fragment.html" if views.is_htmx(request) else "sessions/changes_page.html",
             "paging_path": request.path,
+            "is_partial": changes.is_partial(session, self.user),
             "may_see_writes": access.restrict(Workspace, self.user).filter(pk=session.workspace_id).exists(),
         }
 
         async def produce() -> HttpResponseBase:
             try:
-                found = await changes.page_of_changes(session, request.GET.get("page", ""), self.search_text)
+                found = await changes.page_of_changes(session, self.user, request.GET.get("page", ""), self.search_text)
             except Refusal as refusal:
                 found = {"problem": refusal.detail}
             return await db(render, request, "sessions/changes.html", context | found)
@@ -45,7 +46,7 @@ class Patch(SessionPage):
 
         async def produce() -> HttpResponseBase:
             try:
-                patch = await changes.patch_of(session, without_ignored="without_ignored" in request.GET)
+                patch = await changes.patch_of(session, self.user, without_ignored="without_ignored" in request.GET)
             except Refusal as refusal:
                 return HttpResponse(refusal.detail, "text/plain; charset=utf-8", refusal.status)
             return HttpResponse(patch, headers=download_headers(f"{session.pk}.patch"))

@@ -13,12 +13,13 @@ from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.snapshots.comparing import Comparison, changes_since
 from primer_site.core.errors import Conflict, Refusal
-from primer_site.core.models import Job
+from primer_site.core.models import Job, User
 from primer_site.core.outbound.git import GitError
 from primer_site.core.paging import page_of
 from primer_site.core.runtime import jobs
 from primer_site.core.runtime.event_loop import db
 from sessions.models import Baseline, Session
+from sessions.own_changes import OthersWork, OwnChanges, sees_only_own
 
 WAIT_SECONDS = 60
 FILES_PER_PAGE = 20
@@ -33,16 +34,21 @@ class NotCompared(Refusal):
     code = "not_compared"
 
 
-async def patch_of(session: Session, without_ignored: bool = False) -> bytes:
+async def patch_of(session: Session, reader: User, without_ignored: bool = False) -> bytes:
     """Raises a Refusal, as `page_of_changes` does."""
-    return await _from_a_worker(session, {"without_ignored": without_ignored}) or b""
+    return await _from_a_worker(session, reader, {"without_ignored": without_ignored}) or b""
 
 
-async def page_of_changes(session: Session, page: str, search: str) -> dict[str, Any]:
-    return json.loads(await _from_a_worker(session, {"page": page[:10], "search": search}) or b"{}")
+async def page_of_changes(session: Session, reader: User, page: str, search: str) -> dict[str, Any]:
+    return json.loads(await _from_a_worker(session, reader, {"page": page[:10], "search": search}) or b"{}")
 
 
-async def _from_a_worker(session: Session, asked: dict[str, Any]) -> bytes | None:
+def is_partial(session: Session, reader: User) -> bool:
+    """Whether this reader may be missing files that others have changed."""
+    return sees_only_own(reader, session) and bool(OthersWork.beside(session))
+
+
+async def _from_a_worker(session: Session, reader: User, asked: dict[str, Any]) -> bytes | None:
     """None if nothing can have changed yet."""
     if (workspace := await db(lambda: session.workspace)) is None:
         raise Conflict("The session's workspace has been deleted.", "workspace_deleted")
@@ -54,6 +60,7 @@ async def _from_a_worker(session: Session, asked: dict[str, Any]) -> bytes | Non
     answer = _answers_of(workspace) / secrets.token_hex(16)
     snapshot = session.pk if session.baseline == Baseline.SNAPSHOT else None
     payload = {"workspace": workspace.storage_id, "snapshot": snapshot, "answer": answer.name, "asked": asked}
+    payload["only_of"] = session.pk if await db(sees_only_own, reader, session) else None
     job = await jobs.finished_job((await db(jobs.start_job, JOB.name, payload)).id, WAIT_SECONDS)
     if job.status == Job.Status.SUCCEEDED:
         return await asyncio.to_thread(_collect, answer)
@@ -80,7 +87,10 @@ async def _perform(payload: dict[str, Any]) -> None:
     if (workspace := await db(Workspace.objects.filter(**payload["workspace"]).first)) is None:
         raise jobs.JobError("The session's workspace has been deleted.", [409, "workspace_deleted"])
     try:
-        await asyncio.get_running_loop().run_in_executor(_threads, _compare, workspace, payload)
+        own = await db(OwnChanges.of, session_id, workspace) if (session_id := payload["only_of"]) else None
+        await asyncio.get_running_loop().run_in_executor(_threads, _compare, workspace, payload, own)
+        if own and own.others != (await db(OwnChanges.of, session_id, workspace)).others:
+            raise Conflict("Someone is changing the files. Try again.", "busy")
     except FileError:
         raise jobs.JobError("A command is moving the files about. Try again.", [409, "busy"]) from None
     except Refusal as refusal:
@@ -91,9 +101,11 @@ async def _perform(payload: dict[str, Any]) -> None:
         raise jobs.JobError(f"The files could not be compared: {error.strerror}.") from None
 
 
-def _compare(workspace: Workspace, payload: dict[str, Any]) -> None:
+def _compare(workspace: Workspace, payload: dict[str, Any], own: OwnChanges | None) -> None:
     asked = payload["asked"]
     with changes_since(workspace, payload["snapshot"]) as changes:
+        if own:
+            changes.paths = list(filter(own.holds, changes.paths))
         if "page" in asked:
             answer = json.dumps(_page(changes, **asked)).encode()
         else:

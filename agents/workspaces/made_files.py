@@ -69,17 +69,17 @@ def stamps_in(folder: Path) -> Stamps:
 def record_command(workspace: Workspace, before: Stamps, after: Stamps, began_at: datetime, by: CallContext) -> None:
     # Another session or a person may have written meanwhile.
     by_others = set(workspace.changes.filter(created_at__gte=began_at).values_list("path", flat=True))
-    paths = [path for path, stamp in after.items() if before.get(path) != stamp and path not in by_others]
-    paths.sort(key=lambda path: (path.count("/"), path))
-    note = "A command wrote it, so there is no diff."
-    if len(paths) > MOST_RECORDED:
-        note += f" {MOST_RECORDED} of the {len(paths):,} files that it wrote are listed."
+    paths = [path for path in before | after if before.get(path) != after.get(path) and path not in by_others]
+    paths.sort(key=lambda path: (path not in after, path.count("/"), path))
+    is_cut = len(paths) > MOST_RECORDED
+    cut_note = f" {MOST_RECORDED} of the {len(paths):,} files that it changed are listed." if is_cut else ""
+    action = FileChange.Action
     FileChange.objects.bulk_create(
         FileChange(
             workspace=workspace,
             path=storable(path),
-            action=FileChange.Action.CHANGED if path in before else FileChange.Action.CREATED,
-            note=note,
+            action=action.DELETED if path not in after else action.CHANGED if path in before else action.CREATED,
+            note=f"A command {'wrote' if path in after else 'deleted'} it, so there is no diff.{cut_note}",
             username=by.username,
             agent_id=by.agent_id,
             transcript_id=by.transcript_id,
@@ -93,19 +93,23 @@ def record_command(workspace: Workspace, before: Stamps, after: Stamps, began_at
 def made_in(workspace: Workspace, turn_ids: Collection[str]) -> dict[str, Made]:
     """By the id of the turn's run. What its subagents made counts too, and what has been deleted does not."""
     turn = Subquery(Run.objects.filter(id=OuterRef("run_id")).values("root_id"))
-    changes = workspace.changes.annotate(turn=turn).filter(turn__in=turn_ids)
+    changes = workspace.changes.annotate(turn=turn).filter(turn__in=turn_ids).exclude(action=FileChange.Action.DELETED)
     written: dict[str, list[tuple[str, datetime]]] = defaultdict(list)
     for turn_id, path, at in changes.values_list("turn", "path").annotate(at=Max("created_at")).order_by("path"):
         written[turn_id].append((path, at))
-    return {turn_id: _still_there(workspace.folder(), paths) for turn_id, paths in written.items()}
+    if not written:
+        return {}
+    later = workspace.changes.filter(created_at__gt=min(at for paths in written.values() for _, at in paths))
+    last_changed = dict(later.order_by().values_list("path").annotate(Max("created_at")))
+    return {turn_id: _still_there(workspace.folder(), paths, last_changed) for turn_id, paths in written.items()}
 
 
-def _still_there(folder: Path, written: list[tuple[str, datetime]]) -> Made:
+def _still_there(folder: Path, written: list[tuple[str, datetime]], last_changed: dict[str, datetime]) -> Made:
     found: list[MadeFile] = []
     for path, at in written:
         with suppress(FileError):
             if (entry := files.describe(folder, path)).kind == "file":
                 if len(found) == MOST_SHOWN:
                     return Made(found, has_more=True)
-                found.append(MadeFile(entry, entry.modified_at > at + CLOCK_SLACK))
+                found.append(MadeFile(entry, last_changed.get(path, at) > at or entry.modified_at > at + CLOCK_SLACK))
     return Made(found, has_more=False)
