@@ -120,7 +120,10 @@ def _check_out(folder: Path, repository: Repository, ref: str, room: tuple[int, 
 
 def _require_room(size: int, room: tuple[int, str]) -> None:
     if size > room[0]:
-        raise OverQuota(f"Its files would pass {room[1]}. Delete some workspaces, or ask an admin to raise the quota.")
+        raise OverQuota(
+            f"Its files would pass {room[1]}. The clones of earlier sessions count too, also a trigger's. "
+            "Delete some under Workspaces, or ask an admin to raise the quota."
+        )
 
 
 async def _perform(storage_id: dict[str, str]) -> None:

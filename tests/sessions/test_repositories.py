@@ -1,12 +1,16 @@
 import os
+import re
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from agents.workspaces.models import Repository, Workspace
 from agents.workspaces.snapshots import comparing
 from agents.workspaces.snapshots.store import Snapshots
+from sessions.triggers.retention import prune_clones
 from tests.support.harnesses import Folder
 from tests.support.hooks import SECRET, deliver
 from tests.support.lab import Conversation, ok, settled, start_session
@@ -109,6 +113,39 @@ def test_the_patch_holds_every_kind_of_change_and_runs_nothing_of_the_agents(lab
     assert (patch_of(member, later), set(Snapshots(Workspace.objects.get()).names())) == ("", {later.id, last.id})
 
 
+@pytest.mark.sandbox
+def test_a_reader_gets_none_of_what_others_change_in_the_workspace(lab, member, operator):
+    lab.agent(tools=["workspace__exec"])
+    member.create("workspaces/", id="desk")
+    for name in ("old", "notes/private", "rules"):
+        assert member.api.put(f"workspaces/desk/files/{name}", content=b"Before\n").is_success
+
+    def run(command):
+        asked = play(call("workspace__exec", command=command))
+        session = start_session(member, agent="helper", input=asked, workspace="desk")
+        assert settled(member, session.first_run)["status"] == "completed"
+        return session
+
+    def seen_by(person):
+        changes = ok(person.api.get(f"{shared.path}changes/"))
+        return re.findall(r"^diff --git a/(\S+)", changes["patch"], re.MULTILINE), changes["is_partial"]
+
+    shared = run("touch fix both .hidden; rm old")
+    ok(member.api.patch(shared.path, json={"shared_with": {"users": ["operator"]}}))
+    assert seen_by(operator) == ([".hidden", "both", "fix", "old"], False)
+    assert member.api.put("workspaces/desk/files/both", content=b"secret\n").is_success
+    assert member.api.delete("workspaces/desk/files/notes?recursive=true").is_success
+    assert seen_by(operator) == ([".hidden", "fix", "old"], True)
+    later = run("echo secret > .hidden")
+    assert seen_by(operator) == (["fix", "old"], True)
+    for gone in (later, run("rm rules")):
+        assert member.api.delete(gone.path).is_success
+    assert seen_by(operator) == (["fix", "old"], True)
+    page, download = (operator.browser.get(f"/{shared.path}{part}/").text for part in ("changes", "patch"))
+    assert "are left out" in page and "secret" not in page + download
+    assert seen_by(member) == ([".hidden", "both", "fix", "notes/private", "old", "rules"], False)
+
+
 def test_a_token_goes_to_its_url_alone_and_a_failed_clone_can_be_retried(lab, admin, member, tmp_path, caplog):
     lab.agent()
     with served(make_repository(tmp_path, PROJECT), TOKEN) as url:
@@ -140,7 +177,9 @@ def test_a_token_goes_to_its_url_alone_and_a_failed_clone_can_be_retried(lab, ad
         assert refusal(member.api.post("workspaces/", json=fields)) == (400, "ref")
 
 
-def test_groups_close_a_repository_its_triggers_and_their_sessions(lab, admin, operator, make_person, tmp_path):
+def test_groups_close_a_repository_its_triggers_and_their_sessions(
+    lab, admin, operator, make_person, tmp_path, settings
+):
     insider = make_person("insider", "operator")
     admin.create("groups/", id="devs", members=["insider"])
     admin.create("repositories/", id="app", url=str(make_repository(tmp_path, PROJECT)), groups=["devs"])
@@ -162,6 +201,16 @@ def test_groups_close_a_repository_its_triggers_and_their_sessions(lab, admin, o
     assert operator.api.post("triggers/fix/fire/", json={}).status_code == 403
     assert operator.api.patch("triggers/fix/", json={"input": "Mine", "run_as": "operator"}).status_code == 400
     assert refusal(admin.api.delete("repositories/app/")) == (409, "in_use")
+    assert "app: only for devs" in insider.browser.get(f"/{session.path}share/").text
+
+    # Retention takes a trigger's clone once its session has gone, and nobody's own.
+    clone, own = session.read()["workspace"], insider.create("workspaces/", repository="app")["id"]
+    Workspace.objects.update(created_at=timezone.now() - timedelta(days=2))
+    settings.PRIMER_RETENTION_DAYS = 1
+    prune_clones()
+    assert insider.api.get(f"workspaces/{clone}/").is_success and insider.api.delete(session.path).is_success
+    prune_clones()
+    assert list(Workspace.objects.values_list("id", flat=True)) == [own]
 
     insider.create("workspaces/", id="desk")
     assert ok(insider.api.patch("triggers/fix/", json={"workspace": "desk"}))["repository"] is None
