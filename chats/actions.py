@@ -93,8 +93,8 @@ def set_flags(chat: Chat, **flags: bool) -> None:
 
 
 def labels_of(ids: Sequence[str]) -> dict[str, Label]:
-    rows = Chat.objects.filter(pk__in=ids).values_list("pk", "title", "transcript__agent")
-    return {chat_id: Label(title, agent_id or "") for chat_id, title, agent_id in rows}
+    rows = Chat.objects.filter(pk__in=ids).values_list("pk", "title", "transcript__agent", "transcript__agent__name")
+    return {chat_id: Label(title, f"{agent_id or ''} {name or ''}") for chat_id, title, agent_id, name in rows}
 
 
 def chats_in(workspace: Workspace) -> list[str]:

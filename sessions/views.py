@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,6 +13,7 @@ from agents.runs.access import ids_shared_with, is_only_reader
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.models import Run
 from agents.runs.pages.actions import Action
+from agents.templatetags.agent_names import agent_name
 from primer_site.core import access, views
 from sessions import actions
 from sessions.access import listed_for
@@ -46,8 +48,9 @@ class SessionList(SearchedList):
             used = self.get_queryset().order_by().values_list(name, flat=True).distinct()
             # A link may name one that has no session yet.
             names = sorted({*used, self.request.GET.get(name, "").replace("\0", "")} - {""})
+            label = partial(agent_name, user=self.user) if name == "agent" else str
             if names or name in TARGETS:
-                filters.append(views.Filter(name, name.title(), [(each, each) for each in names]))
+                filters.append(views.Filter(name, name.title(), [(each, label(each)) for each in names]))
         return filters
 
 

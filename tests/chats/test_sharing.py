@@ -8,8 +8,9 @@ from primer_site.core.models import AuditEntry
 from tests.console.pages import parse, texts
 from tests.support.agents import values_in
 from tests.support.knowledge import TOOLS, Shelf
-from tests.support.lab import Conversation, ok, open_items, settled, start_session
+from tests.support.lab import Conversation, call_statuses, ok, open_items, settled, start_session
 from tests.support.model_server import Reply, call, play
+from tests.support.rest import KEYS, Orders
 
 
 def share(conversation, **readers):
@@ -45,7 +46,9 @@ def test_a_reader_sees_the_conversation_and_changes_nothing(lab, member, operato
     step = operator.browser.get(f"/steps/{Step.objects.filter(run=done['id']).first().pk}/")
     assert step.status_code == 200 and "Be exact." not in step.text
     hidden = [unsent["url"], f"/api/v1/workspaces/{workspace}/", f"/{chat.path}made-file/?path=attachments/a-2.txt"]
-    assert [operator.browser.get(path).status_code for path in hidden] == [404] * 3
+    assert member.api.put(f"workspaces/{workspace}/files/out.txt", content=b"Not shared").is_success
+    hidden.append(parse(page).select_one(".made a")["href"])
+    assert [operator.browser.get(path).status_code for path in hidden] == [404] * 4
 
     writes = {
         **{f"{chat.path}{path}/": {"content": "x"} for path in ("messages", "fork", "compact")},
@@ -77,7 +80,7 @@ def test_a_group_reads_a_session_and_the_dialog_names_what_it_could_not_have_got
     admin.create("groups/", id="legal", members=["member"])
     admin.create("groups/", id="sales", members=["reader"])
     Shelf(admin, groups=["legal"]).put({"rules.md": "Parking is free"})
-    lab.agent(tools=TOOLS, collections=["handbook"])
+    lab.agent(tools=TOOLS, collections=["handbook"], name="Lexicon")
     asked = play(call("knowledge__search", query="parking"), "Free [1]")
     session = start_session(member, agent="helper", input=asked, shared_with={"groups": ["sales"]})
     settled(member, session.first_run)
@@ -87,7 +90,9 @@ def test_a_group_reads_a_session_and_the_dialog_names_what_it_could_not_have_got
     assert read.messages()[-1]["citations"] == [] and reader.browser.get(cited["url"]).status_code == 404
     assert ids(reader, "sessions/") == ids(reader, "sessions/?search=parking") == [session.id]
     assert session.id in reader.browser.get("/sessions/?shared=with-me").text
-    assert "shared this with you" in reader.browser.get(f"/{session.path}").text
+    page = reader.browser.get(f"/{session.path}")
+    assert "shared this with you" in page.text and texts(page, "h1")[0].startswith("Lexicon")
+    assert ids(reader, "sessions/?search=lexicon") == [session.id]
     assert (share(read).status_code, reader.api.delete(session.path).status_code) == (403, 403)
 
     assert [share(session, **{name: ["none"]}).status_code for name in ("users", "groups", "other")] == [400] * 3
@@ -107,3 +112,13 @@ def test_a_group_reads_a_session_and_the_dialog_names_what_it_could_not_have_got
     ok(share(session, users=["admin"]))
     assert member.browser.post(f"/{session.path}share/", data=stale | {"added": "member"}).is_redirect
     assert session.read()["shared_with"] == {"users": ["admin", "member"], "groups": []}
+
+
+def test_the_dialog_names_a_toolset_that_used_the_owners_account(lab, admin, member):
+    with Orders().running() as orders:
+        admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
+        ok(member.api.put("me/connections/orders/", json={"headers": {"Authorization": KEYS["ada"]}}))
+        chat = lab.chat(member, tools=["orders__list_orders"])
+        assert texts(member.browser.get(f"/{chat.path}share/"), "[data-restricted] p") == []
+        assert call_statuses(chat.say(play(call("orders__list_orders")))) == ["succeeded"]
+    assert "orders: reached with your own account" in texts(member.browser.get(f"/{chat.path}share/"), "p")

@@ -20,6 +20,7 @@ from agents.runs.pages.entries import PREVIEW_LENGTH, entries_before
 from agents.runs.pages.transcripts import present_state
 from agents.runs.sources import open_citations
 from agents.runs.state.transcript_kinds import transcript_kinds
+from agents.templatetags.agent_names import agent_name
 from primer_site.core import access
 from primer_site.core.groups.models import members_of
 from primer_site.core.models import User
@@ -163,3 +164,10 @@ def marked(value: str) -> SafeString:
 
 
 register.filter(open_citations)
+
+
+@register.filter
+def shown_name(thing: Any, user: User) -> str:
+    """For a session or a run, whose `name` is the id of its agent or its graph."""
+    is_of_agent = thing.name in (getattr(thing, "agent", None), getattr(thing, "agent_name", None))
+    return agent_name(thing.name, user) if is_of_agent else thing.name

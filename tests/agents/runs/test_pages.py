@@ -74,7 +74,7 @@ def test_a_step_shows_what_was_sent_and_what_came_back(lab, operator):
 
 
 QUERIES = {"chats": 7, "chat": 16, "changes": 12, "earlier": 10, "inbox": 7, "history": 5, "runs": 6, "run": 12}
-QUERIES |= {"picker": 5, "item": 6, "branch": 10, "step": 7}
+QUERIES |= {"picker": 5, "item": 6, "branch": 11, "step": 7}
 
 
 def query_counts(person, chat, run):
