@@ -7,6 +7,7 @@ Two transactions deadlock only if they take two locks in opposite orders. So eac
 3. `Stage.BUDGETS`: one lock that runs share, and that a change of a budget or a price takes alone.
 4. Other rows: meters, triggers and the definitions themselves. An edit leaves a definition's key unlocked, so runs that
    refer to it never wait.
+5. One lock for all the versions of a forked chat, which the gate takes before one of them acts.
 
 Whatever deletes several definitions calls `definitions.lock_for_deleting` with all of them first. SQLite needs none of
 this, since it has one writer at a time.
