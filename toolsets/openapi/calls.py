@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64encode
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from primer_site.core.documents.formats import is_packed
@@ -47,8 +48,8 @@ async def call(
             raise
         return _not_made(toolset, server.scrub(str(error)))
     result = await asyncio.to_thread(_result, response, server, acts)
-    # A gateway sends a 5xx also when the server behind it has acted.
-    return Unknown(result.text[:2_000]) if acts and response.status >= 500 else result
+    # A gateway sends a 5xx also when the server behind it has acted. A 302 may lead to the outcome, or to a login page.
+    return Unknown(result.text[:2_000]) if acts and (response.status >= 500 or response.status == 302) else result
 
 
 def _not_made(toolset: StoredToolset, why: str) -> Result:
@@ -64,21 +65,19 @@ def _prepare(
     if stored is None:
         return None
     operation = Operation.from_stored(stored)
-    others: Any = (
-        listed.filter(operation__method=operation.method).exclude(pk=tool.id).values_list("operation", flat=True)
-    )
-    request = requests.build(operation, arguments, base_url, context, lambda: [each["path"] for each in others])
-    return request, marks_of([tool])[tool.id].acts
+    others = listed.filter(operation__method=operation.method).exclude(pk=tool.id)
+    paths = partial(others.values_list, "operation__path", flat=True)
+    return requests.build(operation, arguments, base_url, context, paths), marks_of([tool])[tool.id].acts
 
 
 def _result(response: exchange.Response, server: Server, acts: bool) -> Result:
     status, media_type = response.status, response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    is_error = status >= 400 or (status >= 300 and not (acts and status in (301, 302, 303)))
+    is_error = status >= 300 and not (acts and status == 303)
     is_image = media_type in IMAGE_TYPES and not response.is_cut
     body = f"[An image of type {media_type}.]" if is_image else _text(response, media_type)
     head = [f"HTTP {status}"] if status >= 300 or not body else []
-    if 300 <= status < 400 and is_error:
-        head.append("The redirect was not followed: it leaves the API's origin, or is one of too many.")
+    if 300 <= status < 400 and is_error and "Location" in response.headers:
+        head.append("The redirect was not followed. If the API has moved, an admin must change its base URL.")
     if status == 401 and server.user_id is not None and server.user_secrets:
         head.append(OWN_KEY_REFUSED)
     notes = [f"{name}: {response.headers[name]}" for name in SHOWN_HEADERS if name in response.headers]

@@ -67,23 +67,26 @@ async def _follow(
     client = httpx2.AsyncClient(
         verify=tls_context(), timeout=httpx2.Timeout(None, connect=min(CONNECT_SECONDS, seconds / 2))
     )
-    is_redirected = False
+    was_answered = False
     try:
         async with asyncio.timeout(seconds), client:
             for _ in range(MOST_REDIRECTS + 1):
                 response = await _exchange(client, _signed(request, server, token), most_bytes)
-                target = urljoin(request.url, response.headers.get("Location", ""))
-                # After any other redirect, a call that acts has been made.
+                was_answered = True
+                # Only these two say that a call which acts was not made, and is to be sent again as it is.
                 repeats = (301, 302, 303, 307, 308) if request.method in READING_METHODS else (307, 308)
-                if response.status not in repeats or not (leaves_origin or origin_of(target) == origin_of(request.url)):
+                if response.status not in repeats or "Location" not in response.headers:
                     break
-                request, is_redirected = replace(request, url=target), True
+                target = urljoin(request.url, response.headers["Location"])
+                if not (leaves_origin or origin_of(target) == origin_of(request.url)):
+                    break
+                request = replace(request, url=target)
     except TimeoutError:
         raise NoAnswer(f"The server did not answer within {seconds:g} s.") from None
     except (httpx2.RequestError, ssl.SSLError) as error:
         raise network_failure(error) from None
     except (httpx2.InvalidURL, ValueError):
-        raise (NoAnswer if is_redirected else ServerError)("The address is not a valid URL.") from None
+        raise (NoAnswer if was_answered else ServerError)("The address is not a valid URL.") from None
     return response
 
 
@@ -118,7 +121,9 @@ def _signed(request: Request, server: Server | None, token: str) -> Request:
         headers["Authorization"] = f"Bearer {token}"
     elif server and "Authorization" in headers:
         headers["Authorization"] = _authorization(headers["Authorization"], request.scheme, server)
-    cookies = [*request.cookies, *((name, value) for name, place, value in moved if place == "cookie")]
+    own_cookies = {each.partition("=")[0].strip() for each in headers.get("Cookie", "").split(";")}
+    cookies = [(name, value) for name, value in request.cookies if name not in own_cookies]
+    cookies += [(name, value) for name, place, value in moved if place == "cookie"]
     if cookies:
         headers["Cookie"] = "; ".join(filter(None, [headers.get("Cookie"), *map("=".join, cookies)]))
     url = request.url
@@ -128,9 +133,10 @@ def _signed(request: Request, server: Server | None, token: str) -> Request:
 
 
 def _authorization(value: str, scheme: str, server: Server) -> str:
-    """People may type `Basic user:password`, or a token with no word before it."""
+    """People may type `Basic user:password`, or leave out the word that comes first."""
+    value = f"{scheme} {value}" if scheme and " " not in value else value
     word, _, login = value.partition(" ")
     if word.lower() == "basic" and ":" in login:
         server.note_token(encoded := b64encode(login.encode()).decode())
         return f"Basic {encoded}"
-    return value if login or not scheme else f"{scheme} {value}"
+    return value

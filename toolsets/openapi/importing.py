@@ -13,7 +13,7 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import report
 from primer_site.core.text import storable
 from toolsets.openapi import exchange
-from toolsets.openapi.requests import Request, origin_of
+from toolsets.openapi.requests import Request, names_in_query, origin_of
 from toolsets.openapi.spec import reading
 from toolsets.schemas import validation
 from toolsets.servers import settings
@@ -30,7 +30,8 @@ async def try_out(server: Server) -> Observation:
     try:
         data = await _fetch(server, server.spec) if server.spec.url else (await db(server.spec.stored_text)).encode()
         await report("Reading the spec")
-        found = await asyncio.to_thread(in_child, reading.read, ",".join([*server.headers, *server.user_secrets]), data)
+        supplied = ",".join([*server.headers, *server.user_secrets, *names_in_query(server.spec.given.base_url)])
+        found = await asyncio.to_thread(in_child, reading.read, supplied, data)
         named = _endpoints(server, server.spec, found)
     except NotRead as refusal:
         return Observation(server, began, server.scrub(f"The spec {refusal.cause}"), [])
@@ -67,7 +68,7 @@ def _endpoints(server: Server, spec: Spec, found: dict[str, Any]) -> Endpoints:
     elif urlsplit(named).netloc or urlsplit(given).path.strip("/"):
         base_url = given
     else:
-        base_url = urljoin(given, named)
+        base_url = urlsplit(urljoin(given, named))._replace(query=urlsplit(given).query).geturl()
     flow = found["flows"].get("machine" if server.oauth.is_machine else "person", {}) if server.oauth.id else {}
     urls = [flow.get(key) and urljoin(base_url, flow[key]) for key in ("authorizationUrl", "tokenUrl")]
     endpoints = Endpoints(base_url, *(url or "" for url in urls))

@@ -1,11 +1,13 @@
 """An operation and its arguments as an HTTP request. An argument stays in the one place that the spec gives it."""
 
+import glob
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from toolsets.contract import CallContext, ToolError
 from toolsets.openapi import styles
@@ -40,6 +42,10 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower().removesuffix(usual_port)}"
 
 
+def names_in_query(url: str) -> list[str]:
+    return [name for name, _ in parse_qsl(urlsplit(url).query)]
+
+
 def build(
     operation: Operation,
     arguments: dict[str, Any],
@@ -47,14 +53,14 @@ def build(
     context: CallContext,
     paths: Callable[[], Iterable[str]],
 ) -> Request:
-    """`paths` gives those of all the toolset's operations with this method. Raises ToolError."""
+    """`paths` gives those of the toolset's other operations with this method. Raises ToolError."""
     given = [
         (each, arguments[each.argument]) for each in operation.parameters if arguments.get(each.argument) is not None
     ]
     template, _, fixed_query = operation.path.partition("?")
     base = urlsplit(base_url)
     prefix = base.path if operation.server_path is None else operation.server_path
-    query = urlencode(_pairs(operation, given, "query"), quote_via=quote, safe=",")
+    query = urlencode(_pairs(operation, given, "query", names_in_query(base_url)), quote_via=quote, safe=",")
     query = "&".join(filter(None, [base.query, fixed_query, query]))
     url = f"{base.scheme}://{base.netloc}{prefix.rstrip('/')}{_path(template, given, paths)}{'?' * bool(query)}{query}"
     if len(url) > MAX_URL_LENGTH:
@@ -80,15 +86,18 @@ def _path(template: str, given: list[tuple[Parameter, Any]], paths: Callable[[],
         decoded = unquote(decoded).replace("\\", "/")
     if any(segment.partition(";")[0].strip() in (".", "..") for segment in decoded.split("/")):
         raise ToolError("A value in the path cannot be . or .., or hold either between slashes.")
-    if decoded.count("/") > template.count("/") and any(_routes_to(each, decoded) for each in paths()):
-        raise ToolError("With its slash, a value in the path would lead to another operation.")
+    # As `all` would in /orders/{id}, beside an /orders/all that has a policy of its own.
+    for other in paths() if values else ():
+        if _routes_to(other, decoded) and not _routes_to(other, template):
+            raise ToolError(f"A value in the path would lead to another operation, {other}.")
     return path
 
 
 def _routes_to(template: str, path: str) -> bool:
-    wanted, segments = template.partition("?")[0].strip("/").split("/"), [each for each in path.split("/") if each]
+    wanted, segments = (list(filter(None, each.lower().split("/"))) for each in (template.partition("?")[0], path))
     return len(wanted) == len(segments) and all(
-        "{" in want or want.lower() == segment.lower() for want, segment in zip(wanted, segments, strict=True)
+        fnmatchcase(segment, VARIABLE.sub("?*", glob.escape(want))) if "{" in want else want == segment
+        for want, segment in zip(wanted, segments, strict=True)
     )
 
 
@@ -98,10 +107,12 @@ def _header(parameter: Parameter, value: Any) -> str:
     return text.strip()
 
 
-def _pairs(operation: Operation, given: list[tuple[Parameter, Any]], place: str) -> list[tuple[str, str]]:
+def _pairs(
+    operation: Operation, given: list[tuple[Parameter, Any]], place: str, fixed: Iterable[str] = ()
+) -> list[tuple[str, str]]:
     """An object's keys may become names. None may stand in for a key, or for a parameter that a policy has read."""
     declared = [each.name for each in operation.parameters if each.place == place]
-    taken = {*declared, *(operation.key_places or ()), METHOD_FIELD, "access_token"}
+    taken = {*declared, *fixed, *(operation.key_places or ()), METHOD_FIELD, "access_token"}
     pairs = []
     for parameter, value in (each for each in given if each[0].place == place):
         for name, text in styles.as_pairs(parameter, value):
@@ -141,7 +152,7 @@ def _body(
 
 def _form_pairs(operation: Operation, fields: list[tuple[Parameter, Any]]) -> list[tuple[str, str]]:
     names = (*operation.fields, *operation.parameters, *(each for each, _ in fields))
-    return _pairs(Operation(operation.method, operation.path, names), fields, "form")
+    return _pairs(replace(operation, parameters=names), fields, "form")
 
 
 def _parts(fields: list[tuple[Parameter, Any]], context: CallContext) -> list[Any]:

@@ -78,7 +78,8 @@ def test_swagger_has_its_own_lists_bodies_and_forms(api, admin):
 def test_an_argument_cannot_climb_the_path_add_a_header_or_replace_a_credential(api, admin):
     parameters = [parameter("id", "path"), parameter("filter"), parameter("limit"), parameter("api_key")]
     parameters += [parameter(name, "header") for name in ("X-Note", "X-Key", "Authorization", "Host", "X_Primer_User")]
-    paths = {"/o/{id}": {"get": operation("get", *parameters)}, "/o/{id}/secrets": {"get": {}}}
+    paths = {"/o/{id}": {"get": operation("get", *parameters)}}
+    paths |= {path: {"get": {}} for path in ("/o/{id}/secrets", "/o/all", "/o/{id}:reveal", "/o/{twin}", "/{a}/{b}")}
     key = {"type": "apiKey", "in": "query", "name": "api_key"}
     api.register(admin, paths, schemes(key=key), headers={"X-Key": "first-key-77", "api_key": "second-key-88"})
 
@@ -86,6 +87,7 @@ def test_an_argument_cannot_climb_the_path_add_a_header_or_replace_a_credential(
     tries = [
         {"id": each} for each in ("..", ".", "", "../admin", "a/%2e%2e/b", "%252e%252e", "..\\x", "..;", "1/secrets")
     ]
+    tries += [{"id": each} for each in ("all", "ALL/", "1:reveal")]
     tries += [{"X-Note": "a\r\nX-Key: mine"}, {"filter": {"api_key": "mine"}}, {"filter": {"limit[]": 9}}]
     assert (list(offered["properties"]), offered["additionalProperties"]) == (
         ["id", "filter", "limit", "X-Note"],
@@ -99,6 +101,24 @@ def test_an_argument_cannot_climb_the_path_add_a_header_or_replace_a_credential(
     (sent,) = api.requests
     assert sent.target == "/v1/o/%2F%2Fevil.example.com%2Fa%40b?api_key=second-key-88"
     assert (sent.headers["X-Key"], sent.headers["api_key"]) == ("first-key-77", None)
+
+
+def test_a_key_goes_where_its_operation_wants_it_and_no_argument_stands_in_for_it(api, admin):
+    keys = {place: {"type": "apiKey", "in": place, "name": "key"} for place in ("query", "header")}
+    listed = [parameter("appid", required=True), parameter("code"), parameter("filter"), parameter("sid", "cookie")]
+    paths = {"/a": {"get": operation("a", security=[{"query": []}])}, "/b": {"get": operation("b", *listed)}}
+    top = schemes(**keys, login={"type": "http", "scheme": "basic"}) | {"servers": [{"url": "/v1"}]}
+    headers = {"key": "k1", "appid": "k2", "Cookie": "sid=k3", "Authorization": "me:pw"}
+    api.register(admin, paths, top, headers=headers, base_url=f"{api.url}?code=k4")
+
+    call("api__a")
+    call("api__b", sid="mine")
+
+    assert call("api__b", filter={"code": "mine"}).is_error
+    assert list(ok(admin.api.get("tools/api__b/"))["input_schema"]["properties"]) == ["filter", "sid"]
+    a, b = api.requests
+    assert (a.target, b.target) == ("/v1/a?code=k4&key=k1", "/v1/b?code=k4&appid=k2")
+    assert [b.headers[name] for name in ("key", "Cookie", "Authorization")] == ["k1", "sid=k3", "Basic bWU6cHc="]
 
 
 def test_each_response_has_its_outcome_and_nothing_that_acts_is_sent_again(api, admin):
@@ -116,6 +136,10 @@ def test_each_response_has_its_outcome_and_nothing_that_acts_is_sent_again(api, 
     assert api.requests[0].headers["Authorization"] == f"Basic {b64encode(b'me:pw').decode()}"
     assert outcome("act", (204, {}, "")) == Result("HTTP 204")
     assert not outcome("act", (303, {"Location": "/v1/made"}, "")).is_error
+    assert not outcome("act", (201, {"Location": "http://["}, "")).is_error
+    assert outcome("act", (301, {"Location": "/v2/a"}, "")).is_error
+    assert isinstance(outcome("act", (302, {"Location": "/login"}, "")), Unknown)
+    assert outcome("read", (307, {}, "")).is_error
     assert isinstance(outcome("act", None), Unknown)
     assert isinstance(outcome("act", (504, {}, "late")), Unknown)
     assert outcome("read", None).is_error

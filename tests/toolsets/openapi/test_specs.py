@@ -45,6 +45,23 @@ def test_a_bad_operation_is_skipped_with_its_reason_and_hides_no_other():
     assert len(problems) == 8
 
 
+def test_common_slips_in_a_spec_leave_an_operation_usable():
+    fields = {
+        "zip": {"type": "string", "pattern": "/^[0-9]{5}$/i"},
+        "level": {"type": "integer", "enum": ["low", "high"]},
+        "tags": {"type": "array", "enum": ["a", "b"]},
+        "kind": {"type": "string", "enum": ["a"]},
+    }
+    types = ("application/json-patch+json", "application/merge-patch+json")
+    body = {"content": {each: {"schema": {"properties": fields}} for each in types}}
+
+    tool = tools_in({"paths": {"/a": {"patch": {"requestBody": body}}}})["patch_a"]
+
+    given = {"zip": "12345", "level": 1, "tags": ["a"], "kind": "b"}
+    assert validation.mismatch(tool["schema"], {"body": given}) == "body.kind: 'b' is not one of ['a']"
+    assert tool["operation"]["media_type"] == "application/merge-patch+json"
+
+
 def test_a_name_does_not_depend_on_the_order_of_the_spec():
     paths = {
         "/pets/{id}": {"get": {}, "delete": {"operationId": "twice"}},

@@ -7,9 +7,11 @@ from typing import Any
 from toolsets.openapi.operation import BODY, FORM, MULTIPART, Operation, Parameter, is_json
 from toolsets.openapi.spec.document import Document, Flaw, mapping, sequence, text
 from toolsets.openapi.spec.schemas import FILE, MAX_NOTE_LENGTH, Converter
+from toolsets.openapi.spec.security import Security
 from toolsets.servers.headers import HEADER_NAME, is_reserved_header
 
 MOST_PARAMETERS = 500
+JSON_PATCH = "application/json-patch+json"
 PLACES = {"path": "path", "query": "query", "header": "header", "cookie": "cookie", "formData": "form"}
 # OpenAPI says that a parameter by one of these names is to be ignored.
 OWN_HEADERS = ("accept", "authorization", "cookie")
@@ -27,9 +29,8 @@ class Source:
 
 
 class Reader:
-    def __init__(self, document: Document, source: Source, credentials: set[str]) -> None:
-        """`credentials` are the lower-case names that no argument may set."""
-        self.document, self.source, self.credentials = document, source, credentials
+    def __init__(self, document: Document, source: Source, security: Security) -> None:
+        self.document, self.source, self.security = document, source, security
         self.schemas = Converter(document)
         self.properties: dict[str, Any] = {}
         self.required: list[str] = []
@@ -39,7 +40,10 @@ class Reader:
         source, declared = self.source, self._declared()
         body = self._swagger_body(declared) if self.document.is_swagger else source.fields.get("requestBody")
         parameters = tuple(self._parameter(each, bool(body)) for each in declared if self._is_an_argument(each))
-        operation = Operation(source.method, source.path, parameters, accept=self._accept())
+        keys, scheme = self.security.key_places(source.fields, declared), self.security.authorization_scheme
+        operation = Operation(
+            source.method, source.path, parameters, accept=self._accept(), key_places=keys, scheme=scheme
+        )
         if body:
             operation = self._with_body(operation, self.document.resolved(body, "Its request body"))
         elif fields := [each for each in parameters if each.place == "form"]:
@@ -69,10 +73,9 @@ class Reader:
         place, name = given["in"], given["name"]
         if place in ("header", "cookie") and not HEADER_NAME.fullmatch(name):
             raise Flaw(f"{name[:100]} cannot be the name of a {place}.")
-        folded = name.lower().replace("_", "-")
-        if place == "header" and (folded in OWN_HEADERS or is_reserved_header(name)):
+        if place == "header" and (name.lower() in OWN_HEADERS or is_reserved_header(name)):
             return False
-        return place in ("path", "formData") or (place != "body" and folded not in self.credentials)
+        return place in ("path", "formData") or (place != "body" and not self.security.is_credential(name))
 
     def _parameter(self, given: dict[str, Any], has_body: bool) -> Parameter:
         name, place = given["name"], PLACES[given["in"]]
@@ -117,11 +120,7 @@ class Reader:
             return operation
         # JSON cannot carry a file, though some frameworks list it for every operation.
         has_files = any(each.is_file for each in self._fields(content.get(MULTIPART, {})))
-        chosen = (
-            MULTIPART
-            if has_files
-            else min(content, key=lambda name: (not is_json(name), name != FORM, name != MULTIPART))
-        )
+        chosen = MULTIPART if has_files else min(content, key=lambda name: self._rank(name, content[name]))
         schema, is_required = content[chosen].get("schema"), body.get("required") is True
         if not re.fullmatch(r"[\w.+*-]+/[\w.+*-]+", chosen, re.ASCII):
             raise Flaw(f"{chosen[:100]} is not a media type.")
@@ -137,6 +136,11 @@ class Reader:
         self._add(BODY, {}, {}, is_required, takes_files=False)
         self.properties[BODY] |= FILE | {"description": f"Sent as {chosen}. {FILE['description']}"}
         return replace(operation, media_type=chosen, body_is_file=True)
+
+    def _rank(self, media_type: str, content: dict[str, Any]) -> tuple[bool, ...]:
+        """The lowest is sent. Kubernetes and ASP.NET list JSON Patch first, also for a body that is no such list."""
+        is_misfit = media_type == JSON_PATCH and self.schemas.flat(content.get("schema")).get("type") != "array"
+        return not is_json(media_type), is_misfit, media_type != FORM, media_type != MULTIPART
 
     def _fields(self, content: dict[str, Any]) -> tuple[Parameter, ...]:
         fields = []

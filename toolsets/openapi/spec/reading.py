@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from primer_site.core.documents.document import Unreadable, too_large
 from toolsets.openapi.operation import READING_METHODS
 from toolsets.openapi.spec.document import Document, Flaw, mapping, sequence, text
 from toolsets.openapi.spec.operations import VARIABLE, Reader, Source
+from toolsets.openapi.spec.security import Security
 
 MAX_OPERATIONS = 10_000
 MAX_NAME_LENGTH = 200
@@ -21,21 +21,18 @@ MAX_SCHEMA_BYTES = 200_000
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch")
 
 
-def read(own_headers: str, data: bytes) -> dict[str, Any]:
-    """`own_headers` names the toolset's headers, with commas between. Raises Unreadable."""
+def read(supplied: str, data: bytes) -> dict[str, Any]:
+    """`supplied` names the toolset's own headers and query keys, with commas between. Raises Unreadable."""
     document = Document(data)
-    schemes = list(_security_schemes(document))
-    keys = {text(each.get("name")): text(each.get("in")) for each in schemes if each.get("type") == "apiKey"}
-    credentials = {name.lower().replace("_", "-") for name in (*keys, *own_headers.split(","))}
-    security = {"key_places": keys, "scheme": _authorization_scheme(schemes, keys)}
+    security = Security(document, supplied.split(","))
     sources, broken = _sources(document)
     if len(sources) > MAX_OPERATIONS:
         raise too_large(f"has more than {MAX_OPERATIONS:,} operations")
     if not sources and not broken:
         raise Unreadable("has no operations under `paths`.", "invalid")
     named = zip(_names(sources), sources, strict=True)
-    tools = [{"name": name} | _tool(document, source, credentials, security) for name, source in named]
-    return {"server": _server(document, document.root), "flows": _flows(schemes), "tools": tools + broken}
+    tools = [{"name": name} | _tool(document, source, security) for name, source in named]
+    return {"server": _server(document, document.root), "flows": security.flows(), "tools": tools + broken}
 
 
 def _sources(document: Document) -> tuple[list[Source], list[dict[str, str]]]:
@@ -76,7 +73,7 @@ def _mark(words: str) -> str:
     return hashlib.sha256(words.encode()).hexdigest()[:6]
 
 
-def _tool(document: Document, source: Source, credentials: set[str], security: dict[str, Any]) -> dict[str, Any]:
+def _tool(document: Document, source: Source, security: Security) -> dict[str, Any]:
     fields = mapping(source.fields)
     words = dict.fromkeys(filter(None, (text(fields.get("summary")), text(fields.get("description")))))
     route = f"{source.method} {source.path}{' (deprecated)' if fields.get('deprecated') is True else ''}"
@@ -85,7 +82,7 @@ def _tool(document: Document, source: Source, credentials: set[str], security: d
         # A spec may tell apart two operations on one path by a fragment, which is never sent.
         source = replace(source, path=source.path.partition("#")[0], fields=document.resolved(source.fields, "It"))
         _check_path(source.path)
-        schema, operation = Reader(document, source, credentials).read()
+        schema, operation = Reader(document, source, security).read()
         if len(orjson.dumps(schema)) > MAX_SCHEMA_BYTES:
             raise Flaw(f"The schema of its arguments is longer than {MAX_SCHEMA_BYTES:,} characters.")
     except Flaw as flaw:
@@ -94,7 +91,7 @@ def _tool(document: Document, source: Source, credentials: set[str], security: d
         return described | {"problem": "Its schema is nested too deeply, or holds a number that is out of range."}
     return described | {
         "schema": schema,
-        "operation": asdict(replace(operation, **security)),
+        "operation": asdict(operation),
         "server": _server(document, source.fields) or _server(document, source.item),
         "acts": source.method not in READING_METHODS,
     }
@@ -102,7 +99,9 @@ def _tool(document: Document, source: Source, credentials: set[str], security: d
 
 def _check_path(path: str) -> None:
     fixed = VARIABLE.sub("x", path)
-    if not path.startswith("/") or not fixed.isprintable() or set(fixed) & set("{}\\") or "{" in path.partition("?")[2]:
+    if "{" in path.partition("?")[2]:
+        raise Flaw("Its path has a variable in its query, which OpenAPI does not allow.")
+    if not path.startswith("/") or not fixed.isprintable() or set(fixed) & set("{}\\"):
         raise Flaw("Its path must start with a slash, and close each brace.")
     if {".", ".."} & set(fixed.lower().replace("%2e", ".").split("/")):
         raise Flaw("Its path climbs out of the API.")
@@ -119,37 +118,3 @@ def _server(document: Document, owner: dict[str, Any]) -> str:
     return VARIABLE.sub(
         lambda found: str(mapping(variables.get(found[1])).get("default", found[0])), text(first.get("url"))
     )
-
-
-def _security_schemes(document: Document) -> Iterator[dict[str, Any]]:
-    root = document.root
-    for each in mapping(
-        root.get("securityDefinitions") or mapping(root.get("components")).get("securitySchemes")
-    ).values():
-        try:
-            yield document.resolved(each, "A security scheme")
-        except Flaw:
-            continue
-
-
-def _authorization_scheme(schemes: list[dict[str, Any]], keys: dict[str, str]) -> str:
-    """The word for a bare token in Authorization. "" where the API may take it bare."""
-    takes_bearer = any(each.get("type") == "oauth2" or text(each.get("scheme")).lower() == "bearer" for each in schemes)
-    return "Bearer" if takes_bearer and "authorization" not in map(str.lower, keys) else ""
-
-
-def _flows(schemes: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
-    """The first of each grant that primer can use."""
-    grants = {
-        "clientCredentials": "machine",
-        "application": "machine",
-        "authorizationCode": "person",
-        "accessCode": "person",
-    }
-    found: dict[str, dict[str, str]] = {}
-    for scheme in schemes:
-        for name, flow in (mapping(scheme.get("flows")) or {text(scheme.get("flow")): scheme}).items():
-            if name in grants:
-                urls = {key: text(mapping(flow).get(key)) for key in ("authorizationUrl", "tokenUrl")}
-                found.setdefault(grants[name], urls)
-    return found

@@ -1,5 +1,6 @@
 """A spec's schemas as the plain JSON Schema of a tool: no references, and of a size that a model can read."""
 
+import re
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,9 @@ MAX_NOTE_LENGTH = 500
 TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+SCALAR_TYPES = {str: {"string"}, int: {"integer", "number"}, float: {"number"}, bool: {"boolean"}}
+# As /^\d+$/i. Taken as a pattern, it matches nothing.
+JAVASCRIPT_LITERAL = re.compile(r"/\^.*|/.*\$/[a-z]*", re.DOTALL)
 FILE = {
     "description": "A file: its text, or an object with one of `path` (in the workspace), `text` and `base64`.",
     "anyOf": [
@@ -152,6 +156,8 @@ def _plain_keywords(source: dict[str, Any]) -> dict[str, Any]:
         types.append("null")
     kept: dict[str, Any] = {"type": types[0] if len(types) == 1 else types} if types else {}
     notes = {"description": _note(source), **{name: text(source.get(name)) for name in ("title", "format", "pattern")}}
+    if JAVASCRIPT_LITERAL.fullmatch(notes["pattern"]):
+        del notes["pattern"]
     kept |= {name: value for name, value in notes.items() if value}
     kept |= {name: source[name] for name in NUMBERS if type(source.get(name)) in (int, float)}
     kept |= {name: source[name] for name in COUNTS if type(source.get(name)) is int and source[name] >= 0}
@@ -162,7 +168,9 @@ def _plain_keywords(source: dict[str, Any]) -> dict[str, Any]:
     if 0 < len(values) <= MOST_ENUM_VALUES and all(map(_is_scalar, values)):
         # In YAML, the enum of a string is often written without quotes.
         values = [str(each) if given == "string" and type(each) in (int, float) else each for each in values]
-        kept["enum"] = [*values, None] if _is_nullable(source) and None not in values else values
+        # One whose values are all of another type would refuse every call.
+        if not types or any(SCALAR_TYPES.get(type(each), {"null"}).intersection(types) for each in values):
+            kept["enum"] = [*values, None] if _is_nullable(source) and None not in values else values
     if source.get("default") is not None and _is_scalar(source["default"]):
         kept["default"] = source["default"]
     return kept
