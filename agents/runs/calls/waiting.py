@@ -5,15 +5,18 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
-from agents.runs.state.inbox_items import close_item, open_item
+from agents.runs.state.inbox_items import close_item, open_item, withdraw_item
 from agents.runs.state.tree import Tree, locked
 from agents.runs.state.wakeups import wake
 from primer_site.core.models import User
 from primer_site.core.runtime.failure_isolation import sweep_rows
+from toolsets.access import personal_toolsets
 from toolsets.contract import SEPARATOR, Form, NeedsInput, Resumption
 from toolsets.credentials.connections import connections_of
+from toolsets.models import StoredToolset
 
 
 def ask_to_connect(tree: Tree, run: Run, call: ToolCall, toolset_id: str) -> None:
@@ -26,16 +29,31 @@ def ask_to_connect(tree: Tree, run: Run, call: ToolCall, toolset_id: str) -> Non
 
 def go_on_if_connected(toolset_id: str, user: User) -> None:
     if connections_of(user).filter(toolset=toolset_id).exists():
-        items = InboxItem.objects.open().filter(
-            owner=user, kind=ItemKind.CONNECT, tool__startswith=toolset_id + SEPARATOR
-        )
-        sweep_rows(items.select_related("run"), _go_on)
+        sweep_rows(_waiting_to_connect(toolset_id).filter(owner=user), _go_on)
 
 
-def _go_on(seen: InboxItem) -> None:
+def toolset_changed(instance: StoredToolset, **signal: Any) -> None:
+    transaction.on_commit(partial(_go_on_unless_per_user, instance.id), robust=True)
+
+
+def _go_on_unless_per_user(toolset_id: str) -> None:
+    """Nobody can connect to a toolset that is deleted or shared, so its calls go through the gate again."""
+    if toolset_id not in personal_toolsets():
+        sweep_rows(_waiting_to_connect(toolset_id), partial(_go_on, unneeded=True))
+
+
+def _waiting_to_connect(toolset_id: str) -> QuerySet[InboxItem]:
+    items = InboxItem.objects.open().filter(kind=ItemKind.CONNECT, tool__startswith=toolset_id + SEPARATOR)
+    return items.select_related("run")
+
+
+def _go_on(seen: InboxItem, unneeded: bool = False) -> None:
     with locked(seen.run.home_id) as tree:
         if (item := tree.get(InboxItem, seen.id)).is_open:
-            close_item(tree, item, ItemStatus.ANSWERED, tree.owner)
+            if unneeded:
+                withdraw_item(tree, item, f"{item.toolset} no longer takes each user's own account.")
+            else:
+                close_item(tree, item, ItemStatus.ANSWERED, tree.owner)
             tree.get(ToolCall, str(item.call_id)).status = CallStatus.PENDING
             wake(tree.get(Run, item.run_id))
 

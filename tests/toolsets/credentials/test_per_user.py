@@ -101,6 +101,21 @@ def test_a_user_sets_only_what_the_admin_named_and_can_take_it_back(orders, lab,
     assert not UserConnection.objects.exists()
 
 
+def test_a_call_stops_waiting_for_a_connection_that_nobody_can_make(api, lab, admin, member):
+    api.register(admin, {"/a": {"get": {}}}, **PER_USER)
+    chat = lab.chat(member, tools=["api__get_a"])
+    run = chat.say(play(call("api__get_a")))["id"]
+
+    ok(admin.api.patch("toolsets/api/", json={"credentials": "shared", "user_secrets": []}))
+
+    assert (finished(member, run)[0]["result"], open_items(member, run)) == ("done", [])
+    ok(admin.api.patch("toolsets/api/", json=PER_USER))
+    run = chat.say(play(call("api__get_a")))["id"]
+    ok(admin.api.patch("agents/helper/", json={"tools": []}))
+    assert admin.api.delete("toolsets/api/").status_code == 204
+    assert (finished(member, run)[0]["status"], len(api.requests)) in [("denied", 1), ("failed", 1)]
+
+
 def test_nobody_else_fires_or_reads_what_uses_personal_credentials(orders, lab, admin, operator):
     admin.create("toolsets/", **orders.toolset, **PER_USER)
     connect(operator, KEYS["ada"])
