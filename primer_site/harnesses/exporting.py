@@ -7,7 +7,7 @@ from typing import Any
 
 from agents.skills.models import Skill
 from primer_site.core.definitions.base import Definition
-from primer_site.core.formats.yaml_files import write_yaml
+from primer_site.core.formats.yaml_files import MAX_LENGTH, write_yaml
 from primer_site.core.groups.models import Group
 from primer_site.core.secrecy.masking import MASK
 from primer_site.harnesses.kinds import kind_of
@@ -77,6 +77,10 @@ def _values(row: Definition, parameters: _Parameters) -> dict[str, Any]:
         values |= {
             name: _with_parameters(row, name, values[name], parameters) for name in row.address_fields if name in values
         }
+        # No harness could install a file of that length, so whoever installs it says where the spec is.
+        if "spec" in values and (len(values["spec"]) > MAX_LENGTH or len(write_yaml(values)) > MAX_LENGTH):
+            del values["spec"]
+            values["spec_url"] = parameters.reference(row, "spec_url", "text")
     if "provider" in values:
         values |= _model_as_parameters("", serializer.data, parameters)
     if "fallbacks" in values:

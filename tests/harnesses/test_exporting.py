@@ -15,6 +15,8 @@ from tests.support import graphs
 from tests.support.harnesses import EXAMPLES, Folder
 from tests.support.lab import ok
 from tests.support.mcp import OddServer
+from tests.support.rest import Recorder
+from toolsets.models import StoredToolset
 
 PROMPT = ["  no\n\n", "Cost: ${{ params.model }}, $${{ params.x }} and {{ braces }}\r\n", "", "é: [1.0]"]
 
@@ -90,3 +92,30 @@ def test_the_example_with_a_toolset_is_sound_with_no_provider_set_up(server):
 
     assert result.exit_code == 0, result.output
     assert "The toolset notes runs: npx --yes" in result.output
+
+
+def test_a_rest_api_is_exported_without_its_secrets_and_a_long_spec_as_a_url_to_give(lab, admin, tmp_path):
+    with Recorder() as api:
+        client = {"oauth_client_id": "primer", "oauth_client_secret": "hush-hush", "credentials": "per_user"}
+        paths = {"/a": {"get": {"summary": "${{ params.x }}"}}}
+        api.register(admin, paths, **client)
+        lab.agent(tools=["api__get_a"])
+        before, spec = definitions(), StoredToolset.objects.get().spec
+        short = ok(admin.api.post("harnesses/_export/", json={"agents": ["helper"]}))["files"]
+        ok(admin.api.patch("toolsets/api/", json={"spec": spec + " " * 500_000}))
+        long = ok(admin.api.post("harnesses/_export/", json={"agents": ["helper"]}))["files"]
+        for kind in reversed(KINDS):
+            kind.rows.delete()
+        folder, given = Folder(tmp_path / "out").write(short), {"api_oauth_client_secret": "hush-hush"}
+
+        made = admin.create("harnesses/", source=folder.source, parameters=given)
+
+        assert (definitions(), "hush-hush" in str([short, long])) == (before, False)
+        folder.write(long)
+        api.pages["/spec"] = spec
+        ok(
+            admin.api.post(
+                f"harnesses/{made['id']}/sync/", json={"parameters": given | {"api_spec_url": f"{api.url}/spec"}}
+            )
+        )
+        assert ok(admin.api.get("tools/api__get_a/"))["description"].startswith("${{ params.x }}")
