@@ -3,7 +3,7 @@ from django.contrib import admin
 from primer_site.core.admin import DefinitionAdmin, ReadOnlyAdmin
 from toolsets.forms.servers import SecretsForm
 from toolsets.models import Health, OAuthRecord, PinnedText, Policy, StoredTool, StoredToolset, ToolMark, UserConnection
-from toolsets.models.servers import OAUTH_ENDPOINTS, OAUTH_FIELDS
+from toolsets.servers.kinds import OAUTH_ENDPOINTS, OAUTH_FIELDS
 
 
 @admin.register(StoredToolset)

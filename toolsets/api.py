@@ -29,7 +29,7 @@ from toolsets.credentials.api import AUTHORIZATION, ConnectionViewSet, authoriza
 from toolsets.gate import checks
 from toolsets.mcp.client_config import add_servers
 from toolsets.models import Kind, Policy, StoredToolset, ToolMark
-from toolsets.models.servers import OAUTH_ENDPOINTS, OAUTH_FIELDS
+from toolsets.servers.kinds import OAUTH_ENDPOINTS, OAUTH_FIELDS
 from toolsets.servers.settings import MAX_SPEC_BYTES
 from toolsets.tasks import once_listed
 

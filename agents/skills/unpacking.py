@@ -8,8 +8,6 @@ from agents.workspaces.models import Workspace
 from agents.workspaces.paths import SKILLS_FOLDER
 from agents.workspaces.writing import install_files
 
-# Hidden, so that it meets no folder of a repository, and is not shown among what an agent made.
-
 
 def workspace_for(run: Run, tool_ids: list[str]) -> Workspace | None:
     """A chat gets one only if its agent could use it."""

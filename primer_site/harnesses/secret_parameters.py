@@ -9,7 +9,7 @@ from primer_site.harnesses.bundles import Bundle, Item
 from primer_site.harnesses.kinds import KINDS
 from primer_site.harnesses.parameters import STAND_IN, references
 from toolsets.models import SETTING_FIELDS, StoredToolset
-from toolsets.models.servers import URL_FIELDS
+from toolsets.servers.kinds import URL_FIELDS
 
 STAND_IN_URL = f"https://{STAND_IN}.invalid/"
 

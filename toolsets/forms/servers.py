@@ -11,7 +11,7 @@ from primer_site.core.text import storable
 from toolsets.forms.lines import LinesField
 from toolsets.forms.secret_lines import SealingForm, SecretLines
 from toolsets.models import KIND_FIELDS, Credentials, StoredToolset
-from toolsets.models.servers import OAUTH_ENDPOINTS, OAUTH_FIELDS, URL_FIELDS
+from toolsets.servers.kinds import OAUTH_ENDPOINTS, OAUTH_FIELDS, URL_FIELDS
 from toolsets.servers.settings import MAX_SPEC_BYTES
 
 EXAMPLES = {"url": "https://tools.example.com/mcp", "spec_url": "https://api.example.com/openapi.json"}

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 
 from primer_site.core import audit
 from primer_site.core.accounts import open_logins
-from primer_site.core.definitions.destinations import MaskedDestination, give_again
+from primer_site.core.definitions.destinations import MaskedDestination
 from primer_site.core.fields import GroupList
 from primer_site.core.models import Job, Role, User
 from primer_site.core.registry import Registry
@@ -21,8 +20,8 @@ from primer_site.core.secrecy.detection import secrets_in_setting
 from primer_site.core.secrecy.masking import MASK
 from primer_site.core.secrets import EncryptedField
 from toolsets import registry
-from toolsets.contract import SEPARATOR
-from toolsets.servers import settings
+from toolsets.servers import cleaning, settings
+from toolsets.servers.kinds import SETTING_FIELDS, URL_FIELDS, Credentials, Grant, Kind
 from toolsets.servers.server import Endpoints, OAuthClient, Server, Spec
 
 LIST_TOOLS_JOB = "list_tools"
@@ -30,36 +29,6 @@ MAX_CALL_SECONDS = 24 * 3600
 
 # Given a toolset's id, after the commit that has it take each user's own credentials.
 on_now_per_user: Registry[Callable[[str], None]] = Registry()
-
-
-class Kind(models.TextChoices):
-    STDIO = "mcp_stdio", "Command (stdio)"
-    HTTP = "mcp_http", "URL (streamable HTTP)"
-    SSE = "mcp_sse", "URL (older SSE transport)"
-    OPENAPI = "openapi", "REST API (OpenAPI)"
-
-
-class Credentials(models.TextChoices):
-    SHARED = "shared", "One account for everyone"
-    PER_USER = "per_user", "Each user's own"
-
-
-class Grant(models.TextChoices):
-    AUTHORIZATION_CODE = "authorization_code", "A person signs in"
-    CLIENT_CREDENTIALS = "client_credentials", "Client credentials"
-
-
-OAUTH_FIELDS = ("oauth_grant", "oauth_client_id", "oauth_client_secret", "oauth_scopes", "oauth_issuer")
-OAUTH_ENDPOINTS = ("oauth_authorization_url", "oauth_token_url")
-KIND_FIELDS = {
-    Kind.STDIO: ("command", "args", "env"),
-    Kind.HTTP: ("url", "headers", *OAUTH_FIELDS),
-    Kind.SSE: ("url", "headers", *OAUTH_FIELDS),
-    Kind.OPENAPI: ("spec_url", "spec", "base_url", "headers", *OAUTH_FIELDS, *OAUTH_ENDPOINTS),
-}
-# Each maps names to values, of which some are secrets.
-SETTING_FIELDS = ("env", "headers")
-URL_FIELDS = ("url", "spec_url", "base_url", "oauth_issuer", *OAUTH_ENDPOINTS)
 
 
 class WithoutSpecs(models.Manager["StoredToolset"]):
@@ -184,84 +153,7 @@ class StoredToolset(MaskedDestination):
         return name in self.secret_names or bool(secrets_in_setting(name, value))
 
     def clean(self) -> None:
-        stored = self.stored()
-        errors: dict[str, Any] = {}
-        # Read first, since cleaning fills in the values that are kept.
-        kept = {field: self._kept_secrets(field, stored) for field in SETTING_FIELDS} if stored else {}
-        keeps_client_secret = stored and self.keeps_secret("oauth_client_secret", stored)
-        if stored is None and self.id and (problem := _id_problem(self.id)):
-            errors["id"] = problem
-        self.safe_to_repeat = self.safe_to_repeat or []
-        cleaners: dict[str, Callable[[Any], Any]] = {
-            "command": _clean_command,
-            "args": settings.clean_args,
-            "env": lambda env: settings.clean_env(env, stored.env if stored else {}),
-            **{name: partial(self._clean_url, name) for name in URL_FIELDS},
-            "spec": settings.clean_spec,
-            "oauth_grant": str,
-            "oauth_client_id": settings.clean_client_value,
-            "oauth_client_secret": lambda secret: settings.clean_client_value(secret or "") or None,
-            "oauth_scopes": settings.clean_scopes,
-            "headers": lambda headers: settings.clean_headers(headers, stored.headers if stored else {}),
-        }
-        for name, clean in cleaners.items() if self.kind in KIND_FIELDS else ():
-            empty = self._meta.get_field(name).get_default()  # type: ignore[union-attr]
-            value = getattr(self, name) or empty
-            try:
-                if name in KIND_FIELDS[Kind(self.kind)]:
-                    setattr(self, name, clean(value))
-                elif value != empty and not (stored and stored.kind != self.kind):
-                    errors[name] = f"A toolset of kind {self.kind} has no {name}."
-                else:
-                    setattr(self, name, empty)
-            except ValidationError as error:
-                errors[name] = error
-        if stored and not errors.keys() & self.address_fields and self.has_moved_from(stored):
-            errors |= {
-                field: give_again(", ".join(names)) for field, names in kept.items() if getattr(self, field) and names
-            }
-            if keeps_client_secret and self.oauth_client_secret:
-                errors["oauth_client_secret"] = give_again("the client secret")
-        if errors := self.mask_errors(stored) | (errors or self._mismatches()):
-            raise ValidationError(errors)
-
-    def _clean_url(self, name: str, url: str) -> str:
-        setattr(self, name, url.strip())
-        if url.strip() or name == "url":
-            settings.clean_url(self.real_address[name], "mcp" if name == "url" else "")
-        return url.strip()
-
-    def _mismatches(self) -> dict[str, Any]:
-        """By field, where two that are each valid do not go together."""
-        try:
-            self.user_secrets = settings.clean_user_secrets(self.user_secrets or [], self.kind == Kind.STDIO)
-        except ValidationError as error:
-            return {"user_secrets": error}
-        is_machine = self.oauth_grant == Grant.CLIENT_CREDENTIALS
-        if self.kind == Kind.OPENAPI and bool(self.spec) == bool(self.spec_url):
-            return {"spec": "Give the spec or its URL, and not both." if self.spec else "Give the spec, or its URL."}
-        if self.user_secrets and not self.is_per_user:
-            return {"user_secrets": "Users supply these only where the credentials are per_user."}
-        if self.is_per_user and is_machine:
-            return {"oauth_grant": "Client credentials are one account, so they cannot be each user's own."}
-        if self.is_per_user and not (self.user_secrets or self.takes_sign_in):
-            otherwise = ", or give an OAuth client ID" if self.kind == Kind.OPENAPI else ""
-            return {"user_secrets": f"Name the headers or variables that each user supplies{otherwise}."}
-        if (is_machine or self.oauth_client_secret) and not self.oauth_client_id:
-            return {"oauth_client_id": "Give the client's ID."}
-        if is_machine and not self.oauth_client_secret:
-            return {"oauth_client_secret": "Give the client's secret."}
-        return {}
-
-    def _kept_secrets(self, field: str, stored: Self) -> list[str]:
-        """The names of the stored secrets that this edit leaves as they are."""
-        entries = getattr(self, field)
-        return [
-            name
-            for name, value in getattr(stored, field).items()
-            if isinstance(entries, dict) and name in entries and stored.is_secret(name, value)
-            if entries[name] is None or (entries[name] == value and field not in self.secrets_given)
-        ]
+        cleaning.clean(self)
 
     @transaction.atomic
     def commit(self, actor: User | None) -> None:
@@ -274,7 +166,9 @@ class StoredToolset(MaskedDestination):
             # They may have the session of a trigger open that they can no longer read.
             open_logins.check_again(*User.objects.exclude(role=Role.MEMBER))
         if stored and stored._signs_in_to != self._signs_in_to:
-            self.connected_by, self.spec_endpoints = "", None
+            self.connected_by = ""
+            if stored.real_address != self.real_address:
+                self.spec_endpoints = None
             self.save(update_fields=["connected_by", "spec_endpoints"])
             self.oauth_records.all().delete()
             self.connections.all().delete()
@@ -336,19 +230,7 @@ def toolset_exists(toolset_id: str) -> bool:
     return toolset_id in registry.RESERVED_IDS | registry.ids() or StoredToolset.objects.filter(pk=toolset_id).exists()
 
 
-def _id_problem(toolset_id: str) -> str:
-    if toolset_id in (registry.RESERVED_IDS | registry.ids()) - registry.OPEN_IDS:
-        return f"The id {toolset_id} belongs to a toolset that is built in."
-    return "A toolset's id holds no __ and does not end in _." if SEPARATOR in f"{toolset_id}_" else ""
-
-
 def _quoted(argument: str) -> str:
     """A mask alone calls for no quotes."""
     stand_in = argument.replace(MASK, "x")
     return argument if shlex.quote(stand_in) == stand_in else shlex.quote(argument)
-
-
-def _clean_command(command: str) -> str:
-    if not command.strip():
-        raise ValidationError("Give the program that runs the server, such as npx.")
-    return command.strip()
