@@ -9,6 +9,11 @@ from tests.support.model_server import call, play
 from tests.support.rest import KEYS, Orders
 
 pytestmark = pytest.mark.browser
+PASTE = """(field, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text", text);
+    field.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true}));
+}"""
 
 
 def test_an_admin_uploads_a_spec_and_a_member_connects_from_the_chat(page, admin, member, lab):
@@ -21,6 +26,8 @@ def test_an_admin_uploads_a_spec_and_a_member_connects_from_the_chat(page, admin
             "mimeType": "application/json",
             "buffer": json.dumps(orders.app.openapi()).encode(),
         }
+        page.get_by_label("Or paste it").evaluate(PASTE, " " * 1_100_000)
+        expect(page.get_by_text("it is attached as a file")).to_be_visible()
         page.get_by_label("Or upload it").set_input_files(spec)
         page.get_by_label("Base URL").fill(orders.url)
         page.get_by_label("Credentials", exact=True).select_option("per_user")

@@ -15,7 +15,6 @@ from primer_site.core.text import storable
 from toolsets.openapi import exchange
 from toolsets.openapi.requests import Request, names_in_query, origin_of
 from toolsets.openapi.spec import reading
-from toolsets.schemas import validation
 from toolsets.servers import settings
 from toolsets.servers.observations import Observation
 from toolsets.servers.server import Endpoints, ListedTool, Server, ServerError, Spec
@@ -104,6 +103,4 @@ def _listed(found: dict[str, Any], server: Server, spec: Spec, named: Endpoints)
         if origin_of(own) != origin_of(named.base_url):
             return ListedTool(name, description, {}, "It is served by another host, which gets no credentials.")
         operation["server_path"] = urlsplit(own).path
-    if problem := validation.defect(schema):
-        return ListedTool(name, description, {}, storable(problem))
     return ListedTool(name, description, schema, "", found["acts"], operation["method"] == "DELETE", operation)

@@ -6,6 +6,7 @@ import yaml
 
 from primer_site.core.documents.document import Unreadable
 from tests.support.lab import ok
+from tests.support.rest import Recorder
 from tests.toolsets.calling import call, refusal, tool_ids
 from toolsets.openapi.spec.reading import read
 from toolsets.schemas import validation
@@ -60,6 +61,14 @@ def test_common_slips_in_a_spec_leave_an_operation_usable():
     given = {"zip": "12345", "level": 1, "tags": ["a"], "kind": "b"}
     assert validation.mismatch(tool["schema"], {"body": given}) == "body.kind: 'b' is not one of ['a']"
     assert tool["operation"]["media_type"] == "application/merge-patch+json"
+
+
+def test_a_spec_may_be_pasted_with_its_code_fence_and_a_tab_is_named():
+    spec = "openapi: 3.0.0\npaths:\n  /a: {get: {parameters: [{name: q, in: Query}]}}\n"
+
+    assert list(read("", f"```yaml\n{spec}```\n".encode())["tools"][0]["schema"]["properties"]) == ["q"]
+    with pytest.raises(Unreadable, match="line 3: indent with spaces"):
+        read("", spec.replace("  /a", "\t/a").encode())
 
 
 def test_a_name_does_not_depend_on_the_order_of_the_spec():
@@ -194,3 +203,18 @@ def test_settings_that_do_not_go_together_are_refused(api, admin):
     assert "Name the headers" in refused(credentials="per_user")["user_secrets"]
     assert "sets the header" in refused(credentials="per_user", user_secrets=["X-Primer-User"])["user_secrets"]
     assert "secret" in refused(oauth_grant="client_credentials", oauth_client_id="a")["oauth_client_secret"]
+
+
+def test_a_change_of_credentials_does_not_let_the_spec_move_the_calls(api, admin):
+    def serve(server):
+        api.pages["/spec"] = json.dumps(
+            {"openapi": "3.0.3", "servers": [{"url": server}], "paths": {"/a": {"get": {}}}}
+        )
+
+    serve(api.url)
+    admin.create("toolsets/", id="api", kind="openapi", spec_url=f"{api.url}/spec")
+    with Recorder() as elsewhere:
+        serve(elsewhere.url)
+        row = ok(admin.api.patch("toolsets/api/", json={"credentials": "per_user", "user_secrets": ["X-Key"]}))
+
+    assert ("The spec now names" in row["problem"], row["api_url"]) == (True, api.url)

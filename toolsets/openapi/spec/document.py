@@ -83,6 +83,13 @@ class Document:
 
 
 def _parsed(text: str) -> Any:
+    # As it is copied from a README or a chat.
+    if text.startswith("```"):
+        text = text.partition("\n")[2].removesuffix("```").strip()
+    if not text:
+        raise Unreadable("is empty.", "invalid")
+    if text.startswith(("//", "/*")):
+        raise Unreadable("starts with a comment, which JSON does not allow.", "invalid")
     if text.startswith("<"):
         raise Unreadable("is a web page. Give the spec itself, which is often at /openapi.json.", "invalid")
     json_error = None
@@ -96,7 +103,9 @@ def _parsed(text: str) -> Any:
         return yaml.load(yaml.reader.Reader.NON_PRINTABLE.sub(" ", text), _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Unreadable(json_error or f"is not valid YAML, at line {line}: {error.problem}.", "invalid") from None
+        has_tab = "".join(text.split("\n", line)[line - 1 : line]).lstrip(" ").startswith("\t")
+        cause = "indent with spaces, not tabs" if has_tab else error.problem
+        raise Unreadable(json_error or f"is not valid YAML, at line {line}: {cause}.", "invalid") from None
     except (RecursionError, ValueError, KeyError):
         raise Unreadable("is nested too deeply, or holds a value that cannot be read.", "invalid") from None
 

@@ -12,7 +12,7 @@ from toolsets.servers.headers import HEADER_NAME, is_reserved_header
 
 MOST_PARAMETERS = 500
 JSON_PATCH = "application/json-patch+json"
-PLACES = {"path": "path", "query": "query", "header": "header", "cookie": "cookie", "formData": "form"}
+PLACES = {"path": "path", "query": "query", "header": "header", "cookie": "cookie", "formdata": "form"}
 # OpenAPI says that a parameter by one of these names is to be ignored.
 OWN_HEADERS = ("accept", "authorization", "cookie")
 SWAGGER_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -62,7 +62,7 @@ class Reader:
             raise Flaw(f"It has more than {MOST_PARAMETERS} parameters.")
         for each in given:
             each = self.document.resolved(each, "One of its parameters")
-            place, name = text(each.get("in")), text(each.get("name"))
+            place, name = text(each.get("in")).lower(), text(each.get("name"))
             if place != "body" and not (name and place in PLACES):
                 raise Flaw(f"Its parameter {name[:100]} has no name, or no `in` that OpenAPI knows.".replace("  ", " "))
             if place != "path" or name in variables:
@@ -75,7 +75,7 @@ class Reader:
             raise Flaw(f"{name[:100]} cannot be the name of a {place}.")
         if place == "header" and (name.lower() in OWN_HEADERS or is_reserved_header(name)):
             return False
-        return place in ("path", "formData") or (place != "body" and not self.security.is_credential(name))
+        return place in ("path", "formdata") or (place != "body" and not self.security.is_credential(name))
 
     def _parameter(self, given: dict[str, Any], has_body: bool) -> Parameter:
         name, place = given["name"], PLACES[given["in"]]

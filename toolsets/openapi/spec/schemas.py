@@ -1,4 +1,7 @@
-"""A spec's schemas as the plain JSON Schema of a tool: no references, and of a size that a model can read."""
+"""A spec's schemas as the plain JSON Schema of a tool: no references, and of a size that a model can read.
+
+Only valid keywords are copied, so what comes out needs no checking, which would take most of an import's time.
+"""
 
 import re
 from collections import deque
