@@ -1,6 +1,12 @@
+import logging
+
 import httpx2
 
 from toolsets.servers.server import NoAnswer, ServerError
+
+# They log each URL and each response's headers. A key there may be percent-encoded, and so would not be hidden.
+for name in ("httpx2", "httpcore2"):
+    logging.getLogger(name).setLevel(logging.WARNING)
 
 
 def network_failure(error: Exception) -> ServerError:

@@ -103,7 +103,8 @@ def test_an_argument_cannot_climb_the_path_add_a_header_or_replace_a_credential(
     assert (sent.headers["X-Key"], sent.headers["api_key"]) == ("first-key-77", None)
 
 
-def test_a_key_goes_where_its_operation_wants_it_and_no_argument_stands_in_for_it(api, admin):
+def test_a_key_goes_where_its_operation_wants_it_and_no_argument_stands_in_for_it(api, admin, caplog):
+    caplog.set_level("DEBUG")
     keys = {place: {"type": "apiKey", "in": place, "name": "key"} for place in ("query", "header")}
     listed = [parameter("appid", required=True), parameter("code"), parameter("filter"), parameter("sid", "cookie")]
     paths = {"/a": {"get": operation("a", security=[{"query": []}])}, "/b": {"get": operation("b", *listed)}}
@@ -119,6 +120,7 @@ def test_a_key_goes_where_its_operation_wants_it_and_no_argument_stands_in_for_i
     a, b = api.requests
     assert (a.target, b.target) == ("/v1/a?code=k4&key=k1", "/v1/b?code=k4&appid=k2")
     assert [b.headers[name] for name in ("key", "Cookie", "Authorization")] == ["k1", "sid=k3", "Basic bWU6cHc="]
+    assert "appid=k2" not in caplog.text
 
 
 def test_each_response_has_its_outcome_and_nothing_that_acts_is_sent_again(api, admin):
