@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 from toolsets.contract import CallContext
 
+META_KEY = "primer/user"
+
 
 def identity_of(context: CallContext) -> dict[str, Any]:
     return {
@@ -15,12 +17,12 @@ def identity_of(context: CallContext) -> dict[str, Any]:
     }
 
 
-def identity_headers(context: CallContext) -> dict[str, str]:
+def identity_headers(identity: dict[str, Any]) -> dict[str, str]:
     values = {
-        "X-Primer-User": context.username,
-        "X-Primer-Email": context.email,
-        "X-Primer-Groups": ",".join(context.groups),
-        "X-Primer-End-User": context.end_user,
+        "X-Primer-User": identity["user"],
+        "X-Primer-Email": identity["email"],
+        "X-Primer-Groups": ",".join(identity["groups"]),
+        "X-Primer-End-User": identity.get("end_user") or "",
     }
     # A header is one line of ASCII, so all else is percent-encoded, as is the percent sign itself.
     return {name: quote(value, safe="!\"#$&'()*+,/:;<=>?@[\\]^`{|}") for name, value in values.items()}

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from primer_site.core.runtime.event_loop import db, patient_db, spawn
 from toolsets.contract import CallContext, Outcome, Relisted, Result, Tool, Unknown
-from toolsets.credentials.identity import identity_of
+from toolsets.credentials.identity import META_KEY, identity_of
 from toolsets.mcp import pool
 from toolsets.models import StoredTool, StoredToolset
 from toolsets.servers.observations import Observation, record
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 async def call(
     toolset: StoredToolset, server: Server, tool: Tool, arguments: dict[str, Any], context: CallContext
 ) -> Outcome:
-    meta = {"primer/user": identity_of(context)} if toolset.send_identity else None
+    meta = {META_KEY: identity_of(context)} if toolset.send_identity else None
 
     async def call_if_unchanged(kept: "Connection") -> Outcome:
         if not await _still_lists(kept, tool, toolset.timeout_seconds):

@@ -14,6 +14,7 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from primer_site.core.outbound.settings import tls_context
 from primer_site.core.patches.mcp_errors import ReachesTheCaller
 from toolsets.credentials.connections import OWN_KEY_REFUSED
+from toolsets.credentials.identity import META_KEY, identity_headers
 from toolsets.credentials.oauth_client import auth_for
 from toolsets.mcp import answers
 from toolsets.servers.network import network_failure
@@ -69,7 +70,7 @@ class _Client(httpx2.AsyncClient):
             timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
             verify=tls_context(),
-            event_hooks={"request": [self._note_token]},
+            event_hooks={"request": [self._note_token, _add_identity]},
         )
         self._server, self._on_end = server, on_end
 
@@ -107,6 +108,14 @@ class _Client(httpx2.AsyncClient):
         # A gateway sends a 5xx also when the server behind it has acted.
         kind = SessionLost if is_session_lost else ServerError if status < 500 else NoAnswer
         raise RequestFailed(kind(f"The server answered HTTP {status}. {hint}".strip()), status)
+
+
+async def _add_identity(request: httpx2.Request) -> None:
+    """From the call's own `_meta`, since one connection carries the calls of many users."""
+    if request.method == "POST" and META_KEY.encode() in (body := await request.aread()):
+        match json.loads(body) if request.headers.get("Content-Type") == "application/json" else None:
+            case {"method": "tools/call", "params": {"_meta": dict(meta)}} if META_KEY in meta:
+                request.headers.update(identity_headers(meta[META_KEY]))
 
 
 def _with_repairs(

@@ -11,7 +11,7 @@ from primer_site.core.documents.reader import NotRead, read_document
 from primer_site.core.runtime.event_loop import patient_db
 from toolsets.contract import CallContext, Image, Outcome, Relisted, Result, Tool, Unknown
 from toolsets.credentials.connections import OWN_KEY_REFUSED
-from toolsets.credentials.identity import identity_headers
+from toolsets.credentials.identity import identity_headers, identity_of
 from toolsets.gate.checks import marks_of
 from toolsets.mcp.results import IMAGE_TYPES
 from toolsets.models import StoredTool, StoredToolset
@@ -34,9 +34,9 @@ async def call(
     if not (prepared := await patient_db(_prepare, server.spec.named.base_url, tool, arguments, context)):
         return Relisted()
     request, acts = prepared
-    added = (identity_headers(context) if toolset.send_identity else {}) | (
-        {"Idempotency-Key": context.call_id} if acts else {}
-    )
+    added = identity_headers(identity_of(context)) if toolset.send_identity else {}
+    if acts:
+        added["Idempotency-Key"] = context.call_id
     await context.confirm()
     try:
         request = replace(request, headers=request.headers | added)

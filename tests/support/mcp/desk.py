@@ -26,7 +26,7 @@ def form(message, **fields):
 
 def desk():
     server = MCPServer("desk", log_level="WARNING")
-    server.legs = []
+    server.legs, server.askers = [], []
 
     @server.tool()
     async def book(name: str, context: Context, after: float = 0) -> str:
@@ -56,6 +56,8 @@ def desk():
 
     @server.tool()
     def whoami(context: Context) -> str:
+        if request := context.request_context.request:
+            server.askers.append((request.headers.get("X-Primer-User"), request.headers.get("X-Primer-End-User")))
         asker = (context.request_context.meta or {}).get("primer/user")
         return f"{os.getpid()} {os.environ.get('DESK_KEY', '')[:3]} {asker}"
 
