@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem
@@ -31,9 +32,25 @@ class ServerForm(ConsoleForm, forms.Form):
         return decisions.decide(item, person, not self.declines, values)
 
 
+def answers_in_words(item: InboxItem) -> list[tuple[str, str]]:
+    """Each field's label, and what was answered."""
+    fields, answers = item.form["schema"]["properties"], item.form_answer["content"]
+    return [(_label(name, field), _in_words(answers[name])) for name, field in fields.items() if name in answers]
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return ", ".join(value) if isinstance(value, list) else str(value)
+
+
+def _label(name: str, schema: dict[str, Any]) -> str:
+    return capfirst(str(schema.get("title") or in_words(name)))
+
+
 def _field(name: str, schema: dict[str, Any], is_required: bool) -> forms.Field:
-    label, about = str(schema.get("title") or in_words(name)), str(schema.get("description") or "")
-    options: dict[str, Any] = {"label": label[:1].upper() + label[1:], "help_text": about, "required": is_required}
+    about = str(schema.get("description") or "")
+    options: dict[str, Any] = {"label": _label(name, schema), "help_text": about, "required": is_required}
     options["initial"], kind = schema.get("default"), schema.get("type")
     if kind == "boolean":
         options["required"] = False

@@ -50,6 +50,7 @@ def test_a_call_parks_for_each_form_and_is_approved_only_once(modern, lab, membe
     assert "'roof' is not one of" in refusal(decide(member, seat, arguments={"seat": "roof"}))["arguments"]
     assert "This field is required" in member.browser.post(f"/inbox/{seat['id']}/", data={"decision": "approve"}).text
     member.browser.post(f"/inbox/{seat['id']}/", data={"decision": "approve", "field_0": "aisle", "field_2": "on"})
+    assert "<dt>Meal</dt><dd>Yes</dd>" in member.browser.get(f"/inbox/{seat['id']}/").text
     pay = form_of(member, run)
     assert pay["form"] == {"url": "https://pay.example.com/1"}
     ok(decide(member, pay, "reject"))
@@ -117,3 +118,4 @@ def test_the_server_is_told_who_asks(modern):
     result = start_call("desk__whoami", {}, groups=("ops",), end_user="c-1").result(30)
 
     assert result.text.endswith(str({"user": "ada", "email": "", "groups": ["ops"], "end_user": "c-1"}))
+    assert modern.askers == [("ada", "c-1")]
