@@ -218,3 +218,9 @@ def test_a_change_of_credentials_does_not_let_the_spec_move_the_calls(api, admin
         row = ok(admin.api.patch("toolsets/api/", json={"credentials": "per_user", "user_secrets": ["X-Key"]}))
 
     assert ("The spec now names" in row["problem"], row["api_url"]) == (True, api.url)
+
+
+def test_a_paste_that_is_too_long_for_a_form_is_told_to_upload(admin):
+    refused = admin.browser.post("/toolsets/_new/", data={"spec": "x" * 5_000_000})
+
+    assert (refused.status_code, "may hold 4 MB of text" in refused.text) == (400, True)
