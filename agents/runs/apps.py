@@ -9,7 +9,7 @@ class RunsConfig(AppConfig):
         from agents.models import Agent
         from agents.providers.models import Provider
         from agents.runs import dependents, tools
-        from agents.runs.calls.waiting import go_on_if_connected
+        from agents.runs.calls.waiting import go_on_if_connected, toolset_changed
         from agents.runs.engine import lease, turn
         from agents.runs.inbox.after_restore import hold_unfinished_runs
         from agents.runs.inbox.new_approvers import policy_changed
@@ -61,6 +61,7 @@ class RunsConfig(AppConfig):
         users_of.add(dependents.runs_on_provider, key=Provider)
         for signal in (post_save, post_delete):
             signal.connect(policy_changed, sender=Policy)
+            signal.connect(toolset_changed, sender=StoredToolset)
         post_save.connect(dependents.stop_runs_if_deactivated, sender=User)
         standing_access.kinds.add(
             standing_access.Kind("unfinished run", dependents.live_runs_of, dependents.stop_runs, lapses=False)

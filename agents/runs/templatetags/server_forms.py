@@ -4,9 +4,10 @@ from urllib.parse import urlsplit
 from django import template
 
 from agents.runs.models import InboxItem
-from agents.runs.pages.server_forms import ServerForm
+from agents.runs.pages.server_forms import ServerForm, answers_in_words
 
 register = template.Library()
+register.filter("form_answers", answers_in_words)
 
 
 @register.simple_tag

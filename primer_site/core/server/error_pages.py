@@ -2,6 +2,8 @@
 
 import sys
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views import defaults
@@ -17,6 +19,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     """Django takes a session that cannot be saved for the client's fault."""
+    if isinstance(exception, RequestDataTooBig):
+        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+        reason = f"A form may hold {most} MB of text. Where it takes a file, upload the text as one."
+        return HttpResponse(render_to_string("400.html", {"reason": reason}), status=400)
     return _outage_page(request, exception) or defaults.bad_request(request, exception)
 
 
