@@ -13,9 +13,8 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import report
 from primer_site.core.text import storable
 from toolsets.openapi import exchange
-from toolsets.openapi.requests import Request, origin_of
+from toolsets.openapi.requests import Request, names_in_query, origin_of
 from toolsets.openapi.spec import reading
-from toolsets.schemas import validation
 from toolsets.servers import settings
 from toolsets.servers.observations import Observation
 from toolsets.servers.server import Endpoints, ListedTool, Server, ServerError, Spec
@@ -30,7 +29,8 @@ async def try_out(server: Server) -> Observation:
     try:
         data = await _fetch(server, server.spec) if server.spec.url else (await db(server.spec.stored_text)).encode()
         await report("Reading the spec")
-        found = await asyncio.to_thread(in_child, reading.read, ",".join([*server.headers, *server.user_secrets]), data)
+        supplied = ",".join([*server.headers, *server.user_secrets, *names_in_query(server.spec.given.base_url)])
+        found = await asyncio.to_thread(in_child, reading.read, supplied, data)
         named = _endpoints(server, server.spec, found)
     except NotRead as refusal:
         return Observation(server, began, server.scrub(f"The spec {refusal.cause}"), [])
@@ -67,7 +67,7 @@ def _endpoints(server: Server, spec: Spec, found: dict[str, Any]) -> Endpoints:
     elif urlsplit(named).netloc or urlsplit(given).path.strip("/"):
         base_url = given
     else:
-        base_url = urljoin(given, named)
+        base_url = urlsplit(urljoin(given, named))._replace(query=urlsplit(given).query).geturl()
     flow = found["flows"].get("machine" if server.oauth.is_machine else "person", {}) if server.oauth.id else {}
     urls = [flow.get(key) and urljoin(base_url, flow[key]) for key in ("authorizationUrl", "tokenUrl")]
     endpoints = Endpoints(base_url, *(url or "" for url in urls))
@@ -103,6 +103,4 @@ def _listed(found: dict[str, Any], server: Server, spec: Spec, named: Endpoints)
         if origin_of(own) != origin_of(named.base_url):
             return ListedTool(name, description, {}, "It is served by another host, which gets no credentials.")
         operation["server_path"] = urlsplit(own).path
-    if problem := validation.defect(schema):
-        return ListedTool(name, description, {}, storable(problem))
     return ListedTool(name, description, schema, "", found["acts"], operation["method"] == "DELETE", operation)
