@@ -54,6 +54,12 @@ document.addEventListener("dialog:open", ({ detail }) => {
 dialog?.addEventListener("input", () => (hasDraft = true));
 dialog?.addEventListener("htmx:responseError", showFailure);
 dialog?.addEventListener("htmx:sendError", showFailure);
+dialog?.addEventListener("htmx:afterSwap", ({ detail }) => {
+  // A form on the page may show its answer in the dialog too.
+  if (!detail.requestConfig?.elt.matches("[data-opens-dialog]")) return;
+  address = null;
+  dialog.showModal();
+});
 dialog?.addEventListener("htmx:afterSettle", (event) => {
   if (event.target === dialog) focusFirstField();
 });

@@ -82,6 +82,8 @@ def is_edit(address, form):
 
 
 def another_value(column, value):
+    if column.is_relation:
+        return value
     if column.choices:
         return next(choice for choice, _ in column.choices if choice != value)
     if isinstance(value, bool):
@@ -90,7 +92,7 @@ def another_value(column, value):
         return value + 1
     if isinstance(value, list):
         return value[1:] or value
-    return f"{value}x" if isinstance(value, str) and not column.is_relation else value
+    return f"{value}x" if isinstance(value, str) else value
 
 
 @pytest.mark.timeout(600)
