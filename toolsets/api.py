@@ -214,7 +214,8 @@ class ToolViewSet(viewsets.GenericViewSet):
         words = serializers.CharField(max_length=MAX_SEARCH_LENGTH, allow_blank=True)
         toolset = query_value(request, "toolset", serializers.CharField(allow_blank=True), "")
         tools: Any = catalog.all_tools(toolset=toolset, search=query_value(request, "search", words, ""))
-        return self.get_paginated_response(ToolSerializer(_marked(self.paginate_queryset(tools)), many=True).data)
+        page = catalog.in_full(self.paginate_queryset(tools) or ())
+        return self.get_paginated_response(ToolSerializer(_marked(page), many=True).data)
 
     @extend_schema(parameters=[TOOL_ID])
     def retrieve(self, request: Request, pk: str) -> Response:

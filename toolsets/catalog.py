@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from itertools import chain
+from typing import NamedTuple, cast
 
 from primer_site.core.runtime.failure_isolation import tell_each
 from toolsets import registry
 from toolsets.contract import SEPARATOR, CallContext, PerCallerToolset, Tool, Toolset
-from toolsets.models import PinnedText, StoredToolset
+from toolsets.models import PinnedText, StoredTool, StoredToolset
 from toolsets.servers.toolset import stored_toolsets
 
 
@@ -81,13 +82,30 @@ def _as_pinned(changed: list[Tool], pins: Mapping[str, str]) -> dict[str, Tool]:
     }
 
 
-def all_tools(*, toolset: str = "", search: str = "") -> list[Tool]:
+class ToolSummary(NamedTuple):
+    """For lists. The schemas of a large API take far longer to load than its names."""
+
+    toolset: str
+    name: str
+    id: str
+    description: str
+
+
+def all_tools(*, toolset: str = "", search: str = "") -> list[ToolSummary]:
     """Sorted by toolset and name. Each word of `search` must be in a tool's id or description."""
-    stored = stored_toolsets(toolset=toolset) if toolset else stored_toolsets()
-    toolsets: list[Toolset] = [*registry.in_code, *(each for each in stored if not registry.hides_stored(each.id))]
-    tools = {tool.id: tool for each in toolsets for tool in each.tools()}.values()
-    found = (tool for tool in tools if toolset in ("", tool.toolset) and matches(search, tool.id, tool.description))
-    return sorted(found, key=lambda tool: (tool.toolset, tool.name))
+    in_code = (
+        (tool.toolset, tool.name, tool.id, tool.description) for each in registry.in_code for tool in each.tools()
+    )
+    rows = StoredTool.objects.filter(problem="", **({"toolset": toolset} if toolset else {}))
+    stored = (row for row in rows.values_list(*ToolSummary._fields) if not registry.hides_stored(row[0]))
+    tools = {tool.id: tool for tool in map(ToolSummary._make, chain(in_code, stored))}.values()
+    return sorted(
+        tool for tool in tools if toolset in ("", tool.toolset) and matches(search, tool.id, tool.description)
+    )
+
+
+def in_full(summaries: Iterable[ToolSummary]) -> list[Tool]:
+    return list(find_tools(each.id for each in summaries).values())
 
 
 def matches(search: str, *texts: str) -> bool:

@@ -81,7 +81,8 @@ def test_tools_are_found_by_name_description_or_toolset(shop, operator):
 def test_the_mark_safe_to_repeat_outlives_a_refresh(shop, admin):
     admin.api.patch("toolsets/shop/", json={"safe_to_repeat": ["order_status"]})
     admin.api.post("toolsets/shop/refresh/")
-    assert [tool.name for tool in catalog.all_tools(toolset="shop") if tool.safe_to_repeat] == ["order_status"]
+    tools = catalog.in_full(catalog.all_tools(toolset="shop"))
+    assert [tool.name for tool in tools if tool.safe_to_repeat] == ["order_status"]
 
 
 def test_a_toolset_in_use_is_not_deleted(shop, admin):

@@ -84,7 +84,6 @@ class ToolHints(views.RoleRequired):
 
 
 def _tool_hints(toolset: str, name: str) -> dict[str, list[str] | Tool | None]:
-    tools = (
-        {tool.name: tool for tool in catalog.all_tools(toolset=toolset)} if toolset.isprintable() and toolset else {}
-    )
-    return {"tool_names": [EVERY_TOOL, *tools], "tool": tools.get(name.strip())}
+    tools = catalog.all_tools(toolset=toolset) if toolset.isprintable() and toolset else []
+    chosen = catalog.in_full(tool for tool in tools if tool.name == name.strip())
+    return {"tool_names": [EVERY_TOOL, *(tool.name for tool in tools)], "tool": next(iter(chosen), None)}

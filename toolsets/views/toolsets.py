@@ -90,7 +90,7 @@ class ToolsetDetail(views.ListView):
     def get_queryset(self) -> Any:
         if self.server:
             return self.server.tools.defer("operation").order_by("name")
-        return catalog.all_tools(toolset=self.kwargs["pk"])
+        return catalog.in_full(catalog.all_tools(toolset=self.kwargs["pk"]))
 
     def search(self, rows: Any, text: str) -> Any:
         # Every tool here has the toolset's id in its own, so that part would match them all.

@@ -9,7 +9,7 @@ from toolsets import catalog
 
 
 def test_all_tools_run_in_order_and_only_readers_are_repeated(server):
-    tools = catalog.all_tools(toolset="workspace")
+    tools = catalog.in_full(catalog.all_tools(toolset="workspace"))
     assert {tool.name for tool in tools if tool.in_order} == {"ls", "read", "write", "edit", "glob", "grep", "exec"}
     assert {tool.name for tool in tools if tool.safe_to_repeat} == {"ls", "read", "glob", "grep"}
 
