@@ -15,6 +15,7 @@ from tests.support.stack import Stack, program
 from tests.support.waiting import eventually
 
 LISTS = "providers agents toolsets policies graphs triggers bridges budgets checks users workspaces chats sessions runs"
+LISTS += " groups collections skills repositories search-services calls me/memories me/connections"
 ASK_THE_TIME = play(call("system__current_time"), "It is late.")
 GRAPH = {
     "start": "ask",
@@ -104,6 +105,35 @@ def work(admin):
     return [messages, "agents/helper/versions/", "inbox/", usage, *files, *(f"runs/{run}/" for run in runs)]
 
 
+def work_as_a_team(admin, model_url):
+    """Documents, a skill, a memory, a personal key, and a chat that is rated, shared and forked. Returns more paths."""
+    admin.create("groups/", id="staff", members=["admin"])
+    admin.create("collections/", id="handbook", groups=["staff"])
+    documents = "collections/handbook/documents/"
+    admin.api.put(f"{documents}parking.md", content="# Parking\n\nParking is free.").raise_for_status()
+    eventually(lambda: answer(admin, f"{documents}?status=ready")["results"], 60)
+    admin.create("skills/", id="claims", description="File a claim", instructions="Ask.", files={"form.md": "Sum:"})
+    admin.create("repositories/", id="app", url="https://git.invalid/app.git", token="git-token")
+    admin.create("search-services/", id="searx", kind="searxng", url=model_url)
+    spec = {"openapi": "3.1.0", "paths": {"/orders": {"get": {"operationId": "orders"}}}}
+    own = {"credentials": "per_user", "user_secrets": ["X-Key"]}
+    admin.create("toolsets/", id="rest", kind="openapi", spec=spec, base_url=model_url, **own)
+    admin.api.put("me/connections/rest/", json={"headers": {"X-Key": "own-key"}}).raise_for_status()
+    given = {"tools": ["knowledge__search", "memory__save"], "collections": ["handbook"], "skills": ["claims"]}
+    admin.create("agents/", id="guide", name="Guide", provider="lab", model="fake", **given)
+
+    chat = f"chats/{admin.create('chats/', agent='guide')['id']}/"
+    question = play(call("memory__save", text="Cycles"), call("knowledge__search", query="parking"), "Free [1].")
+    run = admin.api.post(f"{chat}messages/", json={"content": question}).json()["run"]["id"]
+    assert answer(admin, f"runs/{run}/?wait=30")["status"] == "completed"
+    admin.api.put(f"{chat}messages/6/feedback/", json={"rating": "up", "comment": "Clear"}).raise_for_status()
+    admin.api.patch(chat, json={"shared_with": {"groups": ["staff"]}}).raise_for_status()
+    fork = admin.create(f"{chat}fork/", before=6)
+    answer(admin, f"runs/{fork['run']['id']}/?wait=30")
+    stored = [documents, f"{documents}parking.md", "skills/claims/", "tools/rest__orders/"]
+    return [*stored, f"{chat}messages/?limit=50", f"runs/{run}/"]
+
+
 def answer(client, path):
     response = client.api.get(path).raise_for_status()
     return response.json() if response.headers["Content-Type"] == "application/json" else response.text
@@ -115,13 +145,16 @@ def routes(client):
 
 
 def anonymous(member):
+    """Without what is this machine's: its owner, and the copy of its certificate authorities."""
+    if member.name == "data/authorities":
+        return None
     member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
     return member
 
 
 def use(stack, shop, answers_file):
-    define(stack.admin, ModelServer().url, shop)
-    paths = [*work(stack.admin), *(f"{name}/" for name in LISTS.split())]
+    define(stack.admin, model_url := ModelServer().url, shop)
+    paths = [*work(stack.admin), *work_as_a_team(stack.admin, model_url), *(f"{name}/" for name in LISTS.split())]
     answers = {path: answer(stack.admin, path) for path in paths}
     recorded = {"token": stack.admin.token, "routes": routes(stack.admin), "answers": answers}
     answers_file.write_text(json.dumps(recorded, indent=1, ensure_ascii=False) + "\n")
