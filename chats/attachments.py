@@ -49,18 +49,20 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     if row.is_image:
         _require_vision(answering_agent(chat.transcript, owner))
     _discard_forgotten()
-    quotas.require_room(owner, row.size + len(data))
+    quotas.require_room(owner, max(row.size, len(data)))
     disk_space.require_room(row.size + len(data))
     default_storage.save(stored_name(row.id), ContentFile(content.data))
     try:
         row.path = writing.add_file(own_workspace(chat.pk), FOLDER, name, data, owner, "It was attached.").path
         with transaction.atomic():
-            quotas.require_room(owner.lock(), row.size)
+            owner.lock()
             with locked(chat.pk):
                 if chat.attachments.filter(is_sent=False).count() >= MAX_UNSENT:
                     detail = f"This chat has {MAX_UNSENT} files that were never sent. Send or delete some."
                     raise Conflict(detail, "too_many")
                 row.save(force_insert=True)
+            if quotas.room_left(owner) < 0:
+                raise quotas.OverQuota(f"This would pass {quotas.describe(owner)}. Delete some files or chats.")
     except Exception:
         default_storage.delete(stored_name(row.id))
         _remove_copy(row)
@@ -69,10 +71,15 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
 
 
 def bytes_attached_by(user: User) -> int:
+    """An attachment counts as its copy in the chat's workspace.
+
+    This adds only what exceeds that workspace's size, so that deleting the copies makes no room for more uploads.
+    """
     own = Attachment.objects.filter(chat__transcript__owner=user)
-    return own.aggregate(total=Sum(Greatest("size", quotas.BLOCK_BYTES), default=0, output_field=BigIntegerField()))[
-        "total"
-    ]
+    size = Sum(Greatest("size", quotas.BLOCK_BYTES), output_field=BigIntegerField())
+    attached = dict(own.values_list("chat__transcript__workspace_id").annotate(total=size))
+    used = dict(Workspace.objects.filter(owner=user).values_list("id", "used_bytes")) if attached else {}
+    return sum(max(total - used.get(workspace_id, 0), 0) for workspace_id, total in attached.items())
 
 
 def discard(attachment: Attachment) -> None:

@@ -64,11 +64,13 @@ def test_a_users_workspaces_and_attachments_share_one_quota(small, settings, lab
     first, second, chat = create_workspace(member.user), create_workspace(member.user), lab.chat(member)
 
     def attach():
-        # Its copy in the chat's workspace counts too.
         return member.api.post(f"{chat.path}attachments/", files={"file": ("a.txt", io.BytesIO(b"a" * 120_000))})
 
     assert put(member, first, "a", 3 * MB).is_success and put(member, second, "a", 1.5 * MB).is_success
-    assert [attach().status_code for _ in range(3)] == [201, 201, 413]
+    # Each counts once, though the chat's workspace has a copy. Deleting the copies makes no room.
+    assert [attach().status_code for _ in range(5)] == [201] * 4 + [413]
+    assert member.api.delete(f"workspaces/{chat.read()['workspace']}/files/attachments?recursive=true").is_success
+    assert attach().status_code == 413
     assert "member" in put(member, second, "b", MB / 4).text
     assert put(operator, create_workspace(operator.user), "a", 3 * MB).is_success
 
