@@ -97,8 +97,9 @@ def _discard_forgotten() -> None:
 
 def _remove_copy(row: Attachment) -> None:
     own = Workspace.objects.filter(id__in=Transcript.objects.filter(id=row.chat_id).values("workspace_id"))
-    if row.path and (workspace := own.first()):
-        # The user may have deleted it there already.
+    workspace = own.first() if row.path else None
+    # After any change besides its creation, the path holds someone's edit or another upload.
+    if workspace and workspace.changes.filter(path=row.path, created_at__gte=row.created_at).count() == 1:
         with suppress(Refusal):
             writing.delete_file(workspace, row.path, workspace.owner)
 

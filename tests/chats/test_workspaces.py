@@ -32,6 +32,15 @@ def test_attachments_are_in_the_workspace_as_uploaded_and_go_with_the_chat(lab, 
     assert (Workspace.objects.exists(), workspace.storage.exists()) == (False, False)
 
 
+def test_removing_an_upload_spares_a_file_that_has_taken_its_path(lab, member):
+    chat = lab.chat(member)
+    unsent = attach(chat, b"first", "a.txt")
+    path = f"workspaces/{chat.read()['workspace']}/files/attachments/a.txt"
+    ok(member.api.put(path, content=b"edited"))
+    assert member.api.delete(f"attachments/{unsent}/").status_code == 204
+    assert member.api.get(path).content == b"edited"
+
+
 def test_small_documents_go_whole(lab, member):
     chat = lab.chat(member)
     files = [pdf("One", "Two"), word("Terms", "Three"), slides(Plan="Four"), excel(Costs=[["Five", 6]])]
