@@ -135,7 +135,7 @@ def remove_file(instance: Attachment, **signal: Any) -> None:
 def _require_vision(agent: Agent) -> None:
     if not agent.provider.sees_images(agent.model):
         advice = f"Choose another agent or, if the model can, have an admin say so on the provider {agent.provider_id}."
-        raise _refusal(f"{agent.id} uses {agent.model}, which cannot see images. {advice}", "no_vision")
+        raise _refusal(f"{agent.display_name} uses {agent.model}, which cannot see images. {advice}", "no_vision")
 
 
 def _refusal(detail: str, code: str) -> ValidationError:

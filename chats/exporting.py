@@ -8,13 +8,14 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.text import slugify
 
+from agents.models import Agent
 from primer_site.core.files.downloads import download_headers
 
 TYPES = {"md": "text/markdown; charset=utf-8", "json": "application/json"}
 
 
 def download(chat: dict[str, Any], messages: list[dict[str, Any]], form: str) -> HttpResponse:
-    """Both are as the API gives them to this reader."""
+    """`chat` and `messages` are as the API gives them to this reader."""
     if form == "json":
         text = json.dumps({**chat, "messages": messages}, ensure_ascii=False, indent=2)
     else:
@@ -26,6 +27,8 @@ def download(chat: dict[str, Any], messages: list[dict[str, Any]], form: str) ->
 def _markdown(chat: dict[str, Any], messages: list[dict[str, Any]]) -> Iterator[str]:
     yield f"# {_plain(chat['title'] or 'New chat')}"
     tools = {call["id"]: call["tool"] for message in messages for call in message["tool_calls"]}
+    agents = Agent.objects.filter(id__in={message["agent"] for message in messages}).only("name")
+    names = {agent.id: agent.display_name for agent in agents}
     for message in messages:
         role, content = message["role"], message["content"]
         if role == "tool":
@@ -34,7 +37,7 @@ def _markdown(chat: dict[str, Any], messages: list[dict[str, Any]]) -> Iterator[
         elif role == "notice":
             yield from (_closed(message["broken_text"] or ""), f"> {_plain(content)}")
         else:
-            yield f"## {_plain(_speaker(message))} · {message['created_at'][:16].replace('T', ' ')} UTC"
+            yield f"## {_plain(_speaker(message, names))} · {message['created_at'][:16].replace('T', ' ')} UTC"
             yield from (f"Attached: {_code(file['name'])}" for file in message["attachments"])
             yield _closed(content)
             for call in message["tool_calls"]:
@@ -44,12 +47,13 @@ def _markdown(chat: dict[str, Any], messages: list[dict[str, Any]]) -> Iterator[
                 yield f"\\[{cited['number']}] {_plain(cited['document'])}, page {cited['page']}"
 
 
-def _speaker(message: dict[str, Any]) -> str:
+def _speaker(message: dict[str, Any], agent_names: dict[str, str]) -> str:
+    agent = agent_names.get(message["agent"], message["agent"])
     if message["role"] == "summary":
         return "Summary of earlier messages"
-    if message["role"] == "user" and message["agent"]:
-        return f"Hand-off from {message['agent']}"
-    return message["author"] or message["agent"] or message["role"].title()
+    if message["role"] == "user" and agent:
+        return f"Hand-off from {agent}"
+    return message["author"] or agent or message["role"].title()
 
 
 def _plain(text: str) -> str:

@@ -69,7 +69,7 @@ def _start(text: str, tokens: int) -> str:
 def _notice(row: Attachment, start: str, agent: Agent) -> str:
     lines = start.count("\n") + 1
     return (
-        f"{row.name} is too long to send whole. {agent.id} got an outline and the first {len(start):,} of its "
-        f"{row.length:,} characters ({lines:,} line{pluralize(lines)}), and the rest was left out. "
+        f"{row.name} is too long to send whole. {agent.display_name} got an outline and the first {len(start):,} "
+        f"of its {row.length:,} characters ({lines:,} line{pluralize(lines)}), and the rest was left out. "
         "An agent with the workspace tools can read all of it."
     )

@@ -22,13 +22,14 @@ def test_pinned_chats_come_first_and_archived_ones_are_only_searched(lab, member
 
 
 def test_an_export_has_every_message_and_none_can_swallow_the_next(lab, member):
-    chat = lab.chat(member)
+    chat = lab.chat(member, name="Pay Desk")
     ok(member.api.patch(chat.path, json={"title": 'Ré/sumé "1"\n# x'}))
     chat.say(play(call("bank__pay", amount=5, to="```"), "Open\n```py\nx = 1")), chat.say("Next")
     assert ok(member.api.get(f"{chat.path}export/?as=json")) == chat.read() | {"messages": chat.messages()}
     exported = member.api.get(f"{chat.path}export/?as=md")
     assert exported.headers["Content-Disposition"] == "attachment; filename*=utf-8''r%C3%A9sum%C3%A9-1-x.md"
     assert render_markdown(exported.text).count("<h2>") == 5 and "paid 5" in exported.text
+    assert exported.text.count("## Pay Desk · ") == 3
     assert member.api.get(f"{chat.path}export/?as=pdf").status_code == 400
 
 
