@@ -16,7 +16,7 @@ from agents.runs import limits
 from agents.runs.access import started_by_token
 from agents.runs.engine.lifecycle import start_turn
 from agents.runs.live.long_polling import parked_or_ended, unparked
-from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
+from agents.runs.models import ClientRequest, InboxItem, ItemKind, MessageRole, Run, RunStatus, Transcript
 from agents.runs.prompt.attachments import Attached
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
@@ -25,6 +25,7 @@ from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
+from primer_site.core.runtime.event_loop import db
 
 REQUEST = "request"
 
@@ -152,7 +153,12 @@ async def ended_or_left_parked(run: Run) -> Run | None:
         now = await parked_or_ended(run, limits.MAX_WAIT_SECONDS)
         if now and now.status_shown == RunStatus.PARKED:
             now = await unparked(run, limits.PARKED_REQUEST_SECONDS)
-        if now is None or not now.is_live or now.status_shown == RunStatus.PARKED:
+        if now is None or not now.is_live:
+            return now
+        if now.status_shown == RunStatus.PARKED:
+            cards = InboxItem.objects.open().filter(run__root_id=now.id, kind=ItemKind.CONNECT)
+            if card := await db(cards.first):
+                now.toolset_to_connect = card.toolset
             return now
 
 
@@ -161,6 +167,8 @@ def text_for_client(run: Run, origin: str) -> str:
     if run.status == RunStatus.COMPLETED:
         return run.output_text
     link = f"{settings.PRIMER_PUBLIC_URL or origin}{run.get_absolute_url()}"
+    if run.toolset_to_connect:
+        return f"The run is parked, waiting for you to connect your {run.toolset_to_connect} account: {link}"
     if run.is_live:
         return f"The run is parked, waiting for a person's approval or answer. It goes on once that is given: {link}"
     if run.status == RunStatus.CANCELLED:

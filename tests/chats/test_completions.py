@@ -122,6 +122,14 @@ def test_a_run_left_parked_is_linked_to_and_goes_on(client, lab, operator, membe
     assert settled(member, run.id)["output"] == "paid 5"
 
 
+def test_a_run_that_waits_for_an_account_says_so(client, orders, lab, admin, monkeypatch):
+    monkeypatch.setattr(limits, "PARKED_REQUEST_SECONDS", 0.05)
+    admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
+    lab.agent("shop", tools=["orders__list_orders"])
+    reply = ask(client, play(call("orders__list_orders")), model="shop").choices[0].message.content
+    assert "waiting for you to connect your orders account" in reply
+
+
 def test_waiting_holds_no_thread_and_a_dropped_connection_stops_no_run(client, lab, operator, member):
     lab.policy()
     streams = [ask(client, PAY, stream=True) for _ in range(VIEW_THREADS + 1)]

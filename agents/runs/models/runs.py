@@ -115,6 +115,9 @@ class Run(TokenCounts):
 
     objects = RunQuerySet.as_manager()
 
+    # Set by `ended_or_left_parked`, on a run that waits for its user to connect an account.
+    toolset_to_connect = ""
+
     class Meta:
         constraints = [
             # A turn may wait behind a compaction.
