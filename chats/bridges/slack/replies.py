@@ -41,7 +41,7 @@ def _outcome(run: Run) -> str:
         return f"I could not answer. {run.error_detail}"
     messages = Message.objects.filter(transcript=run.home_id, seq__gt=run.start_seq).order_by("seq")
     notices = messages.filter(role=MessageRole.NOTICE).values_list("content", flat=True)
-    return "\n\n".join(filter(None, [text.from_markdown(run.output or "") + text.escape(sources_of(run)), *notices]))
+    return "\n\n".join(filter(None, [text.from_markdown(run.output or "") + sources_of(run), *notices]))
 
 
 def show_item(item: InboxItem) -> None:

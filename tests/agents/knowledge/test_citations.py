@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 from agents.knowledge.tools import HOW_TO_CITE
 from agents.runs.models import Run
 from chats.bridges.slack import replies
+from chats.bridges.slack.text import pieces
 from tests.agents.runs.calls.test_guard import asks_about
 from tests.support import documents as made
 from tests.support.knowledge import TOOLS, Shelf
@@ -112,8 +113,10 @@ def test_a_server_that_was_stored_as_knowledge_keeps_its_tools(lab, member):
 
 def test_a_slack_answer_lists_its_sources(lab, member, shelf, settings):
     settings.PRIMER_PUBLIC_URL = "https://primer.example"
-    run = Run.objects.get(id=lab.chat(member).say(play(SEARCH, "Free [1]."))["id"])
-    assert "Free [1].\n\nSources:\n[1] rules.pdf, page 2: https://primer.example/citations/" in replies._outcome(run)
+    shelf.put({"Q&A.txt": b"Bicycles are free"})
+    asked = play(call("knowledge__read", collection="handbook", document="Q&A.txt"), "Free [1].")
+    (sent,) = pieces(replies._outcome(Run.objects.get(id=lab.chat(member).say(asked)["id"])), 4_000)
+    assert sent.startswith("Free [1].\n\nSources:\n[1] Q&amp;A.txt, page 1: https://primer.example/citations/")
 
 
 def test_a_result_fits_a_small_window_whole_and_keeps_code_as_it_is(lab, member, shelf):
