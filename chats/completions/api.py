@@ -42,7 +42,7 @@ class OpenAIView(APIView):
         message = f"{param}: {first['detail']}" if param else first["detail"]
         response.data = shapes.error(response.status_code, code, message, param)
         if response.status_code == 409:
-            # Not 409, which OpenAI's clients retry.
+            # OpenAI's clients retry a 409 unless they are told not to.
             response["X-Should-Retry"] = "false"
         return response
 

@@ -38,13 +38,17 @@ EFFORTS = {each: each for each in Effort.values} | {"minimal": "low", "xhigh": "
 class Content(serializers.Field):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         parts = data if isinstance(data, list) else ()
-        images = [part for part in parts if isinstance(part, dict) and part.get("type") == "image_url"]
-        text = "\n".join(_text_of(part) for part in parts if part not in images) if isinstance(data, list) else data
+        images = [part for part in parts if _is_image(part)]
+        text = "\n".join(_text_of(part) for part in parts if not _is_image(part)) if isinstance(data, list) else data
         if not isinstance(text, str):
             raise ValidationError("Give a text, or a list of text parts.")
         if len(text) > limits.MAX_MESSAGE_LENGTH:
             raise TooLarge(f"A message has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
         return {"text": text, "images": images}
+
+
+def _is_image(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") == "image_url"
 
 
 def _picture(part: dict[str, Any], number: int) -> Attached:

@@ -122,6 +122,12 @@ def test_a_run_left_parked_is_linked_to_and_goes_on(client, lab, operator, membe
     assert settled(member, run.id)["output"] == "paid 5"
 
 
+def test_very_many_images_are_refused(client, member, server):
+    parts = [{"type": "image_url", "image_url": number} for number in range(50_000)]
+    asked = {"model": "helper", "messages": [said("user", parts)]}
+    assert "may hold 20 images" in member.api.post(f"{server}/v1/chat/completions", json=asked).text
+
+
 def test_a_run_that_waits_for_an_account_says_so(client, orders, lab, admin, monkeypatch):
     monkeypatch.setattr(limits, "PARKED_REQUEST_SECONDS", 0.05)
     admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
