@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from django.template.defaultfilters import pluralize
 
 from agents.models import Agent
+from agents.runs.calls.results import DEFAULT_WINDOW
 from agents.runs.prompt.attachments import Attached
+from agents.runs.prompt.excerpts import start_within
 from chats.models import Attachment
 from primer_site.core.text import estimate_tokens
 
 READING_TOOLS = ("workspace__read", "workspace__grep", "workspace__exec")
-USUAL_WINDOW = 8_192
 # For all the documents of a message: a share of the context window, and the most tokens.
 ROOM_WITH_TOOLS = (0.25, 25_000)
 ROOM_WITHOUT_TOOLS = (0.5, 70_000)
@@ -29,7 +30,7 @@ class Fitted:
 def fit(rows: Sequence[Attachment], agent: Agent) -> Fitted:
     tools = [tool for tool in READING_TOOLS if tool in agent.tools]
     share, most = ROOM_WITH_TOOLS if tools else ROOM_WITHOUT_TOOLS
-    room = min(int((agent.provider.context_window(agent.model) or USUAL_WINDOW) * share), most)
+    room = min(int((agent.provider.context_window(agent.model) or DEFAULT_WINDOW) * share), most)
     files = {
         row.id: Attached(row.id, row.name, row.media_type, row.size, row.text, path=row.path if tools else "")
         for row in rows
@@ -60,10 +61,7 @@ def _cut(file: Attached, row: Attachment, tokens: int, tools: list[str]) -> Atta
 
 def _start(text: str, tokens: int) -> str:
     """It ends with a whole line, unless that would leave out much."""
-    if estimate_tokens(text) <= tokens:
-        return text
-    start = text[: max(len(text) * tokens // estimate_tokens(text), 1)]
-    return start[:end] if (end := start.rfind("\n")) > len(start) // 2 else start
+    return start_within(text, tokens, breaks=["\n"]).removesuffix("\n")
 
 
 def _notice(row: Attachment, start: str, agent: Agent) -> str:

@@ -9,7 +9,7 @@ from django.db.models import Max
 
 from agents.knowledge.models import Citation
 from agents.providers.adapters.common.assembling import CODE
-from agents.runs.calls.results import SHARE_OF_WINDOW, window_of
+from agents.runs.calls.results import tokens_per_result
 from agents.runs.models import Run
 from agents.runs.state.tree import Tree, locked
 from primer_site.core.markdown import CITATION
@@ -27,7 +27,7 @@ def without_own_references(text: str) -> str:
 
 def room_for_result(run: Run) -> int:
     """The tokens that reach the model uncut. It must not be able to cite what it was not sent."""
-    return max(int(window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1)) - TOKENS_OF_NOTES, 100)
+    return max(int(tokens_per_result(run)) - TOKENS_OF_NOTES, 100)
 
 
 def count_that_fit(run: Run, tokens_of_each: Iterable[int]) -> int:

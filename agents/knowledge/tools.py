@@ -17,6 +17,7 @@ from agents.knowledge.citations import (
 from agents.knowledge.models import Citation, Collection, Edition
 from agents.models import AgentVersion
 from agents.runs.models import Run
+from agents.runs.prompt.excerpts import start_within
 from primer_site.core import access
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
@@ -116,9 +117,9 @@ def read(
     if (found := edition.pages.filter(number=page).values_list(part, Length("text")).first()) is None:
         raise ToolError(f"{document} has no page {page}. Its last is {pages}.")
     text, length = found
-    room = room_for_result(run) - estimate_tokens(document)
-    while len(text) > 100 and estimate_tokens(text) > room:
-        text = text[: len(text) * 9 // 10]
+    text = start_within(text, room_for_result(run) - estimate_tokens(document), min_length=100)
     end = offset + len(text)
-    ending = f"This is page {page} of {pages}." + f" For the rest of it, read with offset={end}." * (end < length)
+    ending = f"This is page {page} of {pages}."
+    if end < length:
+        ending += f" For the rest of it, read with offset={end}."
     return _as_result(run, context, [(_citation(edition, page, offset, text), "")], ending)

@@ -2,9 +2,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents.runs.calls.results import SHARE_OF_WINDOW, window_of
+from agents.runs.calls.results import tokens_per_result
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
 from agents.runs.models import Run
+from agents.runs.prompt.excerpts import start_within
 from agents.skills import files, limits, unpacking
 from agents.skills.models import SkillVersion
 from agents.skills.prompt import skills_of
@@ -87,10 +88,9 @@ def _part_that_fits(text: str, offset: int, run: Run, ending: str) -> str:
     """The loop would cut a longer result, and leave the model no way to read the rest."""
     if offset >= len(text):
         raise ToolError(f"That is past the end, which is at character {len(text):,}.")
-    room = window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1) - TOKENS_OF_NOTES - estimate_tokens(ending)
+    room = tokens_per_result(run) - TOKENS_OF_NOTES - estimate_tokens(ending)
     part = text[offset : offset + MAX_RESULT_FOR_MODEL - LEAST_CHARACTERS - len(ending)]
-    while len(part) > LEAST_CHARACTERS and estimate_tokens(part) > room:
-        part = part[: len(part) * 9 // 10]
+    part = start_within(part, room, min_length=LEAST_CHARACTERS)
     if (end := offset + len(part)) == len(text):
         return part
     return f"{part}\n\n[Cut at character {end:,} of {len(text):,}. For the rest, load it again with offset={end}.]"

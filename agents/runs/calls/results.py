@@ -11,15 +11,18 @@ from agents.providers.models import Provider
 from agents.runs.calls.waiting import ask_for_input, ask_to_connect, close_forms_of
 from agents.runs.limits import MAX_RESULT_FOR_MODEL
 from agents.runs.models import CallStatus, MessageRole, Run, RunStatus, ToolCall, Trust
+from agents.runs.prompt.excerpts import start_within
 from agents.runs.state import metrics, provenance
 from agents.runs.state.tree import Tree
 from primer_site.core.db import fast_rows
-from primer_site.core.text import estimate_tokens, storable
+from primer_site.core.text import storable
 from toolsets.contract import EndTurn, NeedsInput, NotConnected, Outcome, Relisted, Result, ToolError, Unknown, Wait
 
 # The results of one step get this share of the window between them, so that no step alone can fill it.
 SHARE_OF_WINDOW = 0.25
 NEVER_CUT_LENGTH = 400
+# For a model that its provider no longer lists.
+DEFAULT_WINDOW = 8_192
 HANDED_OFF = "handoff"
 
 
@@ -89,7 +92,7 @@ def deliver(tree: Tree, run: Run) -> None:
     """Append the settled calls' results, in the order asked."""
     calls = tree.undelivered_calls(run)
     long_results = sum(len(call.result) > NEVER_CUT_LENGTH for call in calls)
-    tokens_each = window_of(run) * SHARE_OF_WINDOW / long_results if long_results else 0
+    tokens_each = _window_of(run) * SHARE_OF_WINDOW / long_results if long_results else 0
     for call in calls:
         content = _cut_to_fit(call.result, tokens_each)
         if call.asked_arguments is not None:
@@ -106,16 +109,18 @@ def deliver(tree: Tree, run: Run) -> None:
         tree.save()
 
 
-def window_of(run: Run) -> int:
+def tokens_per_result(run: Run) -> float:
+    """How much of a result of the present step is sure to reach the model uncut."""
+    return _window_of(run) * SHARE_OF_WINDOW / max(run.undelivered_calls, 1)
+
+
+def _window_of(run: Run) -> int:
     provider = run.version and fast_rows.get(Provider, run.version.provider)
-    return (provider.context_window(run.version.model) if provider and run.version else None) or 8192
+    return (provider.context_window(run.version.model) if provider and run.version else None) or DEFAULT_WINDOW
 
 
 def _cut_to_fit(text: str, tokens: float) -> str:
-    if len(text) <= NEVER_CUT_LENGTH:
-        return text
-    start = text[:MAX_RESULT_FOR_MODEL]
-    start = start[: max(int(len(start) * tokens / estimate_tokens(start)), NEVER_CUT_LENGTH)]
+    start = start_within(text[:MAX_RESULT_FOR_MODEL], tokens, min_length=NEVER_CUT_LENGTH)
     if len(start) == len(text):
         return text
     note = f"Cut to fit: these are the first {len(start):,} of {len(text):,} characters. A person can see the rest."

@@ -7,6 +7,7 @@ from typing import Any
 
 from agents.providers.events import Finish, ModelError, PromptMessage, PromptTooLong
 from agents.runs.model_calls.asking import unseen_reply
+from agents.runs.prompt.excerpts import start_within
 from agents.runs.prompt.history import Entry, History
 from agents.runs.state.moves import Ask, Reply
 from primer_site.core.text import estimate_tokens
@@ -30,7 +31,7 @@ async def summarise(ask: Ask, part: Iterable[Entry], space: int) -> AsyncIterato
     summary, rest = ask.history.summary, "\n\n".join(_as_text(entry.message) for entry in part)
     budget = int(ask.endpoint.context_window * SHARE_FOR_PROMPT) - length - estimate_tokens(system)
     while rest:
-        piece = _start_of(rest, max(budget - estimate_tokens(summary), LEAST_TOKENS))
+        piece = start_within(rest, max(budget - estimate_tokens(summary), LEAST_TOKENS), breaks=("\n\n", " "))
         try:
             reply = await _call(ask, system, _request(summary, piece), length)
             if reply.answer.finish == Finish.LENGTH:
@@ -74,14 +75,3 @@ def _as_text(message: PromptMessage) -> str:
     said = [f"{message.role.capitalize()}: {message.content}"] if message.content else []
     called = [f"Tool call: {call.tool} {json.dumps(call.arguments, ensure_ascii=False)}" for call in message.calls]
     return "\n".join(said + called)
-
-
-def _start_of(text: str, tokens: int) -> str:
-    """As much as fits, ending at a break between paragraphs or words if one is near."""
-    piece = text[: tokens * 4]
-    piece = piece[: len(piece) * tokens // estimate_tokens(piece)]
-    if len(piece) < len(text):
-        for gap in ("\n\n", " "):
-            if (end := piece.rfind(gap)) > len(piece) // 2:
-                return piece[: end + len(gap)]
-    return piece
