@@ -13,6 +13,7 @@ class BudgetsConfig(AppConfig):
         from agents.runs.inbox import decisions
         from agents.runs.models import ItemKind, Run
         from agents.runs.state import hooks
+        from agents.runs.upkeep.pacing import every
         from primer_site.core.backups.restoring import after_restore
         from primer_site.core.db.locks import Stage
         from primer_site.core.definitions.base import locks_to_delete
@@ -24,7 +25,8 @@ class BudgetsConfig(AppConfig):
             decisions.ItemHandler(holds.review_item, holds.follow_decision), key=ItemKind.BUDGET
         )
         news.handlers.add(existence_cache.on_changed, key=existence_cache.CHANGED)
-        worker.sweeps.add(existence_cache.look_again, holds.review_holds, daily_usage.sweep)
+        worker.sweeps.add(existence_cache.look_again, holds.review_holds)
+        worker.sweeps.add(every(daily_usage.ADD_SECONDS, daily_usage.add_settled_steps))
         on_embedded.add(daily_usage.count_embeddings)
         after_restore.add(daily_usage.follow_restored_ids)
         for kind in (Budget, Price):

@@ -1,6 +1,5 @@
 """Model calls, added up by day in the background. A report reads those sums, and only the steps since."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from datetime import date, timedelta
@@ -22,11 +21,9 @@ from primer_site.core.db import locks
 # Longer than any transaction, so that no step with a lower id is still to be committed.
 SETTLED_AFTER = timedelta(seconds=60)
 BATCH = 5_000
-REST_SECONDS = 10
+ADD_SECONDS = 10
 # In place of the user and the agent.
 EMBEDDINGS = "(search)"
-
-_rests_until = 0.0
 
 
 def lines_between(first: date, end: date, username: str = "", by_end_user: bool = False) -> list[Line]:
@@ -49,12 +46,6 @@ def lines_between(first: date, end: date, username: str = "", by_end_user: bool 
         *ledger.failures(runs),
         *(Line(**{name: getattr(each, name) for name in (*ledger.KEY, "failures")}) for each in gone),
     ]
-
-
-def sweep() -> None:
-    global _rests_until
-    if time.monotonic() > _rests_until and not add_settled_steps():
-        _rests_until = time.monotonic() + REST_SECONDS
 
 
 def add_settled_steps() -> bool:

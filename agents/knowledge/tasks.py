@@ -1,7 +1,6 @@
 """Starting a worker's indexing: at an upload, and from the sweep."""
 
 import threading
-import time
 from concurrent.futures import Future
 
 from celery import shared_task
@@ -19,7 +18,6 @@ INDEXER = 0
 
 _starting = threading.Lock()
 _lanes: list[Future[None]] = []
-_next_slow_sweep = 0.0
 
 
 async def _run_lane() -> None:
@@ -39,13 +37,13 @@ def index(collection_id: str) -> None:
 
 
 def sweep() -> None:
-    global _next_slow_sweep
     syncing.start_due_syncs()
     if Document.objects.filter(status=Document.Status.QUEUED).exists():
         start_lanes()
-    if time.monotonic() > _next_slow_sweep:
-        _next_slow_sweep = time.monotonic() + SLOW_SWEEP_SECONDS
-        documents.drop_retired_editions()
-        # Some may wait for an embedding model that has just loaded, or been chosen.
-        if Edition.objects.exists():
-            start_lanes(1)
+
+
+def slow_sweep() -> None:
+    documents.drop_retired_editions()
+    # Some may wait for an embedding model that has just loaded, or been chosen.
+    if Edition.objects.exists():
+        start_lanes(1)

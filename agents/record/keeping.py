@@ -1,6 +1,5 @@
 """Writing the record, in the transaction that changes a call, and pruning it."""
 
-import time
 from datetime import timedelta
 
 from django.conf import settings
@@ -17,9 +16,7 @@ from primer_site.core.text import search_text
 OF_THE_CALL = ("status", "reason", "arguments", "asked_arguments", "search_text", "requesters")
 OF_ITS_APPROVAL = ("for_operators", "approver_groups", "decided_by", "decisions")
 BATCH = 1_000
-REST_SECONDS = 600
-
-_rests_until = 0.0
+PRUNE_SECONDS = 600
 
 
 def keep(run: Run, call: ToolCall, item: InboxItem | None) -> None:
@@ -53,13 +50,10 @@ def keep(run: Run, call: ToolCall, item: InboxItem | None) -> None:
     fast_rows.upsert(row, OF_THE_CALL + OF_ITS_APPROVAL)
 
 
-def sweep() -> None:
-    global _rests_until
-    if settings.PRIMER_RECORD_DAYS and time.monotonic() > _rests_until and prune_some() < BATCH:
-        _rests_until = time.monotonic() + REST_SECONDS
-
-
-def prune_some() -> int:
+def prune() -> bool:
+    """Returns whether more may be left."""
+    if not settings.PRIMER_RECORD_DAYS:
+        return False
     edge = timezone.now() - timedelta(days=settings.PRIMER_RECORD_DAYS)
     old = RecordedCall.objects.filter(at__lt=edge, status__in=SETTLED).values("id")[:BATCH]
-    return RecordedCall.objects.filter(id__in=old).delete()[0]
+    return RecordedCall.objects.filter(id__in=old).delete()[0] == BATCH

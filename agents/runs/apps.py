@@ -18,6 +18,7 @@ class RunsConfig(AppConfig):
         from agents.runs.prompt import system
         from agents.runs.state import moves
         from agents.runs.upkeep import recovery, retention
+        from agents.runs.upkeep.pacing import every
         from agents.tracing.switch import trace_if_asked
         from primer_site.core import navigation
         from primer_site.core.accounts import standing_access
@@ -49,7 +50,7 @@ class RunsConfig(AppConfig):
             recovery.match_leases_to_rows,
             recovery.take_runs_without_task,
             recovery.meet_deadlines,
-            retention.prune,
+            every(retention.PRUNE_SECONDS, retention.prune),
         )
         after_restore.add(hold_unfinished_runs)
         worker.on_drain.add(recovery.drain)

@@ -7,6 +7,7 @@ class BridgesConfig(AppConfig):
     def ready(self) -> None:
         from agents.models import Agent
         from agents.runs.state import announcements
+        from agents.runs.upkeep.pacing import every
         from chats.bridges import deliveries, notifications
         from chats.bridges.email import digests, lapse_notices
         from chats.bridges.models import bridges_of
@@ -19,7 +20,12 @@ class BridgesConfig(AppConfig):
         announcements.on_run_status.add(replies.post_answer)
         announcements.on_item_status.add(replies.show_item, notifications.tell_of_item, notifications.tell_requester)
         announcements.on_item_vote.add(replies.update_cards)
-        worker.sweeps.add(deliveries.sweep, digests.sweep, lapse_notices.sweep)
+        worker.sweeps.add(
+            deliveries.sweep,
+            digests.sweep,
+            every(deliveries.PRUNE_SECONDS, deliveries.prune),
+            every(lapse_notices.EVERY_SECONDS, lapse_notices.mail_lapse_notices),
+        )
         standing_access.kinds.add(standing_access.Kind("Slack link", linking.links_of, linking.unlink_all))
         jobs.register(files.JOB)
         after_restore.add(deliveries.hold_unsent)

@@ -1,7 +1,6 @@
 """Sending deliveries: each at least once, and again with backoff until it is taken or a day has passed."""
 
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import wait
 from datetime import timedelta
@@ -36,9 +35,7 @@ SENDERS: dict[str, Callable[[Delivery], Awaitable[str]]] = {
     Kind.EMAIL: smtp.send,
     Kind.WEBHOOK: posting.send,
 }
-PRUNE_EVERY_SECONDS = 3_600
-
-_prune_at = 0.0
+PRUNE_SECONDS = 3_600
 
 
 def queue(bridge: Bridge, event: str, payload: dict[str, Any], **fields: Any) -> Delivery:
@@ -64,13 +61,13 @@ def send_deliveries(bridge_id: str) -> None:
 
 def sweep() -> None:
     """Takes up what has come due, and what has lost its task or its worker."""
-    global _prune_at
     for bridge_id in _due().order_by().values_list("bridge", flat=True).distinct()[: worker.room()]:
         worker.take_on(_send_all_due(bridge_id))
-    if time.monotonic() >= _prune_at:
-        _prune_at = time.monotonic() + PRUNE_EVERY_SECONDS
-        for model in (Delivery, SlackEvent):
-            model.objects.filter(created_at__lt=timezone.now() - limits.KEPT_FOR).delete()
+
+
+def prune() -> None:
+    for model in (Delivery, SlackEvent):
+        model.objects.filter(created_at__lt=timezone.now() - limits.KEPT_FOR).delete()
 
 
 def hold_unsent() -> None:

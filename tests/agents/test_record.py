@@ -85,7 +85,7 @@ def test_the_record_has_a_retention_of_its_own_that_spares_what_still_waits(team
     team.lab.chat(team.member).say(play(call("bank__pay", amount=1)))
     RecordedCall.objects.update(at=timezone.now() - timedelta(days=400))
     settings.PRIMER_RECORD_DAYS = 365
-    keeping.prune_some()
+    keeping.prune()
     assert [row.status for row in RecordedCall.objects.all()] == ["parked"]
 
 

@@ -14,6 +14,7 @@ from primer_site.core.patches.django_asgi import VIEW_THREADS
 from tests.chats.test_attachments import picture
 from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
+from tests.support.rest import Orders
 from tests.support.waiting import eventually
 
 TOOL = {"type": "function", "function": {"name": "weather"}}
@@ -128,9 +129,10 @@ def test_very_many_images_are_refused(client, member, server):
     assert "may hold 20 images" in member.api.post(f"{server}/v1/chat/completions", json=asked).text
 
 
-def test_a_run_that_waits_for_an_account_says_so(client, orders, lab, admin, monkeypatch):
+def test_a_run_that_waits_for_an_account_says_so(client, lab, admin, monkeypatch):
     monkeypatch.setattr(limits, "PARKED_REQUEST_SECONDS", 0.05)
-    admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
+    with Orders().running() as orders:
+        admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
     lab.agent("shop", tools=["orders__list_orders"])
     reply = ask(client, play(call("orders__list_orders")), model="shop").choices[0].message.content
     assert "waiting for you to connect your orders account" in reply

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from django.db import InterfaceError, OperationalError
 
 from agents.runs.live import drafts
-from agents.runs.models import InboxItem, Message, Run, RunStatus, Transcript
+from agents.runs.models import ENDED, InboxItem, Message, Run, RunStatus, Transcript
 from agents.runs.state import announcements
 from primer_site.core.db import fast_rows
 from primer_site.core.errors import Gone
@@ -31,7 +31,6 @@ IDLE_POLL_SECONDS = 30
 MOST_BUSY_POLLS_A_SECOND = 25
 ASK_AGAIN_SECONDS = 0.25
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)
-ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 DELETED = "The conversation has been deleted."
 NO_WORKER = "No worker is running. The message is kept, and is answered as soon as one starts."
 

@@ -3,6 +3,7 @@
 from agents.runs.models.inbox import InboxItem, ItemKind, ItemStatus
 from agents.runs.models.requests import ClientRequest
 from agents.runs.models.runs import (
+    ENDED,
     LIVE,
     SETTLED,
     TOKEN_COUNTS,
@@ -18,6 +19,7 @@ from agents.runs.models.sources import Source
 from agents.runs.models.transcripts import Message, MessageRole, Transcript
 
 __all__ = [
+    "ENDED",
     "LIVE",
     "SETTLED",
     "TOKEN_COUNTS",

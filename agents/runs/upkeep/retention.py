@@ -1,6 +1,5 @@
 """Pruning old runs, when PRIMER_RETENTION_DAYS is set."""
 
-import time
 from datetime import timedelta
 
 from django.conf import settings
@@ -8,27 +7,19 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents.runs.engine.lifecycle import delete_conversation
-from agents.runs.models import Run, RunStatus, Transcript
+from agents.runs.models import ENDED, Run, Transcript
 from agents.runs.state.transcript_kinds import transcript_kinds
 from agents.runs.state.tree import locked
 from primer_site.core.runtime.failure_isolation import sweep_rows
 
-ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 # The sweep has urgent work too, so each round takes few.
 BATCH = 25
-REST_SECONDS = 600
-
-_rests_until = 0.0
+PRUNE_SECONDS = 600
 
 
-def prune() -> None:
-    global _rests_until
-    if settings.PRIMER_RETENTION_DAYS and time.monotonic() > _rests_until and prune_some() < BATCH:
-        _rests_until = time.monotonic() + REST_SECONDS
-
-
-def prune_some() -> int:
-    return sweep_rows(_expired().only("home"), _prune, BATCH)
+def prune() -> bool:
+    """Returns whether more may be left."""
+    return bool(settings.PRIMER_RETENTION_DAYS) and sweep_rows(_expired().only("home"), _prune, BATCH) == BATCH
 
 
 def _prune(run: Run) -> None:

@@ -1,7 +1,5 @@
 """Mail before a single-sign-on user lapses. Someone who only uses a token or a trigger opens no page."""
 
-import time
-
 from django.db import transaction
 from django.urls import reverse
 
@@ -13,15 +11,6 @@ from primer_site.core.models import User
 
 EVENT = "user.lapsing"
 EVERY_SECONDS = 600
-
-_next_at = 0.0
-
-
-def sweep() -> None:
-    global _next_at
-    if time.monotonic() >= _next_at:
-        _next_at = time.monotonic() + EVERY_SECONDS
-        mail_lapse_notices()
 
 
 def mail_lapse_notices() -> None:

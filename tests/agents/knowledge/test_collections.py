@@ -87,7 +87,7 @@ def test_meaning_is_added_once_a_model_works(lab, admin, shelf):
 
     lab.model.embedder = lambda texts: [[1, 0] if "holiday" in text or "vacation" in text else [0, 1] for text in texts]
     meaning._left_until.clear()
-    tasks._next_slow_sweep = 0
+    tasks.slow_sweep()
     assert eventually(lambda: shelf.found("holiday")) == ["leave.md"]
 
 

@@ -28,7 +28,7 @@ def test_a_chat_loses_its_old_runs_and_keeps_its_messages(lab, member, settings)
     before = chat.messages()
     age(31)
     settings.PRIMER_RETENTION_DAYS = 30
-    retention.prune_some()
+    retention.prune()
 
     assert member.api.get(f"runs/{old['id']}/").status_code == 404
     assert list(Run.objects.values_list("id", flat=True)) == [newest["id"]]
@@ -48,6 +48,6 @@ def test_old_ended_sessions_go_and_parked_or_recent_ones_stay(lab, member, setti
     recent = start_session(member, agent="helper", input="Hello")
     settled(member, recent.first_run)
     settings.PRIMER_RETENTION_DAYS = 30
-    retention.prune_some()
+    retention.prune()
 
     assert [member.api.get(each.path).status_code for each in (ended, parked, recent)] == [404, 200, 200]
