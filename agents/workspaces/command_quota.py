@@ -19,7 +19,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from agents.workspaces import quotas
-from agents.workspaces.made_files import Stamps, is_of_interest, stamp_of
+from agents.workspaces.command_changes import Stamps, is_recorded, stamp_of
 from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.sandbox import MAX_FILE_BYTES
@@ -46,7 +46,7 @@ class Contents:
         size, largest, paths, inodes = 0, 0, set(), set()
         stamps = {}
         for place, status, cost in quotas.costs_in(folder):
-            if is_of_interest(place.path, status):
+            if is_recorded(place.path, status):
                 stamps[place.path] = stamp_of(status)
             size, largest = size + cost, max(largest, status.st_size)
             paths.add(hash(place.path))

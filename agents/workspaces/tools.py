@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 from pydantic import Field
 
 from agents.runs.models import Run, Transcript
-from agents.workspaces import files, made_files, searching, writing
+from agents.workspaces import command_changes, files, searching, writing
 from agents.workspaces.command_quota import Allowance
 from agents.workspaces.commands import run_command
 from agents.workspaces.conversations import own_workspace, owns_workspace
@@ -178,7 +178,7 @@ async def execute(
         quota_note, room = await asyncio.shield(spawn(allowance.settle()))
     # The command has run, so its result must reach the model even if this fails.
     with suppress(FileError, DatabaseError, InterfaceError):
-        before, after = allowance.before.stamps, await asyncio.to_thread(made_files.stamps_in, allowance.folder)
+        before, after = allowance.before.stamps, await asyncio.to_thread(command_changes.stamps_in, allowance.folder)
         if before != after:
-            await db(made_files.record_command, workspace, before, after, allowance.began_at, context)
+            await db(command_changes.record_command, workspace, before, after, allowance.began_at, context)
     return await asyncio.to_thread(report, ending, allowance, quota_note, room)

@@ -225,9 +225,11 @@ def _read(place: Place, limit: int) -> bytes:
 
 
 def _change(workspace: Workspace, place: Place, action: str, diff: Diff, author: Author) -> FileChange:
-    change = FileChange(workspace=workspace, path=storable(place.path), action=action, **asdict(diff))
-    change.username = author.username
-    if isinstance(author, CallContext):
-        change.agent_id, change.transcript_id = author.agent_id, author.transcript_id
-        change.run_id, change.call_id = author.run_id, author.call_id
-    return change
+    fields = asdict(diff) | author_fields(author)
+    return FileChange(workspace=workspace, path=storable(place.path), action=action, **fields)
+
+
+def author_fields(author: Author) -> dict[str, str]:
+    """The fields of a FileChange that say who made it."""
+    of_call = ("agent_id", "transcript_id", "run_id", "call_id") if isinstance(author, CallContext) else ()
+    return {name: getattr(author, name) for name in ("username", *of_call)}
