@@ -16,6 +16,7 @@ from agents import denials
 from agents.dry_run.api import DryRunViewSet
 from agents.models import Agent, AgentVersion
 from agents.pins.api import ToolChangeViewSet
+from agents.runs.api import validated
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import by_toolset, status_of
 from primer_site.core import access
@@ -78,18 +79,16 @@ class AgentViewSet(VersionedViewSet):
     @action(detail=True, methods=["post"])
     def deny(self, request: Request, pk: str) -> Response:
         """Take one of `kept_tools` from the sessions in flight. To deny a ticked tool, edit `tools`."""
-        agent, asked = self.get_object(), KeptToolSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        agent.deny_kept_tool(asked.validated_data["tool"], user_of(request))
+        agent = self.get_object()
+        agent.deny_kept_tool(validated(KeptToolSerializer, request)["tool"], user_of(request))
         return Response(self.get_serializer(agent).data)
 
     @extend_schema(request=KeptToolSerializer)
     @action(detail=True, methods=["post"])
     def lift(self, request: Request, pk: str) -> Response:
         """Give one of `denied_tools` back to a managed agent."""
-        agent, asked = self.get_object(), KeptToolSerializer(data=request.data)
-        asked.is_valid(raise_exception=True)
-        denials.lift(agent, asked.validated_data["tool"], user_of(request))
+        agent = self.get_object()
+        denials.lift(agent, validated(KeptToolSerializer, request)["tool"], user_of(request))
         return Response(self.get_serializer(agent).data)
 
     @extend_schema(responses=AgentVersionSerializer(many=True))

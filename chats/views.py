@@ -55,11 +55,13 @@ class OwnChat(RoleRequired):
         return access.find(Chat.objects.select_related("transcript"), self.user, access.CHANGE, pk=self.kwargs["pk"])
 
 
-class ChatList(SearchedList):
+class ChatSection(SearchedList):
     template_name = "chats/list.html"
     transcript_kind = CHAT
     search_fields = ["title"]
 
+
+class ChatList(ChatSection):
     def get_queryset(self) -> QuerySet[Chat]:
         """A search also finds archived chats, and words that only an earlier version has."""
         return own_chats(self.user) if self.search_text else recent_chats(self.user).filter(pinned=False)
@@ -72,12 +74,6 @@ class ChatList(SearchedList):
         elif context["page"].number == 1:
             context["object_list"] = [*pinned_chats(self.user), *rows]
         return context
-
-
-class ChatSection(SearchedList):
-    template_name = "chats/list.html"
-    transcript_kind = CHAT
-    search_fields = ["title"]
 
 
 class ArchivedChats(ChatSection):

@@ -7,6 +7,7 @@ from rest_framework.response import Response
 from agents.budgets import grants
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Price
+from agents.runs.api import validated
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
 from primer_site.core.api.end_users import EndUserField
 from primer_site.core.models import Role, User
@@ -92,7 +93,7 @@ class BudgetViewSet(DefinitionViewSet):
     @action(detail=True, methods=["post"], url_path="take-back")
     def take_back(self, request: Request, pk: str) -> Response:
         """Take back all that one tree, agent or user was granted in the present period."""
-        budget, asked = self.get_object(), TakeBackSerializer().run_validation(request.data)
+        budget, asked = self.get_object(), validated(TakeBackSerializer, request)
         return Response(MeterSerializer(grants.take_back(budget, asked["subject"], user_of(request))).data)
 
 

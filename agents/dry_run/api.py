@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.dry_run.evaluation import dry_run
+from agents.runs.api import validated
 from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
 from toolsets import catalog
@@ -56,6 +57,5 @@ class DryRunViewSet(viewsets.GenericViewSet):
     @extend_schema(responses={200: DryRunSerializer})
     def create(self, request: Request) -> Response:
         """What this policy would do to the recent calls of its tool. Nothing runs, and nothing is saved."""
-        draft = DraftPolicySerializer(data=request.data)
-        draft.is_valid(raise_exception=True)
-        return Response(DryRunSerializer(dry_run(Policy(**draft.validated_data), user_of(request))).data)
+        draft = Policy(**validated(DraftPolicySerializer, request))
+        return Response(DryRunSerializer(dry_run(draft, user_of(request))).data)

@@ -19,10 +19,9 @@ from agents.knowledge.models import SETTINGS, Collection, Document
 from primer_site.core import access
 from primer_site.core.api.base import DefinitionViewSet, Ids, ReplacingSerializer, Router, user_of
 from primer_site.core.documents.document import MAX_FILE_BYTES
+from primer_site.core.files.downloads import ANY_BYTES
 from primer_site.core.models import Role
 from primer_site.core.text import storable
-
-RAW = "application/octet-stream"
 
 
 class CollectionSerializer(ReplacingSerializer):
@@ -130,12 +129,12 @@ class DocumentFile(InCollection):
     def document(self) -> Document:
         return get_object_or_404(self.get_queryset(), path=unicodedata.normalize("NFC", storable(self.kwargs["path"])))
 
-    @extend_schema(responses={(200, RAW): OpenApiTypes.BINARY})
+    @extend_schema(responses={(200, ANY_BYTES): OpenApiTypes.BINARY})
     def get(self, request: Request, id: str, path: str) -> HttpResponseBase:
         """The bytes that were last put in."""
         return download(self.document().editions.order_by("id").last())
 
-    @extend_schema(request={RAW: OpenApiTypes.BINARY}, responses={202: DocumentSerializer})
+    @extend_schema(request={ANY_BYTES: OpenApiTypes.BINARY}, responses={202: DocumentSerializer})
     def put(self, request: Request, id: str, path: str) -> Response:
         """Store the body as the document, whatever its content type. A worker then indexes it."""
         document = documents.put_document(self.collection(), path, request.read(MAX_FILE_BYTES + 1), user_of(request))

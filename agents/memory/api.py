@@ -3,24 +3,22 @@ from typing import Any
 import django_filters
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from rest_framework import mixins, serializers, viewsets
+from rest_framework import mixins, viewsets
 
 from agents.memory.models import Memory
+from agents.runs.serializers import TextOrNull
 from primer_site.core import access
 from primer_site.core.api.base import Router, StrictModelSerializer, user_of
 from primer_site.core.models import Role
 
 
 class MemorySerializer(StrictModelSerializer):
-    end_user = serializers.SerializerMethodField(help_text="The customer whom it is about, or null.")
+    end_user = TextOrNull(help_text="The customer whom it is about, or null.")
 
     class Meta:
         model = Memory
         fields = ["id", "agent", "end_user", "text", "created_at", "updated_at"]
         read_only_fields = ["agent", "created_at"]
-
-    def get_end_user(self, memory: Memory) -> str | None:
-        return memory.end_user or None
 
     def update(self, memory: Memory, validated_data: dict[str, Any]) -> Memory:
         try:

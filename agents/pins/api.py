@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.pins import changes
+from agents.runs.api import validated
 from primer_site.core.api.base import StrictSerializer, user_of
 from primer_site.core.api.defaults import query_value
 from primer_site.core.models import Role
@@ -43,8 +44,6 @@ class ToolChangeViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     @action(["POST"], detail=False, serializer_class=AcceptanceSerializer)
     def accept(self, request: Request) -> Response:
         """Pin what the server lists now."""
-        serializer = AcceptanceSerializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        asked = serializer.validated_data
+        asked = validated(AcceptanceSerializer, request)
         agents = changes.accept(asked["tool"], asked["fingerprint"], user_of(request), asked["agent"])
         return Response(AcceptanceSerializer(asked | {"agents": agents}).data)

@@ -69,6 +69,13 @@ async def stream(endpoint: Endpoint, prompt: Prompt, *, retry: bool = True) -> A
             claim.release()
 
 
+async def whole_answer(endpoint: Endpoint, prompt: Prompt, *, retry: bool = False) -> Answer:
+    """For a caller that shows nothing while it waits."""
+    async with aclosing(stream(endpoint, prompt, retry=retry)) as events:
+        (answer,) = [event async for event in events if isinstance(event, Answer)]
+    return answer
+
+
 def _pause_after(failure: ModelError, attempt: int, retry: bool, has_images: bool) -> float:
     """Raises if no other attempt is to follow."""
     if not isinstance(failure, Transient):

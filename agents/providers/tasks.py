@@ -10,9 +10,9 @@ from typing import Any
 from agents.providers.adapters.local.loading import load
 from agents.providers.discovery import list_models
 from agents.providers.endpoint import Endpoint
-from agents.providers.events import Answer, ModelError, Prompt, PromptMessage
+from agents.providers.events import ModelError, Prompt, PromptMessage
 from agents.providers.kinds import KINDS, LOCAL
-from agents.providers.streaming import stream
+from agents.providers.streaming import whole_answer
 from agents.providers.transport.advice import with_advice
 from agents.providers.transport.failures import presentable
 from primer_site.core.models import Job, User
@@ -43,8 +43,8 @@ async def try_connection(payload: dict[str, Any]) -> dict[str, Any]:
     async with _reaching(payload, TEST_SECONDS) as endpoint:
         await report(f"Waiting for {endpoint.model}")
         began = time.monotonic()
-        answers = [event async for event in stream(endpoint, GREETING, retry=False) if isinstance(event, Answer)]
-        return {"model": endpoint.model, "text": answers[0].text[:200], "seconds": time.monotonic() - began}
+        answer = await whole_answer(endpoint, GREETING)
+        return {"model": endpoint.model, "text": answer.text[:200], "seconds": time.monotonic() - began}
 
 
 async def fetch_models(payload: dict[str, Any]) -> dict[str, Any]:

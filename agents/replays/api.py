@@ -14,6 +14,7 @@ from agents.replays.recordings import agent_of_turn, script_of
 from agents.replays.starting import Trial, replay_turn, run_checks
 from agents.replays.verdicts import verdict_of
 from agents.runs.access import find_run_to_copy
+from agents.runs.api import validated
 from agents.runs.serializers import RunSerializer, TextOrNull
 from primer_site.core import access
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
@@ -72,7 +73,7 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=NewReplaySerializer)
     def create(self, request: Request) -> Response:
-        asked = NewReplaySerializer().run_validation(request.data)
+        asked = validated(NewReplaySerializer, request)
         original = find_run_to_copy(user_of(request), asked.pop("original"))
         replay = replay_turn(original, user_of(request), Trial(**asked))
         return Response(ReplaySerializer(replay).data, status.HTTP_201_CREATED)
@@ -81,7 +82,7 @@ class ReplayViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @action(["POST"], detail=False, url_path="of-checks", filter_backends=[], pagination_class=None)
     def of_checks(self, request: Request) -> Response:
         """Replay each check of an agent."""
-        asked = CheckRunSerializer().run_validation(request.data)
+        asked = validated(CheckRunSerializer, request)
         replays = run_checks(asked.pop("agent"), user_of(request), Trial(**asked))
         return Response(ReplaySerializer(replays, many=True).data, status.HTTP_201_CREATED)
 

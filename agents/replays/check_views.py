@@ -19,7 +19,7 @@ from agents.replays.verdicts import latest_replay, verdict_of
 from agents.replays.views import TurnDialog
 from agents.views import AgentPage
 from primer_site.core import views
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role
 
 
@@ -48,10 +48,8 @@ class CheckList(AgentPage, views.ListView):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
             run_checks(self.agent, self.user, Trial(self.version))
-        except Conflict as conflict:
-            messages.error(request, conflict.detail)
-        except ValidationError as error:
-            messages.error(request, " ".join(error.messages))
+        except (Conflict, ValidationError) as error:
+            messages.error(request, words_of(error))
         return redirect(request.path)
 
 

@@ -16,7 +16,7 @@ from agents.runs.engine.lifecycle import cancel_everything
 from agents.runs.live.long_polling import parked_or_ended
 from agents.runs.loop import drive
 from agents.runs.models import LIVE, RunStatus
-from primer_site.core.errors import Conflict
+from primer_site.core.errors import Conflict, words_of
 from primer_site.core.models import Role, User
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import db, spawn, submit
@@ -35,10 +35,8 @@ def check_agent(agent_id: str, username: str | None, trial: Trial, seconds: floa
         raise CannotCheck(f"There is no active {username or 'admin'}. Make one with `primer createuser`.")
     try:
         replays = run_checks(agent, user, trial)
-    except ValidationError as error:
-        raise CannotCheck(" ".join(error.messages)) from None
-    except (Conflict, PermissionDenied) as refusal:
-        raise CannotCheck(str(refusal)) from None
+    except (Conflict, PermissionDenied, ValidationError) as error:
+        raise CannotCheck(words_of(error)) from None
     verdicts = submit(_verdicts(replays, seconds)).result()
     return {str(replay.of_check_id): verdict for replay, verdict in zip(replays, verdicts, strict=True)}
 

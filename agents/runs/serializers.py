@@ -199,7 +199,7 @@ class ItemSerializer(serializers.ModelSerializer):
     form = serializers.JSONField(read_only=True, allow_null=True, help_text="On a form: {schema}, or {url} to visit.")
     toolset = TextOrNull()
     guard = GuardSerializer(read_only=True, allow_null=True)
-    call_status = serializers.SerializerMethodField(help_text="What has become of an approved call.")
+    call_status = TextOrNull(help_text="What has become of an approved call.")
 
     class Meta:
         model = InboxItem
@@ -209,9 +209,6 @@ class ItemSerializer(serializers.ModelSerializer):
             *("decided_by", "decided_at", "edited_arguments", "reason", "answer", "call_status"),
             *("requester", "agent_said", "decisions", "waiting_for", "form", "toolset"),
         )
-
-    def get_call_status(self, item: InboxItem) -> str | None:
-        return item.call_status or None
 
 
 class MessageText(serializers.CharField):

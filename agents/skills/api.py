@@ -9,6 +9,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.runs.api import validated
 from agents.skills.files import SHAPE
 from agents.skills.models import SETTINGS, Skill
 from agents.skills.uploads import store_upload
@@ -71,8 +72,8 @@ class SkillViewSet(DefinitionViewSet):
     @action(["POST"], detail=False, url_path="_upload", parser_classes=[MultiPartParser])
     def upload(self, request: Request) -> Response:
         """Make or replace a skill from its SKILL.md, or from a zip of its folder."""
-        (given := SkillUploadSerializer(data=request.data)).is_valid(raise_exception=True)
-        file, may_replace = given.validated_data["file"], given.validated_data["replace"]
+        given = validated(SkillUploadSerializer, request)
+        file, may_replace = given["file"], given["replace"]
         try:
             skill, is_new = store_upload({file.name: file}, user_of(request), may_replace)
         except ValidationError as error:

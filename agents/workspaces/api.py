@@ -27,14 +27,12 @@ from primer_site.core.api.base import (
     user_of,
 )
 from primer_site.core.errors import Conflict
+from primer_site.core.files.downloads import ANY_BYTES
 from primer_site.core.models import Job, Role
 from primer_site.core.outbound import git
 from primer_site.core.runtime import jobs
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.web.deferred_response import DeferredResponse
-
-RAW = "application/octet-stream"
-
 
 CLONE_WAIT_SECONDS = 30
 
@@ -213,7 +211,7 @@ class FileList(InWorkspace):
 
 
 class File(FileList):
-    @extend_schema(operation_id="workspaces_files_retrieve", responses={(200, RAW): OpenApiTypes.BINARY})
+    @extend_schema(operation_id="workspaces_files_retrieve", responses={(200, ANY_BYTES): OpenApiTypes.BINARY})
     def get(self, request: Request, id: str, path: str = "") -> HttpResponseBase:
         """A file's bytes. The path of a folder gives a list, as for the top."""
         workspace = self.workspace()
@@ -221,7 +219,9 @@ class File(FileList):
             return super().get(request, id, path)
         return download(workspace, path)
 
-    @extend_schema(request={RAW: OpenApiTypes.BINARY}, responses=dict.fromkeys([200, 201], WorkspaceEntrySerializer))
+    @extend_schema(
+        request={ANY_BYTES: OpenApiTypes.BINARY}, responses=dict.fromkeys([200, 201], WorkspaceEntrySerializer)
+    )
     def put(self, request: Request, id: str, path: str) -> Response:
         """Store the body as the file, whatever its content type. Missing folders are made."""
         workspace = self.workspace()

@@ -17,7 +17,6 @@ from agents.workspaces import quotas
 from agents.workspaces.models import Repository, Workspace, erase_folder
 from primer_site.core.accounts.quotas import OverQuota
 from primer_site.core.errors import Refusal
-from primer_site.core.files import disk_space
 from primer_site.core.outbound import git
 from primer_site.core.runtime import jobs
 from primer_site.core.runtime.event_loop import db, spawn
@@ -84,7 +83,7 @@ async def _fill(workspace: Workspace, row: QuerySet[Workspace]) -> None:
     if workspace.repository is None:
         raise git.GitError("The repository has been deleted.", "source")
     await db(row.update, status=Workspace.Status.CLONING, problem="")
-    room = await db(lambda: min(quotas.room_left(workspace), (disk_space.room_for_files(), "the room left in storage")))
+    room = await db(quotas.room_left_with_disk, workspace)
     loop = asyncio.get_running_loop()
     commit, size = await loop.run_in_executor(_threads, _replace_files, workspace, workspace.repository, room)
     await db(row.update, status=Workspace.Status.READY, commit_hash=commit, used_bytes=size)

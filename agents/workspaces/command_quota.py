@@ -23,7 +23,6 @@ from agents.workspaces.command_changes import Stamps, is_recorded, stamp_of
 from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.sandbox import MAX_FILE_BYTES
-from primer_site.core.files import disk_space
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.text import storable
 
@@ -134,5 +133,5 @@ class Allowance:
 
 def _room_at(workspace: Workspace, size: int) -> tuple[int, str]:
     quotas.note_size(workspace, size)
-    room, limit = min(quotas.room_left(workspace), (disk_space.room_for_files(), "the room that is left in storage"))
+    room, limit = quotas.room_left_with_disk(workspace)
     return max(room, 0), limit

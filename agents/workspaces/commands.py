@@ -13,7 +13,8 @@ from typing import Any
 
 import psutil
 
-from agents.workspaces.sandbox import HOW_TO_INSTALL, MAX_FILE_BYTES, MB, memory_limit, sandboxed
+from agents.workspaces.sandbox import HOW_TO_INSTALL, MAX_FILE_BYTES, memory_limit, sandboxed
+from primer_site.core.files.disk_space import MB
 from toolsets.contract import ToolError
 
 MAX_OUTPUT_BYTES = 8 * MB

@@ -83,6 +83,11 @@ def room_left(workspace: Workspace) -> tuple[int, str]:
     return min(for_user, (quotas.in_bytes(quota_mb) - used, f"this workspace's quota of {quota_mb:,} MB"))
 
 
+def room_left_with_disk(workspace: Workspace) -> tuple[int, str]:
+    """As `room_left`, unless the disk has less."""
+    return min(room_left(workspace), (disk_space.room_for_files(), "the room left in storage"))
+
+
 def require_room(workspace: Workspace, growth: int) -> None:
     """To hold against other writes at the same time, call it with the owner locked."""
     if growth > 0:

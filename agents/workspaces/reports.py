@@ -10,9 +10,10 @@ from agents.workspaces.command_quota import Allowance
 from agents.workspaces.commands import Ending
 from agents.workspaces.excerpts import MAX_RESULT_SIZE
 from agents.workspaces.paths import locate
-from agents.workspaces.sandbox import MAX_FILE_BYTES, MB
+from agents.workspaces.sandbox import MAX_FILE_BYTES
 from agents.workspaces.writing import store
 from primer_site.core.errors import Refusal
+from primer_site.core.files.disk_space import MB
 from toolsets.contract import Result
 
 OUTPUT_FOLDER = ".primer/output"

@@ -9,9 +9,9 @@ from django.conf import settings
 
 from agents.workspaces import packages
 from agents.workspaces.paths import MOUNT
+from primer_site.core.files.disk_space import MB
 from toolsets.contract import ToolError
 
-MB = 2**20
 MAX_FILE_BYTES = 256 * MB
 MAX_SCRATCH_BYTES = 256 * MB
 MAX_THREADS = 2048

@@ -61,9 +61,14 @@ def _level(place: Place, folder: int) -> _Level:
 
 
 def _open(place: Place, status: os.stat_result, permissions: int) -> int:
+    grant(place, status, permissions)
+    return os.open(place.name, OPEN_FOLDER, dir_fd=place.folder)
+
+
+def grant(place: Place, status: os.stat_result, permissions: int) -> None:
+    """Give back permissions that a command has taken away."""
     if status.st_mode & permissions != permissions:
-        # Python raises these if the name has become a link, which the next line then refuses.
+        # Python raises these if the name has become a link, which opening it then refuses.
         with suppress(NotImplementedError, ValueError):
             mode = stat.S_IMODE(status.st_mode) | permissions
             os.chmod(place.name, mode, dir_fd=place.folder, follow_symlinks=False)
-    return os.open(place.name, OPEN_FOLDER, dir_fd=place.folder)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
-from agents.runs.calls.gating import AFTER_UNKNOWN, UNKNOWN_TWIN
-from agents.runs.models import CallStatus, InboxItem, Message, MessageRole, Run, ToolCall, Transcript
+from agents.runs.calls.gating import AFTER_UNKNOWN, OUTCOME_NOT_KNOWN, UNKNOWN_TWIN
+from agents.runs.models import InboxItem, Message, MessageRole, Run, ToolCall, Transcript
 from agents.runs.state.tree import Tree, current_tree
 from chats.forks.copying import CUT_OFF
 from chats.models import MadeCall
@@ -16,7 +16,6 @@ from toolsets.gate.checks import Action, Finding, Verdict
 
 REPEAT = "repeat"
 AFTER_FORK = "The same call was already made in another version of this chat. Approving makes it happen again."
-OUTCOME_NOT_KNOWN = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
 
 
 def start_keeping(tree: Tree) -> None:

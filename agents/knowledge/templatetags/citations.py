@@ -1,15 +1,8 @@
 """`{% load citations %}`"""
 
 from django import template
-from yarl import URL
+
+from agents.runs.templatetags.server_forms import host_of
 
 register = template.Library()
-
-
-@register.filter
-def host_of(address: str) -> str:
-    """In ASCII, so that one host cannot pass for another."""
-    try:
-        return URL(address).raw_host or ""
-    except ValueError:
-        return ""
+register.filter(host_of)

@@ -30,6 +30,8 @@ BLOCKED = "A policy blocked this call."
 AFTER_UNKNOWN = "The same call was made earlier and its outcome is unknown. Approving may make it happen twice."
 AFTER_RESTORE = "This run comes from a backup, and the call may have been made since. Approving may repeat it."
 UNKNOWN_TWIN, RESTORED = "unknown", "restored"
+# Of a call that had started.
+OUTCOME_NOT_KNOWN = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
 
 # Each gives the verdict on a call that is not safe to repeat, with any reason of its own to ask.
 asks_before_repeating: Registry[Callable[[Tree, Tool, Finding], Verdict]] = Registry()
@@ -202,8 +204,7 @@ def _with_risk_of_repeating(tree: Tree, run: Run, tool: Tool, finding: Finding) 
 
 
 def _was_cut_off(tree: Tree, run: Run, tool: Tool, arguments: dict[str, Any]) -> bool:
-    cut_off = (CallStatus.UNKNOWN, CallStatus.CANCELLED)
     # A hand-off starts a new tree of runs with no word from the user, so the trees before it count too.
     turns = Run.objects.filter(transcript_id=run.home_id).order_by("-created_at")[: tree.home.handoffs + 1]
-    twins = tree.find(ToolCall, run__root_id__in=turns.values("id"), status__in=cut_off, tool=tool.id)
+    twins = tree.find(ToolCall, run__root_id__in=turns.values("id"), status__in=OUTCOME_NOT_KNOWN, tool=tool.id)
     return any(twin.started_at and arguments in (twin.arguments, twin.asked_arguments) for twin in twins)

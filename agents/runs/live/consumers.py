@@ -17,7 +17,7 @@ from agents.runs.state.tree import locked
 from primer_site.core import access
 from primer_site.core.api.defaults import parse_json
 from primer_site.core.api.errors import DATABASE_AWAY, outage_behind
-from primer_site.core.errors import Conflict, Refusal
+from primer_site.core.errors import Conflict, Refusal, words_of
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, db_for
 from primer_site.core.server.sockets import LOGGED_OUT, LoggedInConsumer
@@ -79,7 +79,7 @@ class TranscriptConsumer(LoggedInConsumer):
         except Refusal as refusal:
             await self.send_error(refusal.code, refusal.detail, client_id=frame.get("client_id"))
         except ValidationError as error:
-            await self.send_error("invalid", " ".join(error.messages), client_id=frame.get("client_id"))
+            await self.send_error("invalid", words_of(error), client_id=frame.get("client_id"))
         except PermissionDenied as error:
             await self.send_error("permission_denied", str(error), client_id=frame.get("client_id"))
         except (OperationalError, InterfaceError) as error:

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from django.utils import timezone
 
 from agents.providers.events import Answer, Progress, Retrying, TextDelta
-from agents.providers.streaming import stream
+from agents.providers.streaming import stream, whole_answer
 from agents.runs.live.drafts import Draft
 from agents.runs.state.moves import Ask, Reply
 
@@ -30,6 +30,5 @@ async def stream_reply(ask: Ask, draft: Draft) -> Reply:
 
 async def unseen_reply(ask: Ask) -> Reply:
     started_at = timezone.now()
-    async with aclosing(stream(ask.endpoint, ask.prompt, retry=not ask.has_fallback)) as events:
-        (answer,) = [event async for event in events if isinstance(event, Answer)]
+    answer = await whole_answer(ask.endpoint, ask.prompt, retry=not ask.has_fallback)
     return Reply(ask, answer, started_at)

@@ -139,8 +139,8 @@ class _Search:
 
 
 def _leave_out(tree: Tree, run: Run, ask: Ask, culprits: list[Omission]) -> None:
-    transcript, model = tree.transcript_of(run), f"{ask.endpoint.provider_id}/{ask.endpoint.model}"
-    added = [each._replace(model=model, since_seq=ask.saw_seq) for each in culprits]
+    transcript = tree.transcript_of(run)
+    added = [each._replace(model=ask.endpoint.name, since_seq=ask.saw_seq) for each in culprits]
     transcript.omissions = [*transcript.omissions, *added]
     names = [_name(ask.history, each) for each in culprits[:MOST_NAMED]]
     more = f" and {len(culprits) - MOST_NAMED} more" if len(culprits) > MOST_NAMED else ""

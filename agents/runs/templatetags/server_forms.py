@@ -1,7 +1,7 @@
 from typing import Any
-from urllib.parse import urlsplit
 
 from django import template
+from yarl import URL
 
 from agents.runs.models import InboxItem
 from agents.runs.pages.server_forms import ServerForm, answers_in_words
@@ -19,6 +19,7 @@ def server_form(item: InboxItem, typed: Any) -> ServerForm:
 def host_of(url: str) -> str:
     """In ASCII, so that letters which look alike cannot pass for another site."""
     try:
-        return (urlsplit(url.replace("\\", "/")).hostname or "").encode("idna").decode()
+        # A browser reads a backslash as a slash.
+        return URL(url.replace("\\", "/")).raw_host or ""
     except ValueError:
         return "an address that is not valid"

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from agents.workspaces.files import open_at, size_of
 from agents.workspaces.paths import MAX_DEPTH, MAX_PATH_LENGTH, FileError, Place, locate
-from agents.workspaces.walking import walk
+from agents.workspaces.walking import grant, walk
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 TRIES = 3
@@ -66,11 +66,7 @@ def read_entry(place: Place, status: os.stat_result, name_blob: NameBlob) -> Ent
     if stat.S_ISLNK(status.st_mode):
         target = os.fsencode(os.readlink(place.name, dir_fd=place.folder))
         return Entry(LINK, name_blob(io.BytesIO(target), len(target)), len(target), "")
-    if not status.st_mode & stat.S_IRUSR:
-        # Python raises these if the name has become a link, which opening it then refuses.
-        with suppress(NotImplementedError, ValueError):
-            mode = stat.S_IMODE(status.st_mode) | stat.S_IRUSR
-            os.chmod(place.name, mode, dir_fd=place.folder, follow_symlinks=False)
+    grant(place, status, stat.S_IRUSR)
     with open_at(place) as file:
         size = size_of(file)
         return Entry(PROGRAM if status.st_mode & stat.S_IXUSR else FILE, name_blob(file, size), size, "")

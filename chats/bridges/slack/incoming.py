@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from agents.runs.inbox import decisions
@@ -16,7 +15,7 @@ from chats.bridges.slack.payloads import Click, Said
 from chats.bridges.slack.replies import whisper
 from chats.bridges.slack.text import as_typed
 from primer_site.core import access
-from primer_site.core.errors import Conflict, Refusal
+from primer_site.core.errors import Conflict, words_of
 
 Incoming = TypeVar("Incoming", Said, Click)
 
@@ -39,10 +38,8 @@ def _once(bridge: Bridge, incoming: Incoming, handle: Callable[[Bridge, Incoming
     try:
         with transaction.atomic():
             note = handle(bridge, incoming)
-    except (PermissionDenied, Refusal) as refusal:
-        note = str(refusal)
-    except ValidationError as error:
-        note = " ".join(error.messages)
+    except files.REFUSALS as refusal:
+        note = words_of(refusal)
     if note:
         whisper(bridge, incoming.channel, incoming.user, note, incoming.thread_ts)
 
