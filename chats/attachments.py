@@ -48,7 +48,7 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     owner = chat.transcript.owner
     if row.is_image:
         _require_vision(answering_agent(chat.transcript, owner))
-    _discard_forgotten()
+    _discard_expired()
     quotas.require_room(owner, max(row.size, len(data)))
     disk_space.require_room(row.size + len(data))
     default_storage.save(stored_name(row.id), ContentFile(content.data))
@@ -89,7 +89,7 @@ def discard(attachment: Attachment) -> None:
     _remove_copy(attachment)
 
 
-def _discard_forgotten() -> None:
+def _discard_expired() -> None:
     for row in Attachment.objects.filter(is_sent=False, created_at__lt=timezone.now() - UNSENT_KEPT).defer("text"):
         with suppress(Refusal):
             discard(row)

@@ -33,10 +33,10 @@ class BudgetsConfig(AppConfig):
             locks_to_delete.add(lambda rows: locking.for_all_trees(), key=(kind, Stage.BUDGETS))
             # A new row does not pass through `lock`.
             pre_save.connect(locking.for_all_trees, sender=kind)
-        post_save.connect(meters.forget_namesake, sender=Agent)
+        post_save.connect(meters.delete_meters_of_earlier_agent, sender=Agent)
         post_save.connect(ledger.price_the_unpriced, sender=Price)
         pre_delete.connect(locking.for_one_tree, sender=Run)
-        pre_save.connect(holds.forget_meters_if_recast, sender=Budget)
+        pre_save.connect(holds.reset_meters_if_redefined, sender=Budget)
         for signal in (post_save, post_delete):
             signal.connect(holds.budget_changed, sender=Budget)
             signal.connect(holds.price_changed, sender=Price)

@@ -28,7 +28,7 @@ COUNTED_BY = ("scope", "period", "agent_id", "user_id", "group_id", "end_user")
 
 
 def hold_if_spent(tree: Tree, run: Run, endpoint: Endpoint) -> bool:
-    meter = _meter_in_the_way(tree, run, endpoint.provider_id, endpoint.model)
+    meter = _blocking_meter(tree, run, endpoint.provider_id, endpoint.model)
     if meter is None:
         return False
     if not tree.find(InboxItem, run_id=run.root_id, kind=ItemKind.BUDGET, status=ItemStatus.OPEN):
@@ -70,7 +70,7 @@ def _review_if_still_held(hold: Hold) -> None:
             _review(tree, fresh)
 
 
-def forget_meters_if_recast(instance: Budget, **signal: Any) -> None:
+def reset_meters_if_redefined(instance: Budget, **signal: Any) -> None:
     before = instance.stored()
     if before and any(getattr(before, name) != getattr(instance, name) for name in COUNTED_BY):
         before.meters.all().delete()
@@ -86,7 +86,7 @@ def price_changed(instance: Price, **signal: Any) -> None:
     _review_soon(Hold.objects.all())
 
 
-def _meter_in_the_way(tree: Tree, run: Run, provider: str, model: str) -> Meter | None:
+def _blocking_meter(tree: Tree, run: Run, provider: str, model: str) -> Meter | None:
     meters = list(meters_of(tree, run))
     if spent := next((meter for meter in meters if meter.is_spent), None):
         return spent
@@ -142,7 +142,7 @@ def _review(tree: Tree, hold: Hold) -> None:
         hold.delete()
         return
     existence_cache.read_budgets()
-    meter = _meter_in_the_way(tree, tree.get(Run, hold.run_id), hold.provider, hold.model)
+    meter = _blocking_meter(tree, tree.get(Run, hold.run_id), hold.provider, hold.model)
     if meter is None:
         item.reason = "The budget has room again."
         close_item(tree, item, ItemStatus.APPROVED)

@@ -46,7 +46,7 @@ def charge(tree: Tree, run: Run, reply: Reply, step: Step) -> None:
         )
 
 
-def forget_namesake(instance: Agent, created: bool, **signal: Any) -> None:
+def delete_meters_of_earlier_agent(instance: Agent, created: bool, **signal: Any) -> None:
     """A new agent takes on neither the spending nor the grants of a deleted one that had its id."""
     if created and (stale := Meter.objects.filter(budget__scope=Scope.AGENT, subject=instance.id)).exists():
         locking.for_all_trees()

@@ -108,10 +108,12 @@ class Lane:
             if embedder and not await _add_vectors(embedder, passages):
                 embedder = None
             edition.embedded_with = embedder.name if embedder else ""
-            await db(self._write, edition, [] if start else page_rows, passages, len(pages) * (start == starts[-1]))
+            page_count = len(pages) if start == starts[-1] else 0
+            await db(self._write, edition, [] if start else page_rows, passages, page_count)
 
-    def _write(self, edition: Edition, pages: list[Page], passages: list[Passage], whole_pages: int) -> None:
-        done = {"status": Document.Status.READY, "pages": whole_pages, "worker": ""} if whole_pages else {}
+    def _write(self, edition: Edition, pages: list[Page], passages: list[Passage], page_count: int) -> None:
+        """`page_count` is given with the last batch, and is 0 before that."""
+        done = {"status": Document.Status.READY, "pages": page_count, "worker": ""} if page_count else {}
         with self._fenced(**done):
             if pages:
                 # A worker that died may have left some.
@@ -125,7 +127,8 @@ class Lane:
                 note_change(self.document.collection_id)
 
     def _fail(self, problem: str) -> None:
-        problem += STILL_SEARCHED * self.document.editions.filter(is_live=True).exists()
+        if self.document.editions.filter(is_live=True).exists():
+            problem += STILL_SEARCHED
         with self._fenced(status=Document.Status.FAILED, problem=problem, worker=""):
             logger.info("The document %s was not indexed", self.document.pk)
 

@@ -65,14 +65,14 @@ class Collection(Definition):
             # What came from the source stays.
             self.trusted = False
         if actor and not actor.has_role(Role.ADMIN):
-            self._require_no_admin(stored)
+            self._refuse_admin_changes(stored)
         for name in ("revision", "next_sync_at", "sync_job_id", "synced_at", "sync_problem"):
             setattr(self, name, getattr(stored, name))
         if (self.source, self.ref, self.sync_minutes) != (stored.source, stored.ref, stored.sync_minutes):
             self.next_sync_at, self.sync_problem = timezone.now() if self.source else None, ""
         super().commit(actor)
 
-    def _require_no_admin(self, stored: Self) -> None:
+    def _refuse_admin_changes(self, stored: Self) -> None:
         if changed := [name for name in FOR_ADMINS if (getattr(self, name) or None) != (getattr(stored, name) or None)]:
             raise Forbidden(f"Only an admin can set a collection's {changed[0]}.")
         if self.is_trusted and not stored.is_trusted:

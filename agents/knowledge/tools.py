@@ -36,7 +36,10 @@ class KnowledgeToolset(FunctionToolset):
         run = Run.objects.filter(id=context.run_id).first() if context.run_id else None
         lines = [f"- {each.id}: {each.description}".rstrip(": ") for each in _open_to(run)] if run else []
         listed = "\n".join(["\nThe collections:", *lines]) if lines else ""
-        return [replace(tool, description=tool.description + listed * (tool.name == "search")) for tool in self.tools()]
+        return [
+            replace(tool, description=tool.description + listed) if tool.name == "search" else tool
+            for tool in self.tools()
+        ]
 
 
 toolset = KnowledgeToolset("knowledge", acts=False, targets=(), stays_inside=True, trusted=True)

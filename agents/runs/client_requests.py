@@ -51,7 +51,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Sending:
+class RequestIdentity:
     """What tells a repeat of a request from a new one."""
 
     body_digest: str
@@ -61,35 +61,35 @@ class Sending:
 
 
 @transaction.atomic
-def start_once(user: User, sending: Sending, start: Callable[[], Run]) -> Run:
+def start_once(user: User, identity: RequestIdentity, start: Callable[[], Run]) -> Run:
     """The run that this request has started already, or else the one that `start` gives."""
-    if sending.key or sending.retries:
+    if identity.key or identity.retries:
         locks.take_for_user(b"req", user.pk)
-        if earlier := _earlier(user, sending):
+        if earlier := _earlier(user, identity):
             if not access.may(user, access.VIEW, earlier.run):
                 raise Conflict("This Idempotency-Key belongs to a request that this token did not send.", "key_reused")
-            earlier.retries = max(earlier.retries, sending.retries)
+            earlier.retries = max(earlier.retries, identity.retries)
             earlier.save(update_fields=["retries"])
             return earlier.run
     run = start()
-    ClientRequest.objects.create(run_id=run.id, user_id=user.pk, **asdict(sending))
+    ClientRequest.objects.create(run_id=run.id, user_id=user.pk, **asdict(identity))
     return run
 
 
-def _earlier(user: User, sending: Sending) -> ClientRequest | None:
+def _earlier(user: User, identity: RequestIdentity) -> ClientRequest | None:
     own = ClientRequest.objects.filter(user=user).select_related("run__home")
-    if sending.key:
+    if identity.key:
         # The second lookup is the condition of the index.
-        earlier = own.filter(key=sending.key, key__gt="").first()
-        if earlier and earlier.body_digest != sending.body_digest:
+        earlier = own.filter(key=identity.key, key__gt="").first()
+        if earlier and earlier.body_digest != identity.body_digest:
             raise Conflict("This Idempotency-Key came before with another body. Use a new key.", "key_reused")
         return earlier
     is_recent = Q(run__ended_at=None) | Q(run__ended_at__gte=timezone.now() - RETRIED_WITHIN)
     same = own.filter(
-        is_recent, started_by_token(user, "run__home__"), key="", body_digest=sending.body_digest
+        is_recent, started_by_token(user, "run__home__"), key="", body_digest=identity.body_digest
     ).order_by("-run__created_at")
     # Equal requests that were sent side by side each get their own run back.
-    unclaimed = same.filter(retries__lt=sending.retries)
+    unclaimed = same.filter(retries__lt=identity.retries)
     return unclaimed.first() or same.first()
 
 

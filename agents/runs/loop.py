@@ -38,7 +38,7 @@ from toolsets.dispatch import call_tool
 
 logger = logging.getLogger(__name__)
 
-MOST_SQUEEZES = 3
+MAX_SHORTENINGS = 3
 # In case the news of a decision is lost while other calls of the step are in flight.
 LOOK_AGAIN_SECONDS = 2
 
@@ -89,7 +89,7 @@ async def ask_model(lease: Lease, ask: Ask) -> Reply:
     with Draft(lease, ask.saw_seq) as draft:
         try:
             ask = await compaction.make_room(lease, ask, draft)
-            return await refusals.getting_past(lease, ask, draft, partial(ask_within_window, lease, draft))
+            return await refusals.ask_past_refusal(lease, ask, draft, partial(ask_within_window, lease, draft))
         except ModelError as error:
             if ask.falls_back_on(error):
                 draft.start_over(f"{ask.endpoint.model} is not available. Trying another model")
@@ -97,11 +97,11 @@ async def ask_model(lease: Lease, ask: Ask) -> Reply:
 
 
 async def ask_within_window(lease: Lease, draft: Draft, ask: Ask) -> Reply:
-    for _ in range(MOST_SQUEEZES):
+    for _ in range(MAX_SHORTENINGS):
         try:
             return await stream_reply(ask, draft)
         except PromptTooLong:
-            if (shorter := await compaction.squeeze(lease, ask, draft)) is None:
+            if (shorter := await compaction.shorten(lease, ask, draft)) is None:
                 raise
             ask = shorter
     return await stream_reply(ask, draft)

@@ -32,4 +32,5 @@ def _line(cited: dict[str, Any], origin: str) -> str:
     if cited["collection"] is None:
         # Without the page's title, which a stranger wrote, and which a client might render as Markdown.
         return f"[{cited['number']}] {cited['url']}"
-    return f"[{cited['number']}] {cited['document']}, page {cited['page']}" + f": {origin}{cited['url']}" * bool(origin)
+    line = f"[{cited['number']}] {cited['document']}, page {cited['page']}"
+    return f"{line}: {origin}{cited['url']}" if origin else line

@@ -109,8 +109,9 @@ class Skill(Definition, SkillText):
 def _front_matter_problem(fields: Any) -> str:
     if not isinstance(fields, dict) or {"name", "description"} & fields.keys():
         return "Give the fields of the front matter other than name and description, as an object."
-    is_too_long = len(json.dumps(fields, ensure_ascii=False)) > limits.MAX_METADATA_LENGTH
-    return f"The front matter's other fields may have {limits.MAX_METADATA_LENGTH:,} characters." * is_too_long
+    if len(json.dumps(fields, ensure_ascii=False)) > limits.MAX_METADATA_LENGTH:
+        return f"The front matter's other fields may have {limits.MAX_METADATA_LENGTH:,} characters."
+    return ""
 
 
 def _outline(stored: dict[str, files.Content]) -> dict[str, str]:

@@ -27,8 +27,8 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.text import storable
 
 LOOK_SECONDS = 0.1
-# So that watching a very large folder takes a tenth of a core at most.
-REST_FOR_WALKS = 9
+# Pause this many times as long as a walk took, so that watching a large folder takes a tenth of a core at most.
+PAUSE_PER_WALK_TIME = 9
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Allowance:
             began = time.monotonic()
             with suppress(FileError):
                 size = await asyncio.to_thread(quotas.size_of, self.folder)
-                pause = max(LOOK_SECONDS, (time.monotonic() - began) * REST_FOR_WALKS)
+                pause = max(LOOK_SECONDS, (time.monotonic() - began) * PAUSE_PER_WALK_TIME)
                 if self.before.size < size <= most:
                     with suppress(OperationalError, InterfaceError):
                         room, limit = await db(_room_at, self.workspace, size)
@@ -117,14 +117,14 @@ class Allowance:
             # It deleted something, and a new file may be the only copy, as after gzip.
             excess -= min(MAX_FILE_BYTES, self.room)
         made.sort(key=lambda entry: (entry[0], entry[1] if entry[0] else len(entry[2])), reverse=True)
-        doomed = set()
+        to_remove = set()
         for _, _, path, cost in made:
             if excess > 0:
-                doomed.add(path)
+                to_remove.add(path)
                 excess -= cost
         removed = 0
-        for place, status, _ in quotas.costs_in(self.folder, stat.S_IRWXU) if doomed else ():
-            if place.path in doomed:
+        for place, status, _ in quotas.costs_in(self.folder, stat.S_IRWXU) if to_remove else ():
+            if place.path in to_remove:
                 with suppress(OSError):
                     (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(place.name, dir_fd=place.folder)
                     removed += 1

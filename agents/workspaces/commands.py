@@ -50,10 +50,10 @@ async def run_command(
         start_new_session=True,
     )
     assert process.stdout and process.stderr
-    output, complaint = bytearray(), bytearray()
+    output, errors = bytearray(), bytearray()
     reading = [
         asyncio.create_task(_collect(process.stdout, output)),
-        asyncio.create_task(_collect(process.stderr, complaint)),
+        asyncio.create_task(_collect(process.stderr, errors)),
     ]
     watchers = [asyncio.create_task(_watch(process, folder, output, timeout_seconds))]
     if until_over_quota:
@@ -70,8 +70,8 @@ async def run_command(
                 os.killpg(process.pid, signal.SIGKILL)
         await asyncio.wait(reading)
         exit_code = await process.wait()
-    if exit_code and complaint and not output:
-        cause = complaint[:500].decode(errors="replace").strip()
+    if exit_code and errors and not output:
+        cause = errors[:500].decode(errors="replace").strip()
         raise ToolError(f"The command was not run, because the sandbox did not start ({cause}). {HOW_TO_INSTALL}")
     return Ending(bytes(output[:MAX_OUTPUT_BYTES]), exit_code, stopped_because or _output_excess(output))
 

@@ -16,7 +16,7 @@ from agents.runs.client_requests import ended_or_left_parked, start_once, start_
 from agents.runs.live import event_streams
 from agents.runs.sources import sources_of
 from chats.completions import shapes, streaming
-from chats.completions.reading import CompletionSerializer, sending_of
+from chats.completions.reading import CompletionSerializer, identity_of
 from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.models import Role
@@ -87,7 +87,7 @@ class Completions(OpenAIView):
         start = partial(
             start_request, user, agent, conversation, asked.system_text, asked.client_settings, schema, asked.end_user
         )
-        run = start_once(user, sending_of(request), start)
+        run = start_once(user, identity_of(request), start)
         if asked.validated_data.get("stream"):
             headers = event_streams.HEADERS | {"X-Primer-Run": run.id}
             is_structured = schema is not None or agent.output_schema is not None

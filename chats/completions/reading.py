@@ -16,7 +16,7 @@ from agents.limits import MAX_OUTPUT_TOKENS, validate_output_schema
 from agents.models import Effort
 from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH
 from agents.runs import limits
-from agents.runs.client_requests import Said, Sending
+from agents.runs.client_requests import RequestIdentity, Said
 from agents.runs.prompt.attachments import Attached
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
@@ -228,10 +228,10 @@ def _count_calls(messages: list[Any]) -> int:
     return sum(len(calls) for calls in lists if isinstance(calls, list))
 
 
-def sending_of(request: Any) -> Sending:
+def identity_of(request: Any) -> RequestIdentity:
     if len(key := storable(request.headers.get("Idempotency-Key", "").strip())) > MAX_KEY_LENGTH:
         raise ValidationError({"Idempotency-Key": f"It may have {MAX_KEY_LENGTH} characters."}, "max_length")
     # OpenAI's own clients count their retries here, and send no key.
     retries = request.headers.get("X-Stainless-Retry-Count", "")
     digest = hashlib.sha256(json.dumps(request.data, sort_keys=True).encode()).hexdigest()
-    return Sending(digest, key, int(retries) if re.fullmatch("[0-9]{1,6}", retries) else 0)
+    return RequestIdentity(digest, key, int(retries) if re.fullmatch("[0-9]{1,6}", retries) else 0)

@@ -18,7 +18,7 @@ LOOK_AGAIN_SECONDS = 0.1
 
 
 @dataclass
-class Line:
+class ProviderQueue:
     """This process's queue for one provider, fair between users. Only its head polls the database."""
 
     front: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -27,7 +27,7 @@ class Line:
     length: int = 0
 
 
-_lines: defaultdict[str, Line] = defaultdict(Line)
+_queues: defaultdict[str, ProviderQueue] = defaultdict(ProviderQueue)
 _live_claims: set[str] = set()
 
 
@@ -37,32 +37,32 @@ class Claim:
     def __init__(self, endpoint: Endpoint) -> None:
         self.id = new_id("slot", 20)
         self.endpoint = endpoint
-        self.line = _lines[endpoint.provider_id]
+        self.queue = _queues[endpoint.provider_id]
         self.insert: asyncio.Future[bool] | None = None
         _live_claims.add(self.id)
 
     async def take_if_free(self) -> bool:
-        if self.line.length:
+        if self.queue.length:
             return False
-        async with self.line.front:
+        async with self.queue.front:
             return await self._try()
 
     async def take(self) -> None:
-        self.line.length += 1
+        self.queue.length += 1
         try:
-            async with self.line.of_user[working_for.get()], self.line.front:
+            async with self.queue.of_user[working_for.get()], self.queue.front:
                 while not await self._try():
                     with suppress(TimeoutError):
                         async with asyncio.timeout(LOOK_AGAIN_SECONDS):
-                            await self.line.freed.wait()
+                            await self.queue.freed.wait()
         finally:
-            self.line.length -= 1
+            self.queue.length -= 1
 
     def release(self) -> None:
         spawn(self._release())
 
     async def _try(self) -> bool:
-        self.line.freed.clear()
+        self.queue.freed.clear()
         # Shielded, so that a release after a cancel can wait for the row that may yet be written.
         self.insert = asyncio.ensure_future(db(self._insert))
         return await asyncio.shield(self.insert)
@@ -71,7 +71,7 @@ class Claim:
         try:
             if self.insert and await self.insert:
                 await db(Slot.objects.filter(id=self.id).delete)
-                self.line.freed.set()
+                self.queue.freed.set()
         finally:
             _live_claims.discard(self.id)
 
@@ -87,7 +87,7 @@ class Claim:
 
 def free_abandoned_slots() -> None:
     """Free the slots of dead workers, and those that we could not release during a database outage."""
-    if not _lines:
+    if not _queues:
         return
     slots = list(Slot.objects.values_list("id", "worker"))
     if not slots or not worker.may_judge_others():

@@ -10,7 +10,7 @@ from primer_site.core.runtime.event_loop import working_for
 
 # The last tenth of the capacity is kept for users who have only a few runs here.
 OPEN_SHARE = 0.9
-A_FEW = 5
+FEW_RUNS = 5
 
 _runs_of: Counter[int] = Counter()
 
@@ -20,7 +20,7 @@ def crowded_out() -> list[int]:
     runs_of = _runs_of.copy()
     if runs_of.total() < settings.PRIMER_WORKER_CAPACITY * OPEN_SHARE:
         return []
-    return [user_id for user_id, runs in runs_of.items() if runs >= A_FEW]
+    return [user_id for user_id, runs in runs_of.items() if runs >= FEW_RUNS]
 
 
 @contextmanager

@@ -203,7 +203,7 @@ def retry_run(run: Run) -> Run:
         if run.parent_id:
             raise Conflict(f"Its parent has already been told that it failed. Retry {run.root_id}.", "has_parent")
         if run.kind == COMPACTION:
-            _require_rest(tree)
+            _require_no_live_run(tree)
             tree.home.compaction_id = run.id
         elif tree.home.newest_run_id != run.id:
             raise Conflict("The conversation has moved on since this run failed.", "superseded")
@@ -241,13 +241,13 @@ def set_paused(tree: Tree, paused: bool) -> None:
 
 def compact_now(transcript_id: str) -> Run:
     with locked(transcript_id) as tree:
-        _require_rest(tree)
+        _require_no_live_run(tree)
         newest = tree.newest_run(tree.home)
         # The request of a turn that failed stays whole, since it may be retried.
         kept = {"start_seq": newest.start_seq} if newest and newest.status == RunStatus.FAILED else {}
         return start_turn(tree, tree.home, answering_agent(tree.home, tree.owner), None, COMPACTION, **kept)
 
 
-def _require_rest(tree: Tree) -> None:
+def _require_no_live_run(tree: Tree) -> None:
     if tree.live_runs():
         raise Conflict("A run is going. Wait for it to end, or stop it.", "busy")

@@ -48,12 +48,8 @@ def output_schema_of(run: Run, version: AgentVersion) -> dict[str, Any] | None:
 
 def system_prompt_of(run: Run, version: AgentVersion, transcript: Transcript, for_page: bool = False) -> str:
     schema = output_schema_of(run, version)
-    return "\n\n".join(
-        filter(
-            None,
-            [system_prompt(version, run, transcript, for_page=for_page), "" if schema is None else instruction(schema)],
-        )
-    )
+    parts = [system_prompt(version, run, transcript, for_page=for_page), "" if schema is None else instruction(schema)]
+    return "\n\n".join(filter(None, parts))
 
 
 def output_tokens_left(run: Run, version: AgentVersion, transcript: Transcript) -> int | None:

@@ -78,7 +78,7 @@ def ask_or_stop(tree: Tree, run: Run, allowed: Allowlist) -> Ask | None:
     if not run.stop_reason and output_tokens_left(run, version, tree.transcript_of(run)) == 0:
         run.stop_reason = "max_output_tokens"
     if run.stop_reason:
-        _stop(tree, run, _last_words(run))
+        _stop(tree, run, _last_answer(run))
     if not run.is_live:
         return None
     return _ask(tree, run, version, allowed)
@@ -259,7 +259,7 @@ def _new_call(run: Run, index: int, asked: Call) -> ToolCall:
     return call
 
 
-def _last_words(run: Run) -> str:
+def _last_answer(run: Run) -> str:
     answers = Message.objects.filter(transcript_id=run.transcript_id, seq__gt=run.start_seq, role=MessageRole.ASSISTANT)
     return answers.order_by("-seq").values_list("content", flat=True).first() or ""
 

@@ -36,7 +36,7 @@ NO_WORKER = "No worker is running. The message is kept, and is answered as soon 
 
 
 @dataclass
-class Known:
+class SentRun:
     """The last that the client was told of a run."""
 
     revision: int = 0
@@ -63,7 +63,7 @@ class Feed:
     def __init__(self, transcript_id: str, after: int | None, send: Callable[[Frame], Awaitable[None]]) -> None:
         self.transcript_id, self.after, self.send_frame = transcript_id, after, send
         self.seq = self.first_seq = self.answered_seq = 0
-        self.runs: dict[str, Known] = {}
+        self.runs: dict[str, SentRun] = {}
         # How many decisions each had when it was last sent.
         self.open_items: dict[str, int] = {}
         self.partial = Partial()
@@ -114,7 +114,7 @@ class Feed:
 
     def expect(self, run_id: str) -> None:
         """The client has caused this run, and must hear of it even if all news is lost."""
-        self.runs.setdefault(run_id, Known())
+        self.runs.setdefault(run_id, SentRun())
 
     async def tick(self) -> None:
         self.last_news = time.monotonic()
@@ -197,7 +197,7 @@ class Feed:
 
     async def send_run(self, event: news.Event) -> None:
         run = event["run"]
-        known = self.runs.setdefault(run["id"], Known())
+        known = self.runs.setdefault(run["id"], SentRun())
         if event["revision"] >= known.revision:
             known.worker = event["worker"]
         if event["revision"] > known.revision:
@@ -231,7 +231,7 @@ class Feed:
             await self.say_no_worker(runs[-1], False)
         for run in runs:
             if not self.is_ready and self.after is None and run["run"]["status"] in ENDED:
-                self.runs[run["run"]["id"]] = Known(run["revision"], run["run"]["status"])
+                self.runs[run["run"]["id"]] = SentRun(run["revision"], run["run"]["status"])
             await self.send_run(run)
         if no_worker:
             await self.say_no_worker(runs[-1], True)

@@ -16,24 +16,24 @@ from agents.runs.state.tree import Tree
 from primer_site.core.text import estimate_tokens
 
 # A refused prompt shows that our estimate is low, so the next one aims at this share of its size.
-SQUEEZE = 0.6
+SHARE_AFTER_TOO_LONG = 0.6
 
 
 async def make_room(lease: Lease, ask: Ask, draft: Draft) -> Ask:
     """Compact if the prompt nears the window. If that fails, the history goes as it is."""
     space, used = context_window.space_for_history(ask), context_window.tokens_in(ask.history.messages)
-    if used <= space * context_window.FULL or lease.summary_failed:
+    if used <= space * context_window.FULL_SHARE or lease.summary_failed:
         return ask
     part = context_window.oldest_part(ask.history, space, ask.start_seq)
-    if not part or (used <= space and _tokens(part) < space * context_window.WORTH_IT):
+    if not part or (used <= space and _tokens(part) < space * context_window.MIN_SHARE_TO_COMPACT):
         return ask
     return await _try_to_compact(lease, ask, part, space, draft) or ask
 
 
-async def squeeze(lease: Lease, ask: Ask, draft: Draft) -> Ask | None:
+async def shorten(lease: Lease, ask: Ask, draft: Draft) -> Ask | None:
     """A shorter request than the one that the provider refused as too long, if there is one."""
     used = context_window.tokens_in(ask.history.messages)
-    space = int(min(context_window.space_for_history(ask), used) * SQUEEZE)
+    space = int(min(context_window.space_for_history(ask), used) * SHARE_AFTER_TOO_LONG)
     # Some servers count the room asked for the answer as part of the prompt.
     modest = replace(ask, max_output_tokens=ask.max_output_tokens and context_window.answer_room(ask))
     part = context_window.oldest_part(ask.history, space, ask.start_seq)

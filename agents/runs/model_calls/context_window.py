@@ -9,11 +9,11 @@ from agents.runs.prompt.history import Cut, Entry, History
 from agents.runs.state.moves import Ask
 from primer_site.core.text import estimate_tokens
 
-# As shares of the space for history: when to compact, and how much recent history to keep whole.
-FULL = 0.9
-KEPT = 0.35
+# Of the space for history: how full it is when it is compacted, and how much recent history is kept whole.
+FULL_SHARE = 0.9
+KEPT_SHARE = 0.35
 # Less than this share of the space is not worth a model call, unless the prompt would not fit.
-WORTH_IT = 0.15
+MIN_SHARE_TO_COMPACT = 0.15
 USUAL_ANSWER_TOKENS = 4096
 TOKENS_AROUND_MESSAGE = 8
 TOKENS_AROUND_CALL = 25
@@ -57,7 +57,7 @@ def _edge(entries: Sequence[Entry], space: int) -> int:
         message = entries[index].message
         tokens += tokens_in([message])
         # The latest step stays whole as long as it fits at all.
-        if tokens > (space * KEPT if edge < len(entries) else space * FULL):
+        if tokens > (space * KEPT_SHARE if edge < len(entries) else space * FULL_SHARE):
             break
         if message.role != "tool":
             edge = index

@@ -29,7 +29,7 @@ MOST_NAMED = 5
 Requester = Callable[[Ask], Awaitable[Reply]]
 
 
-async def getting_past(lease: Lease, ask: Ask, draft: Draft, request: Requester) -> Reply:
+async def ask_past_refusal(lease: Lease, ask: Ask, draft: Draft, request: Requester) -> Reply:
     first = await _outcome(request, ask)
     if _is_accepted(first) or not (suspects := _suspects(ask, first)):
         return _reply(first)

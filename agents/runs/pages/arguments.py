@@ -23,7 +23,8 @@ MOST_MARKED = 100
 _BLANKS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]"
 )
-_PLAIN_ASCII = re.compile(r"[^\n\t -~]")
+_NOT_PLAIN_ASCII = re.compile(r"[^\n\t -~]")
+_LOOKALIKE_ALPHABETS = {"CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "FULLWIDTH", "MATHEMATICAL", "KELVIN"}
 # How tools that edit a file name the text to replace. Its replacement has "new" in place of "old".
 _OLD_TEXT = re.compile(r"old_?(text|string|str|content)?", re.IGNORECASE)
 
@@ -128,15 +129,13 @@ def with_marks(text: str, marked: Sequence[str] = ()) -> SafeString:
 def _marked(value: str) -> str:
     """In an address, a letter from another alphabet may pose as a plain one."""
     alphabets = {unicodedata.name(each, "").split(" ")[0] for each in value if each.isalpha()}
-    note = ' <span class="badge danger">mixed alphabets</span>' if "LATIN" in alphabets and alphabets & _POSING else ""
+    is_mixed = "LATIN" in alphabets and alphabets & _LOOKALIKE_ALPHABETS
+    note = ' <span class="badge danger">mixed alphabets</span>' if is_mixed else ""
     return f"<mark>{_visible(value)}</mark>{note}"
 
 
-_POSING = {"CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "FULLWIDTH", "MATHEMATICAL", "KELVIN"}
-
-
 def _visible(text: str) -> str:
-    return _PLAIN_ASCII.sub(_spelt_out, escape(text.replace("\r\n", "\n")))
+    return _NOT_PLAIN_ASCII.sub(_spelt_out, escape(text.replace("\r\n", "\n")))
 
 
 def _spelt_out(found: re.Match[str]) -> str:

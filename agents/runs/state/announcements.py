@@ -33,7 +33,9 @@ def group_topic(group_id: str) -> str:
 
 def topics_of(item: InboxItem) -> list[str]:
     topics = [inbox_topic(item.owner_id), *map(group_topic, item.approver_groups)]
-    return [*topics, OPERATORS_TOPIC] if item.for_operators else [*topics, ADMINS_TOPIC] if item.quorums else topics
+    if item.for_operators:
+        return [*topics, OPERATORS_TOPIC]
+    return [*topics, ADMINS_TOPIC] if item.quorums else topics
 
 
 def topics_for(user: User) -> list[str]:

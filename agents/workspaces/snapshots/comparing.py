@@ -108,13 +108,12 @@ class Comparison:
             new = self._copy(path, blobs)
             before = self._old_blobs.read(old.blob, MAX_COMPARED_BYTES) if old else b""
             diff = diff_of(before, blobs.read(new.blob, MAX_COMPARED_BYTES) if new else b"")
-        is_recast = new and new.mode != (old.mode if old else FILE)
-        note = (
-            f"It is {'now ' if old else ''}{KINDS[new.mode]}. {diff.note}".strip() if new and is_recast else diff.note
-        )
-        action = (
-            FileChange.Action.CREATED if not old else FileChange.Action.CHANGED if new else FileChange.Action.DELETED
-        )
+        note = diff.note
+        if new and new.mode != (old.mode if old else FILE):
+            note = f"It is {'now ' if old else ''}{KINDS[new.mode]}. {note}".strip()
+        action = FileChange.Action.CHANGED if new else FileChange.Action.DELETED
+        if not old:
+            action = FileChange.Action.CREATED
         facts = {"path": path, "action": action.value, "note": note, "is_ignored": path in self.ignored}
         return storable(asdict(diff) | facts)
 

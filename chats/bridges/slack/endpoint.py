@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 
 from chats.bridges.models import Bridge, Kind
 from chats.bridges.slack.incoming import take_click, take_message
-from chats.bridges.slack.payloads import Click, Envelope, Said
+from chats.bridges.slack.payloads import Click, Envelope, SlackMessage
 from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import BadSignature
 
@@ -31,7 +31,7 @@ class SlackRequests(APIView):
         try:
             payload = parse_json(request._request.POST.get("payload") or body)
             envelope = Envelope.model_validate(payload)
-            said = Said.model_validate(payload) if envelope.is_a_persons_message else None
+            said = SlackMessage.model_validate(payload) if envelope.is_a_persons_message else None
             click = Click.model_validate(payload) if envelope.type == "block_actions" else None
         except ValueError as error:
             raise ParseError(f"The body is not one that Slack sends: {error}") from None

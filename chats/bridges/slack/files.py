@@ -13,8 +13,8 @@ from agents.runs.models import Message
 from agents.workspaces.writing import MAX_FILE_BYTES
 from chats import actions, attachments
 from chats.bridges.models import Bridge, SlackThread
-from chats.bridges.slack.payloads import Said, SharedFile
-from chats.bridges.slack.replies import whisper
+from chats.bridges.slack.payloads import SharedFile, SlackMessage
+from chats.bridges.slack.replies import post_ephemeral
 from chats.models import Attachment, Chat
 from primer_site.core.errors import Refusal, words_of
 from primer_site.core.outbound.http import client_session
@@ -30,7 +30,7 @@ class NotFetched(Exception):
     """Its text completes a sentence that starts with the file's name."""
 
 
-def send_later(thread: SlackThread, said: Said, content: str) -> None:
+def send_later(thread: SlackThread, said: SlackMessage, content: str) -> None:
     message = {"chat": thread.chat_id, "content": content, "client_id": f"slack:{said.key}"}
     files = [file.model_dump() for file in said.files]
     jobs.start_job(JOB.name, message | {"files": files, "user": said.user, "thread_ts": said.thread_ts})
@@ -80,7 +80,7 @@ def _send(thread: SlackThread, message: dict[str, Any], uploads: list[Attachment
                 with suppress(Refusal):
                     attachments.discard(upload)
     for problem in problems:
-        whisper(thread.bridge, thread.channel, message["user"], problem, message["thread_ts"])
+        post_ephemeral(thread.bridge, thread.channel, message["user"], problem, message["thread_ts"])
 
 
 async def _fetch(bridge: Bridge, file: SharedFile) -> bytes:

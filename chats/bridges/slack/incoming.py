@@ -11,16 +11,16 @@ from agents.runs.models import InboxItem
 from chats import actions
 from chats.bridges.models import Bridge, SlackEvent, SlackLink, SlackThread
 from chats.bridges.slack import cards, files, linking
-from chats.bridges.slack.payloads import Click, Said
-from chats.bridges.slack.replies import whisper
+from chats.bridges.slack.payloads import Click, SlackMessage
+from chats.bridges.slack.replies import post_ephemeral
 from chats.bridges.slack.text import as_typed
 from primer_site.core import access
 from primer_site.core.errors import Conflict, words_of
 
-Incoming = TypeVar("Incoming", Said, Click)
+Incoming = TypeVar("Incoming", SlackMessage, Click)
 
 
-def take_message(bridge: Bridge, said: Said) -> None:
+def take_message(bridge: Bridge, said: SlackMessage) -> None:
     if said.is_for_us or _is_in_own_thread(bridge, said):
         _once(bridge, said, _converse)
 
@@ -41,15 +41,15 @@ def _once(bridge: Bridge, incoming: Incoming, handle: Callable[[Bridge, Incoming
     except files.REFUSALS as refusal:
         note = words_of(refusal)
     if note:
-        whisper(bridge, incoming.channel, incoming.user, note, incoming.thread_ts)
+        post_ephemeral(bridge, incoming.channel, incoming.user, note, incoming.thread_ts)
 
 
-def _is_in_own_thread(bridge: Bridge, said: Said) -> bool:
+def _is_in_own_thread(bridge: Bridge, said: SlackMessage) -> bool:
     sender = SlackLink.objects.filter(team=said.team, slack_user=said.user).values("user")
     return bridge.threads.filter(channel=said.channel, ts=said.thread_ts, chat__transcript__owner__in=sender).exists()
 
 
-def _converse(bridge: Bridge, said: Said) -> str:
+def _converse(bridge: Bridge, said: SlackMessage) -> str:
     content = as_typed(said.text.replace(f"<@{said.bot_user}>", "")).strip()
     if code := linking.code_in(content):
         return f"You are linked to {linking.link(bridge, said.team, said.user, code)} in primer. Ask me anything."

@@ -17,7 +17,7 @@ class SharedFile(BaseModel):
     url_private: str | None = None
 
 
-class Said(BaseModel):
+class SlackMessage(BaseModel):
     team: Id = Field(validation_alias="team_id")
     bot_user: Id = Field("", validation_alias=AliasPath("authorizations", 0, "user_id"))
     type: str = Field(validation_alias=AliasPath("event", "type"))

@@ -82,7 +82,7 @@ def _post_cards(item: InboxItem, bridges: list[Bridge]) -> None:
             )
 
 
-def whisper(bridge: Bridge, channel: str, slack_user: str, words: str, thread_ts: str = "") -> None:
+def post_ephemeral(bridge: Bridge, channel: str, slack_user: str, words: str, thread_ts: str = "") -> None:
     """A note that only that person sees. Slack shows one in a thread only if the thread exists."""
     message = {"method": "chat.postEphemeral", "user": slack_user, "text": text.escape(words)}
     _post(bridge, NOTE, channel, message | ({"thread_ts": thread_ts} if thread_ts else {}))
