@@ -2,7 +2,7 @@ import threading
 from contextlib import ExitStack
 
 from agents.providers.models import Provider
-from agents.providers.transport.concurrency_slots import _lines
+from agents.providers.transport.concurrency_slots import _queues
 from agents.runs.live import consumers
 from agents.runs.models import Run, RunStatus
 from tests.support.lab import settled, streamed_text
@@ -25,9 +25,9 @@ def test_users_take_turns_at_a_full_provider(lab, member, operator):
     Provider.objects.update(max_concurrency=1)
     lab.model.will(Reply("One two", hold=(hold := threading.Event())))
     flood = [lab.chat(member).send("Flood") for _ in range(6)]
-    eventually(lambda: _lines["lab"].length == 5)
+    eventually(lambda: _queues["lab"].length == 5)
     other = lab.chat(operator).send("Other")
-    eventually(lambda: _lines["lab"].length == 6)
+    eventually(lambda: _queues["lab"].length == 6)
     hold.set()
 
     assert {settled(member, run)["status"] for run in flood} == {settled(operator, other)["status"]} == {"completed"}
