@@ -16,7 +16,7 @@ from agents.runs import limits
 from agents.runs.access import started_by_token
 from agents.runs.engine.lifecycle import start_turn
 from agents.runs.live.long_polling import parked_or_ended, unparked
-from agents.runs.models import ClientRequest, MessageRole, Run, RunStatus, Transcript
+from agents.runs.models import ClientRequest, InboxItem, ItemKind, MessageRole, Run, RunStatus, Transcript
 from agents.runs.prompt.attachments import Attached
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
@@ -25,6 +25,7 @@ from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
+from primer_site.core.runtime.event_loop import db
 
 REQUEST = "request"
 
@@ -50,7 +51,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Sending:
+class RequestIdentity:
     """What tells a repeat of a request from a new one."""
 
     body_digest: str
@@ -60,35 +61,35 @@ class Sending:
 
 
 @transaction.atomic
-def start_once(user: User, sending: Sending, start: Callable[[], Run]) -> Run:
+def start_once(user: User, identity: RequestIdentity, start: Callable[[], Run]) -> Run:
     """The run that this request has started already, or else the one that `start` gives."""
-    if sending.key or sending.retries:
+    if identity.key or identity.retries:
         locks.take_for_user(b"req", user.pk)
-        if earlier := _earlier(user, sending):
+        if earlier := _earlier(user, identity):
             if not access.may(user, access.VIEW, earlier.run):
                 raise Conflict("This Idempotency-Key belongs to a request that this token did not send.", "key_reused")
-            earlier.retries = max(earlier.retries, sending.retries)
+            earlier.retries = max(earlier.retries, identity.retries)
             earlier.save(update_fields=["retries"])
             return earlier.run
     run = start()
-    ClientRequest.objects.create(run_id=run.id, user_id=user.pk, **asdict(sending))
+    ClientRequest.objects.create(run_id=run.id, user_id=user.pk, **asdict(identity))
     return run
 
 
-def _earlier(user: User, sending: Sending) -> ClientRequest | None:
+def _earlier(user: User, identity: RequestIdentity) -> ClientRequest | None:
     own = ClientRequest.objects.filter(user=user).select_related("run__home")
-    if sending.key:
+    if identity.key:
         # The second lookup is the condition of the index.
-        earlier = own.filter(key=sending.key, key__gt="").first()
-        if earlier and earlier.body_digest != sending.body_digest:
+        earlier = own.filter(key=identity.key, key__gt="").first()
+        if earlier and earlier.body_digest != identity.body_digest:
             raise Conflict("This Idempotency-Key came before with another body. Use a new key.", "key_reused")
         return earlier
     is_recent = Q(run__ended_at=None) | Q(run__ended_at__gte=timezone.now() - RETRIED_WITHIN)
     same = own.filter(
-        is_recent, started_by_token(user, "run__home__"), key="", body_digest=sending.body_digest
+        is_recent, started_by_token(user, "run__home__"), key="", body_digest=identity.body_digest
     ).order_by("-run__created_at")
     # Equal requests that were sent side by side each get their own run back.
-    unclaimed = same.filter(retries__lt=sending.retries)
+    unclaimed = same.filter(retries__lt=identity.retries)
     return unclaimed.first() or same.first()
 
 
@@ -152,7 +153,12 @@ async def ended_or_left_parked(run: Run) -> Run | None:
         now = await parked_or_ended(run, limits.MAX_WAIT_SECONDS)
         if now and now.status_shown == RunStatus.PARKED:
             now = await unparked(run, limits.PARKED_REQUEST_SECONDS)
-        if now is None or not now.is_live or now.status_shown == RunStatus.PARKED:
+        if now is None or not now.is_live:
+            return now
+        if now.status_shown == RunStatus.PARKED:
+            cards = InboxItem.objects.open().filter(run__root_id=now.id, kind=ItemKind.CONNECT)
+            if card := await db(cards.first):
+                now.toolset_to_connect = card.toolset
             return now
 
 
@@ -161,6 +167,8 @@ def text_for_client(run: Run, origin: str) -> str:
     if run.status == RunStatus.COMPLETED:
         return run.output_text
     link = f"{settings.PRIMER_PUBLIC_URL or origin}{run.get_absolute_url()}"
+    if run.toolset_to_connect:
+        return f"The run is parked, waiting for you to connect your {run.toolset_to_connect} account: {link}"
     if run.is_live:
         return f"The run is parked, waiting for a person's approval or answer. It goes on once that is given: {link}"
     if run.status == RunStatus.CANCELLED:

@@ -19,17 +19,16 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from agents.workspaces import quotas
-from agents.workspaces.made_files import Stamps, is_of_interest, stamp_of
+from agents.workspaces.command_changes import Stamps, is_recorded, stamp_of
 from agents.workspaces.models import Workspace
 from agents.workspaces.paths import FileError
 from agents.workspaces.sandbox import MAX_FILE_BYTES
-from primer_site.core.files import disk_space
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.text import storable
 
 LOOK_SECONDS = 0.1
-# So that watching a very large folder takes a tenth of a core at most.
-REST_FOR_WALKS = 9
+# Pause this many times as long as a walk took, so that watching a large folder takes a tenth of a core at most.
+PAUSE_PER_WALK_TIME = 9
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Contents:
         size, largest, paths, inodes = 0, 0, set(), set()
         stamps = {}
         for place, status, cost in quotas.costs_in(folder):
-            if is_of_interest(place.path, status):
+            if is_recorded(place.path, status):
                 stamps[place.path] = stamp_of(status)
             size, largest = size + cost, max(largest, status.st_size)
             paths.add(hash(place.path))
@@ -82,7 +81,7 @@ class Allowance:
             began = time.monotonic()
             with suppress(FileError):
                 size = await asyncio.to_thread(quotas.size_of, self.folder)
-                pause = max(LOOK_SECONDS, (time.monotonic() - began) * REST_FOR_WALKS)
+                pause = max(LOOK_SECONDS, (time.monotonic() - began) * PAUSE_PER_WALK_TIME)
                 if self.before.size < size <= most:
                     with suppress(OperationalError, InterfaceError):
                         room, limit = await db(_room_at, self.workspace, size)
@@ -118,14 +117,14 @@ class Allowance:
             # It deleted something, and a new file may be the only copy, as after gzip.
             excess -= min(MAX_FILE_BYTES, self.room)
         made.sort(key=lambda entry: (entry[0], entry[1] if entry[0] else len(entry[2])), reverse=True)
-        doomed = set()
+        to_remove = set()
         for _, _, path, cost in made:
             if excess > 0:
-                doomed.add(path)
+                to_remove.add(path)
                 excess -= cost
         removed = 0
-        for place, status, _ in quotas.costs_in(self.folder, stat.S_IRWXU) if doomed else ():
-            if place.path in doomed:
+        for place, status, _ in quotas.costs_in(self.folder, stat.S_IRWXU) if to_remove else ():
+            if place.path in to_remove:
                 with suppress(OSError):
                     (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(place.name, dir_fd=place.folder)
                     removed += 1
@@ -134,5 +133,5 @@ class Allowance:
 
 def _room_at(workspace: Workspace, size: int) -> tuple[int, str]:
     quotas.note_size(workspace, size)
-    room, limit = min(quotas.room_left(workspace), (disk_space.room_for_files(), "the room that is left in storage"))
+    room, limit = quotas.room_left_with_disk(workspace)
     return max(room, 0), limit

@@ -16,7 +16,7 @@ from agents.limits import MAX_OUTPUT_TOKENS, validate_output_schema
 from agents.models import Effort
 from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH
 from agents.runs import limits
-from agents.runs.client_requests import Said, Sending
+from agents.runs.client_requests import RequestIdentity, Said
 from agents.runs.prompt.attachments import Attached
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
@@ -38,13 +38,17 @@ EFFORTS = {each: each for each in Effort.values} | {"minimal": "low", "xhigh": "
 class Content(serializers.Field):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         parts = data if isinstance(data, list) else ()
-        images = [part for part in parts if isinstance(part, dict) and part.get("type") == "image_url"]
-        text = "\n".join(_text_of(part) for part in parts if part not in images) if isinstance(data, list) else data
+        images = [part for part in parts if _is_image(part)]
+        text = "\n".join(_text_of(part) for part in parts if not _is_image(part)) if isinstance(data, list) else data
         if not isinstance(text, str):
             raise ValidationError("Give a text, or a list of text parts.")
         if len(text) > limits.MAX_MESSAGE_LENGTH:
             raise TooLarge(f"A message has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
         return {"text": text, "images": images}
+
+
+def _is_image(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") == "image_url"
 
 
 def _picture(part: dict[str, Any], number: int) -> Attached:
@@ -224,10 +228,10 @@ def _count_calls(messages: list[Any]) -> int:
     return sum(len(calls) for calls in lists if isinstance(calls, list))
 
 
-def sending_of(request: Any) -> Sending:
+def identity_of(request: Any) -> RequestIdentity:
     if len(key := storable(request.headers.get("Idempotency-Key", "").strip())) > MAX_KEY_LENGTH:
         raise ValidationError({"Idempotency-Key": f"It may have {MAX_KEY_LENGTH} characters."}, "max_length")
     # OpenAI's own clients count their retries here, and send no key.
     retries = request.headers.get("X-Stainless-Retry-Count", "")
     digest = hashlib.sha256(json.dumps(request.data, sort_keys=True).encode()).hexdigest()
-    return Sending(digest, key, int(retries) if re.fullmatch("[0-9]{1,6}", retries) else 0)
+    return RequestIdentity(digest, key, int(retries) if re.fullmatch("[0-9]{1,6}", retries) else 0)

@@ -14,6 +14,7 @@ from primer_site.core.patches.django_asgi import VIEW_THREADS
 from tests.chats.test_attachments import picture
 from tests.support.lab import decide, ok, open_items, settled
 from tests.support.model_server import Reply, call, play
+from tests.support.rest import Orders
 from tests.support.waiting import eventually
 
 TOOL = {"type": "function", "function": {"name": "weather"}}
@@ -120,6 +121,21 @@ def test_a_run_left_parked_is_linked_to_and_goes_on(client, lab, operator, membe
     assert member.browser.get(run.get_absolute_url()).status_code == 200
     ok(decide(operator, open_items(operator, run.id)[0]))
     assert settled(member, run.id)["output"] == "paid 5"
+
+
+def test_very_many_images_are_refused(client, member, server):
+    parts = [{"type": "image_url", "image_url": number} for number in range(50_000)]
+    asked = {"model": "helper", "messages": [said("user", parts)]}
+    assert "may hold 20 images" in member.api.post(f"{server}/v1/chat/completions", json=asked).text
+
+
+def test_a_run_that_waits_for_an_account_says_so(client, lab, admin, monkeypatch):
+    monkeypatch.setattr(limits, "PARKED_REQUEST_SECONDS", 0.05)
+    with Orders().running() as orders:
+        admin.create("toolsets/", **orders.toolset, credentials="per_user", user_secrets=["Authorization"])
+    lab.agent("shop", tools=["orders__list_orders"])
+    reply = ask(client, play(call("orders__list_orders")), model="shop").choices[0].message.content
+    assert "waiting for you to connect your orders account" in reply
 
 
 def test_waiting_holds_no_thread_and_a_dropped_connection_stops_no_run(client, lab, operator, member):

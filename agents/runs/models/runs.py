@@ -24,6 +24,7 @@ class RunStatus(models.TextChoices):
 
 
 LIVE = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
+ENDED = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -114,6 +115,9 @@ class Run(TokenCounts):
     ended_at = models.DateTimeField(null=True, blank=True)
 
     objects = RunQuerySet.as_manager()
+
+    # Set by `ended_or_left_parked`, on a run that waits for its user to connect an account.
+    toolset_to_connect = ""
 
     class Meta:
         constraints = [

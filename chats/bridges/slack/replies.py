@@ -41,7 +41,7 @@ def _outcome(run: Run) -> str:
         return f"I could not answer. {run.error_detail}"
     messages = Message.objects.filter(transcript=run.home_id, seq__gt=run.start_seq).order_by("seq")
     notices = messages.filter(role=MessageRole.NOTICE).values_list("content", flat=True)
-    return "\n\n".join(filter(None, [text.from_markdown(run.output or "") + text.escape(sources_of(run)), *notices]))
+    return "\n\n".join(filter(None, [text.from_markdown(run.output or "") + sources_of(run), *notices]))
 
 
 def show_item(item: InboxItem) -> None:
@@ -82,7 +82,7 @@ def _post_cards(item: InboxItem, bridges: list[Bridge]) -> None:
             )
 
 
-def whisper(bridge: Bridge, channel: str, slack_user: str, words: str, thread_ts: str = "") -> None:
+def post_ephemeral(bridge: Bridge, channel: str, slack_user: str, words: str, thread_ts: str = "") -> None:
     """A note that only that person sees. Slack shows one in a thread only if the thread exists."""
     message = {"method": "chat.postEphemeral", "user": slack_user, "text": text.escape(words)}
     _post(bridge, NOTE, channel, message | ({"thread_ts": thread_ts} if thread_ts else {}))
