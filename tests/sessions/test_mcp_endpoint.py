@@ -112,3 +112,16 @@ def test_it_needs_a_token(nobody, member):
     assert nobody.post("/mcp", json={}).status_code == 401
     assert nobody.post("/mcp", json={}, headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert member.browser.post("/mcp", json={}).status_code == 401
+
+
+def test_a_request_from_another_origin_is_refused(nobody, member, server, settings):
+    def status(origin, **more):
+        headers = {"Authorization": f"Bearer {member.token}", "Accept": "application/json, text/event-stream"}
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        return nobody.post("/mcp", json=ping, headers=headers | {"Origin": origin, **more}).status_code
+
+    assert status(server) == status("http://localhost:8000", Host="localhost:8000") == 200
+    assert {status(origin) for origin in ("https://other.example", "http://127.0.0.1:1", "null", "http://[")} == {403}
+    assert status("https://primer.example", Host="primer.example") == 403
+    settings.PRIMER_PUBLIC_URL = "https://primer.example"
+    assert status("https://primer.example") == status("https://primer.example", Host="primer.example") == 200

@@ -1,1 +1,1 @@
-"""Error pages, the health check and the base of every socket."""
+"""Error pages, the health check, the check of Origin, and the base of every socket."""

@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Coroutine
 from typing import Any
-from urllib.parse import urlsplit
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -18,6 +17,7 @@ from primer_site.core.accounts.tokens import bearer_of, find_token
 from primer_site.core.errors import Refusal
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, spawn
+from primer_site.core.server.origins import is_own_origin
 
 logger = logging.getLogger(__name__)
 
@@ -80,12 +80,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
     def _origin_is_ours(self) -> bool:
         """Browsers always name the origin, and send cookies to any."""
         origin = self._header(b"origin")
-        if not origin or origin == settings.PRIMER_PUBLIC_URL:
-            return True
-        try:
-            return urlsplit(origin).netloc.lower() == self._header(b"host").lower()
-        except ValueError:
-            return False
+        return not origin or is_own_origin(origin, self._header(b"host"))
 
     def _admit(self) -> bool:
         if bearer := bearer_of(self._header(b"authorization")):
