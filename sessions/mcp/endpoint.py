@@ -1,7 +1,5 @@
 """/mcp, as an ASGI application beside Django's: the SDK speaks ASGI itself."""
 
-import asyncio
-import importlib
 import json
 from functools import partial
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from primer_site.core.accounts.open_logins import Login, answer_while_logged_in
 from primer_site.core.accounts.tokens import bearer_of, find_token
 from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.server.origins import is_own_origin, may_be_dns_rebinding
 
 PATHS = ("/mcp", "/mcp/")
@@ -26,8 +25,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     if origin and (not is_own_origin(origin, headers.get(b"host", "")) or may_be_dns_rebinding(origin)):
         await _send_json(send, 403, FOREIGN_ORIGIN)
     elif token := await db(find_token, bearer_of(headers.get(b"authorization", ""))):
-        # The SDK takes a second and tens of megabytes to import, which only a team that uses it should pay.
-        server = await asyncio.to_thread(importlib.import_module, "sessions.mcp.server")
+        server = await import_in_thread("sessions.mcp.server")
         answer = partial(server.serve, token.user, scope, receive)
         await answer_while_logged_in(Login(token.user.pk, token_id=token.pk), send, answer, _refuse)
     else:

@@ -12,11 +12,11 @@ from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.views import public_url
 from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.credentials import connections
 from toolsets.models import StoredToolset
-from toolsets.servers.libraries import loaded
 from toolsets.servers.server import Server
 from toolsets.tasks import WAIT_SECONDS
 
@@ -81,7 +81,7 @@ async def _client(payload: dict[str, Any]) -> AsyncIterator[tuple[Any, StoredToo
     if toolset is None or toolset.is_per_user != payload["is_per_user"]:
         raise JobError("The toolset has just been changed or deleted.")
     server = toolset.server.for_user(payload["person"], {}) if toolset.is_per_user else toolset.server
-    client = await loaded("toolsets.credentials.oauth_client")
+    client = await import_in_thread("toolsets.credentials.oauth_client")
     try:
         yield client, toolset, server
     except client.OAuthError as error:

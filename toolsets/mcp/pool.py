@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, TypeVar
 from django.utils import timezone
 
 from primer_site.core.runtime.event_loop import db, spawn, the_loop
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from toolsets.credentials.connections import server_for_listing
 from toolsets.mcp import elicitation
 from toolsets.models import StoredToolset, UserConnection
-from toolsets.servers.libraries import loaded
 from toolsets.servers.observations import Observation, record
 from toolsets.servers.server import HeadersRefused, Server, ServerError, SessionLost
 
@@ -76,7 +76,7 @@ async def probe(server: Server) -> None:
 async def try_out(server: Server) -> Observation:
     """List the tools of a server that no saved toolset names yet, and close it again."""
     began = timezone.now()
-    connection = (await loaded("toolsets.mcp.connection")).Connection(server, on_tools_changed=lambda: None)
+    connection = (await import_in_thread("toolsets.mcp.connection")).Connection(server, on_tools_changed=lambda: None)
     try:
         return Observation(server, began, "", [], await connection.list_tools())
     except ServerError as error:
@@ -133,7 +133,7 @@ async def refresh_for_everyone(server: Server) -> None:
 
 
 async def _connection(server: Server) -> "Connection":
-    connect = (await loaded("toolsets.mcp.connection")).Connection
+    connect = (await import_in_thread("toolsets.mcp.connection")).Connection
     kept = _open_to(server)
     one_at_a_time = server.toolset_id in elicitation.needing_one_call_at_a_time
     if free := next((each for each in kept if not (one_at_a_time and each.holders)), None):

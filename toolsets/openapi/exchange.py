@@ -10,10 +10,10 @@ from urllib.parse import urlencode, urljoin
 import httpx2
 
 from primer_site.core.outbound.settings import tls_context
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.secrecy import logs
 from toolsets.openapi.operation import READING_METHODS
 from toolsets.openapi.requests import Request, origin_of
-from toolsets.servers.libraries import loaded
 from toolsets.servers.network import network_failure
 from toolsets.servers.server import NoAnswer, Server, ServerError
 
@@ -50,7 +50,7 @@ async def send(
 async def _token(server: Server | None, rejected: str | None = None) -> str:
     if not (server and server.uses_oauth):
         return ""
-    client = await loaded("toolsets.credentials.oauth_client")
+    client = await import_in_thread("toolsets.credentials.oauth_client")
     try:
         token = await client.auth_for(server).get_access_token(rejected_token=rejected)
     except client.OAuthError as error:

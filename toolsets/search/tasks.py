@@ -1,9 +1,7 @@
 """Searching for a request. The model runs on a worker, and the request holds no thread meanwhile."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.http import HttpResponseBase
@@ -12,6 +10,7 @@ from primer_site.core.models import Job, Role, User
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import finished_job, start_job
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.web.deferred_response import DeferredResponse
 from toolsets.search.queries import Found, Hit, Query
 
@@ -23,16 +22,8 @@ PATIENCE_SECONDS = 3
 WAIT_SECONDS = 10
 
 
-@cache
-def _load_finder() -> "Finder":
-    from toolsets.search.finder import finder
-
-    return finder
-
-
 async def the_finder() -> "Finder":
-    """NumPy takes time and memory, so it is imported at the first search, off the loop."""
-    return _load_finder() if _load_finder.cache_info().currsize else await asyncio.to_thread(_load_finder)
+    return (await import_in_thread("toolsets.search.finder")).finder
 
 
 async def search(payload: dict[str, Any]) -> dict[str, Any]:

@@ -4,18 +4,18 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from primer_site.core.runtime.event_loop import patient_db
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from toolsets import access
 from toolsets.contract import CallContext, NotConnected, Outcome, Result, Tool
 from toolsets.credentials import connections
 from toolsets.mcp import calls
 from toolsets.models import StoredToolset
-from toolsets.servers.libraries import loaded
 from toolsets.servers.server import Server, SignInNeeded
 
 
 async def call(tool: Tool, arguments: dict[str, Any], context: CallContext) -> Outcome:
     async def send(toolset: StoredToolset, server: Server) -> Outcome:
-        protocol = await loaded("toolsets.openapi.calls") if server.spec else calls
+        protocol = await import_in_thread("toolsets.openapi.calls") if server.spec else calls
         return await protocol.call(toolset, server, tool, arguments, context)
 
     return await _as_caller(tool.toolset, context, send)

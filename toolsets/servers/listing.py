@@ -1,10 +1,10 @@
 """Listing a stored toolset's tools, on a worker."""
 
 from primer_site.core.runtime.event_loop import db
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from toolsets.credentials.connections import server_for_listing
 from toolsets.mcp import pool
 from toolsets.models import StoredToolset
-from toolsets.servers.libraries import loaded
 from toolsets.servers.observations import Observation, record
 from toolsets.servers.server import Server
 
@@ -27,5 +27,5 @@ async def probe(toolset: StoredToolset) -> None:
 
 async def try_out(server: Server) -> Observation:
     """List the tools, and store nothing."""
-    protocol = await loaded("toolsets.openapi.importing") if server.spec else pool
+    protocol = await import_in_thread("toolsets.openapi.importing") if server.spec else pool
     return await protocol.try_out(server)
