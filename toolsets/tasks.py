@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, report, start_job
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from toolsets.mcp import pool
 from toolsets.models import LIST_TOOLS_JOB, StoredToolset
 from toolsets.servers import listing
@@ -54,13 +54,7 @@ def once_probed(toolset_ids: Iterable[str], respond: Callable[[], HttpResponseBa
     servers = list(StoredToolset.objects.filter(pk__in=list(toolset_ids)).values_list("pk", flat=True))
     if not servers:
         return respond()
-    probe = start_job(PROBE_JOB, servers)
-
-    async def produce() -> HttpResponseBase:
-        await finished_job(probe.id, PROBE_SECONDS)
-        return await db(respond)
-
-    return DeferredResponse(produce)
+    return after_job(start_job(PROBE_JOB, servers), PROBE_SECONDS, lambda probe: respond())
 
 
 def once_listed(

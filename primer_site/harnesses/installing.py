@@ -14,11 +14,11 @@ from django.http import HttpResponseBase
 from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
-from primer_site.core.models import User
+from primer_site.core.models import Job, User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, finished_job, report, start_job
+from primer_site.core.runtime.jobs import JobError, report, start_job
 from primer_site.core.secrecy.masking import MASK
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
@@ -120,14 +120,13 @@ def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) 
         JOB, asdict(order), order.actor(), f"{verb} the harness {order.id or PurePath(order.source).name}"
     )
 
-    async def produce() -> HttpResponseBase:
-        done = await finished_job(started.id, limits.WAIT_SECONDS)
+    def respond_with_plan(done: Job) -> HttpResponseBase:
         if done.result:
-            return await db(respond, TypeAdapter(Plan).validate_python(done.result))
+            return respond(TypeAdapter(Plan).validate_python(done.result))
         late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
-        return await db(respond, Plan(problems=[Problem(done.error or late)]))
+        return respond(Plan(problems=[Problem(done.error or late)]))
 
-    return DeferredResponse(produce)
+    return after_job(started, limits.WAIT_SECONDS, respond_with_plan)
 
 
 async def _listings(servers: list[Server]) -> dict[str, Observation]:

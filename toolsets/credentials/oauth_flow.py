@@ -11,10 +11,10 @@ from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, start_job
 from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.views import public_url
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from toolsets.credentials import connections
 from toolsets.models import StoredToolset
 from toolsets.servers.server import Server
@@ -67,12 +67,8 @@ def _once_done(
     }
     started = start_job(kind, payload, user_of(request))
 
-    async def produce() -> HttpResponseBase:
-        done = await finished_job(started.id, WAIT_SECONDS)
-        problem = done.error if done.finished else f"It took over {WAIT_SECONDS} s. Is a worker running?"
-        return await db(respond, done.result, problem)
-
-    return DeferredResponse(produce)
+    late = f"It took over {WAIT_SECONDS} s. Is a worker running?"
+    return after_job(started, WAIT_SECONDS, lambda done: respond(done.result, done.error if done.finished else late))
 
 
 @asynccontextmanager

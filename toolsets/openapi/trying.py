@@ -11,9 +11,9 @@ from primer_site.core.ids import new_id
 from primer_site.core.models import User
 from primer_site.core.registry import Registry
 from primer_site.core.runtime.event_loop import db, patient_db
-from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, start_job
 from primer_site.core.runtime.time_limits import computing_outside
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from toolsets import catalog
 from toolsets.contract import CallContext, NotConnected, Result, Tool, Unknown
 from toolsets.dispatch import call_tool
@@ -39,12 +39,8 @@ def try_operation(
     payload = {"call": new_id("call", 20), "tool": tool.id, "fingerprint": tool.fingerprint, "admin": admin.pk}
     job = start_job(JOB.name, payload | {"arguments": finding.arguments, "acts": finding.marks.acts}, admin)
 
-    async def produce() -> HttpResponseBase:
-        done = await finished_job(job.id, WAIT_SECONDS)
-        late = done.error or f"It has not ended after {WAIT_SECONDS} s, and may still be made."
-        return await db(respond, *done.result or ("unknown", late))
-
-    return DeferredResponse(produce)
+    late = f"It has not ended after {WAIT_SECONDS} s, and may still be made."
+    return after_job(job, WAIT_SECONDS, lambda done: respond(*done.result or ("unknown", done.error or late)))
 
 
 @computing_outside

@@ -4,9 +4,8 @@ from django.urls import reverse_lazy
 
 from primer_site.core import views
 from primer_site.core.models import Role
-from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import finished_job, start_job
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.runtime.jobs import start_job
+from primer_site.core.web.deferred_response import after_job
 from toolsets.web import searching
 from toolsets.web.forms import AllowedHostForm, SearchServiceForm
 from toolsets.web.models import AllowedHost, SearchService
@@ -79,8 +78,5 @@ class SearchTryOut(views.RoleRequired):
     def post(self, request: HttpRequest) -> HttpResponseBase:
         started = start_job(searching.TRY_OUT.name, None, self.user, "Try web search")
 
-        async def produce() -> HttpResponseBase:
-            job = await finished_job(started.id, searching.MAX_SECONDS + 5)
-            return await db(render, request, "web/search.html#outcome", {"job": job})
-
-        return DeferredResponse(produce)
+        seconds = searching.MAX_SECONDS + 5
+        return after_job(started, seconds, lambda job: render(request, "web/search.html#outcome", {"job": job}))
