@@ -22,4 +22,4 @@ def field_changes(change: Change) -> list[FieldChange]:
 def _lines(value: Any) -> list[str]:
     if value in (None, "", []):
         return []
-    return (value if isinstance(value, str) else write_yaml(value).removesuffix("...\n")).splitlines()
+    return (value if isinstance(value, str) else write_yaml(value)).splitlines()

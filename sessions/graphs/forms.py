@@ -41,7 +41,7 @@ class SettingsForm(EditForm, forms.Form):
 def _as_texts(graph: Graph) -> dict[str, str]:
     # Through JSON, which makes a default role plain text.
     settings = json.loads(json.dumps(graph.settings()))
-    return {name: write_yaml(value).removesuffix("...\n").removesuffix("\n") for name, value in settings.items()}
+    return {name: write_yaml(value).removesuffix("\n") for name, value in settings.items()}
 
 
 def _with_setting(text: str, name: str, their_text: str, value: Any) -> str:

@@ -15,7 +15,7 @@ def changes_between(older: Settings | None, newer: Settings) -> list[Change]:
 
 def _lines(settings: Settings, name: str) -> list[str]:
     value = getattr(settings, name)
-    return [] if value in ("", []) else write_yaml(value).removesuffix("...\n").splitlines()
+    return [] if value in ("", []) else write_yaml(value).splitlines()
 
 
 class VersionList(GraphPage, version_views.VersionList):

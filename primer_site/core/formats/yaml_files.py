@@ -74,7 +74,9 @@ def clean_text(text: str) -> str:
 
 def write_yaml(value: Any) -> str:
     """YAML that `read_yaml` reads as the same JSON value."""
-    return yaml.dump(value, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=10_000)
+    text = yaml.dump(value, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=10_000)
+    # PyYAML follows a lone scalar with an end-of-document line.
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
 def _syntax_error(error: Any, text: str) -> YamlError:

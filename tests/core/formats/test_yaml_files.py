@@ -80,3 +80,7 @@ values = st.recursive(
 @given(values)
 def test_what_is_written_reads_back_the_same(value):
     assert read_yaml(write_yaml({"value": value})).value == {"value": value}
+
+
+def test_a_lone_value_has_no_end_marker_and_text_keeps_its_own_dots():
+    assert [write_yaml(value) for value in (5, "Wait...", ["Wait..."])] == ["5\n", "Wait...\n", "- Wait...\n"]
