@@ -7,6 +7,7 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.urls import reverse
 
+from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
@@ -28,6 +29,8 @@ Respond = Callable[[Any, str], HttpResponseBase]
 
 def connect(toolset: StoredToolset, request: Any, respond: Respond, back_to: str = "") -> DeferredResponse:
     """The result is the address at which the person signs in."""
+    # Someone who has left its groups still has its page, in order to revoke their connection.
+    access.require(user_of(request), access.USE, toolset)
     if toolset.command:
         raise Conflict("Only a server with a URL can use OAuth.", "not_remote")
     if not toolset.takes_sign_in:

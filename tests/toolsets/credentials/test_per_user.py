@@ -152,6 +152,9 @@ def test_each_user_signs_in_by_oauth_and_again_when_their_tokens_are_refused(lab
         vault.refresh.clear()
         unlock(chats[0])
         assert ok(admin.api.get("toolsets/vault/"))["status"] == "ok"
+        admin.create("groups/", id="keepers")
+        ok(admin.api.patch("toolsets/vault/", json={"groups": ["keepers"]}))
+        assert chats[0].person.api.post("me/connections/vault/authorize/").status_code == 403
         assert chats[0].person.api.delete("me/connections/vault/").status_code == 204
         assert (vault.access, OAuthRecord.objects.filter(user=chats[0].person.user, kind="tokens").count()) == ({}, 0)
 
