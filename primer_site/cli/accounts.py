@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from primer_site.cli.preparing import prepare
+from primer_site.core.errors import words_of
 
 
 @click.command()
@@ -22,7 +23,7 @@ def createuser(name: str, role: str) -> None:
     try:
         user.full_clean()
     except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from error
+        raise click.ClickException(words_of(error)) from error
     user.save()
     audit.record(None, "create", "user", name, {"role": [None, role]})
     click.echo(f"Created the {role} {name}.")
@@ -43,7 +44,7 @@ def resetpassword(name: str, keep_access: bool) -> None:
     try:
         users.set_password(user, password, actor=None, end_access=not keep_access)
     except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from error
+        raise click.ClickException(words_of(error)) from error
     click.echo(f"Reset the password of {name}." + (f" That ended their {ended}." if ended else ""))
 
 
@@ -66,7 +67,7 @@ def token(name: str, label: str, days: int | None, agents: tuple[str, ...]) -> N
     try:
         click.echo(issue_token(user, label, None, expires_at, list(agents) or None))
     except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from None
+        raise click.ClickException(words_of(error)) from None
 
 
 def _ask_password() -> str:

@@ -52,10 +52,14 @@ class BadSignature(Refusal):
     code = "bad_signature"
 
 
+def database_code(error: BaseException | None) -> str:
+    """The driver's name for its error: PostgreSQL's SQLSTATE, or SQLite's result code. Else ""."""
+    return getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None) or ""
+
+
 def conflict_behind(error: Exception) -> Conflict | None:
     """References are checked at the commit, by when someone else may have deleted a row that was valid."""
-    cause = error.__cause__ if isinstance(error, IntegrityError) else None
-    if getattr(cause, "sqlstate", getattr(cause, "sqlite_errorname", None)) in FOREIGN_KEY_VIOLATION:
+    if isinstance(error, IntegrityError) and database_code(error.__cause__) in FOREIGN_KEY_VIOLATION:
         logger.warning("A reference did not hold at the commit", exc_info=error)
         return Conflict("Something linked to this was just deleted or added, so nothing was changed. Try again.")
     return None

@@ -10,6 +10,7 @@ from django.utils import timezone
 from rest_framework.exceptions import ErrorDetail
 
 from primer_site.core.definitions.base import Definition, lock_for_deleting, users_of
+from primer_site.core.definitions.destinations import Destination
 from primer_site.core.errors import Conflict
 from primer_site.core.formats.interpolation import Path, strings_in
 from primer_site.core.models import User
@@ -23,7 +24,6 @@ from toolsets.contract import SEPARATOR
 from toolsets.models import StoredToolset
 from toolsets.servers.observations import Observation, record
 from toolsets.servers.server import MAX_NAME_LENGTH, ListedTool, Server
-from toolsets.web.models import SearchService
 
 # How a graph and a policy begin a message that is about a part of a field.
 GRAPH_PLACE = re.compile(r"(\w+(?:\[\d+\]|\.\w+)*): ")
@@ -93,8 +93,8 @@ class Applier:
         kind.adjust(row)
         if isinstance(row, StoredToolset):
             mark_secrets(row, item, self.bundle, self.values)
-        elif isinstance(row, SearchService):
-            # Whether a kept key may go to a new address is judged by `redirected_search_keys`.
+        if isinstance(row, Destination):
+            # The file gives every secret. `secret_parameters.redirected` keeps a stored one from a new address.
             row.secrets_given = row.secret_fields
         try:
             row.commit(self.actor)

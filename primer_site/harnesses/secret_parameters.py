@@ -27,8 +27,6 @@ def mark_secrets(toolset: StoredToolset, item: Item, bundle: Bundle, values: Map
     uses = list(_uses(item, bundle))
     toolset.known_secrets = [values[name].strip() for path, name in uses if path[0] in toolset.address_fields]
     toolset.secret_names = sorted({str(path[-1]) for path, _ in uses if path[0] in SETTING_FIELDS})
-    # The file gives every value. Those that come from a kept parameter are judged by `redirected`.
-    toolset.secrets_given = toolset.secret_fields
 
 
 def destinations_of(harness_id: str) -> list[Destination]:

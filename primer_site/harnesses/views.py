@@ -4,10 +4,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse, reverse_lazy
 from django.utils.functional import cached_property
-from django.utils.http import content_disposition_header
 from django.views import generic
 
 from primer_site.core import views
+from primer_site.core.files.downloads import download_headers
 from primer_site.core.files.zips import zipped
 from primer_site.core.models import Role
 from primer_site.harnesses.exporting import export
@@ -127,6 +127,5 @@ class Export(views.Dialog, generic.FormView):
 
     def form_valid(self, form: ExportForm) -> HttpResponse:
         name = form.cleaned_data["id"]
-        response = HttpResponse(zipped(name, export(name, form.chosen())), content_type="application/zip")
-        response["Content-Disposition"] = content_disposition_header(True, f"{name}.zip") or ""
-        return response
+        archive = zipped(name, export(name, form.chosen()))
+        return HttpResponse(archive, headers=download_headers(f"{name}.zip", "application/zip"))

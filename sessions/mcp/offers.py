@@ -10,7 +10,7 @@ from agents.runs.client_requests import Said, start_request
 from agents.runs.inbox.decisions import check_text
 from agents.runs.models import MessageRole, Run
 from primer_site.core import access
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import User
 from primer_site.core.text import storable
 from sessions.actions import start_session
@@ -53,10 +53,8 @@ def start(user: User, name: str, arguments: dict[str, Any]) -> Run:
     """Raises ToolError with the reason when nothing was started."""
     try:
         return _start(user, *storable([name, arguments]))
-    except ValidationError as error:
-        raise ToolError(" ".join(error.messages)) from None
-    except (Refusal, PermissionDenied, ValueError) as error:
-        raise ToolError(str(error)) from None
+    except (ValidationError, Refusal, PermissionDenied, ValueError) as error:
+        raise ToolError(words_of(error)) from None
 
 
 def _start(user: User, name: str, arguments: dict[str, Any]) -> Run:

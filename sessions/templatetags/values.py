@@ -1,12 +1,11 @@
 """`{% load values %}`: the inputs and outputs of sessions and nodes, which may be any JSON and very long."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django import template
 from django.utils.safestring import SafeString
 
-from primer_site.core.formats.interpolation import as_text
+from primer_site.core.formats.interpolation import as_text, strings_in
 from primer_site.core.markdown import code_block, links_to_files
 from primer_site.core.templatetags.console import pretty_json
 
@@ -27,12 +26,5 @@ def value_block(value: Any, label: str) -> SafeString:
 @register.simple_tag
 def linked_files(value: Any, files_url: str) -> list[tuple[str, str]]:
     """An output is shown as it is, so the files that its texts link to are listed beside it."""
-    return list(dict(links_to_files("\n".join(_texts_in(value)), files_url)).items())
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
+    texts = "\n".join(text for _, text in strings_in(value))
+    return list(dict(links_to_files(texts, files_url)).items())

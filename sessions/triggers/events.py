@@ -1,7 +1,7 @@
 """What made a trigger fire, and the input that its template makes of that."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
@@ -59,10 +59,12 @@ def headers_read_by(*templates: Any) -> list[str]:
 
 def reads_the_request(template: Any) -> bool:
     """Whether an input takes anything from a webhook's body or headers."""
-    expressions = (
-        each for _, text in interpolation.strings_in(template) for each in interpolation.expressions_in(text)
-    )
-    return any(cel.fields_named(each, name) for each in expressions for name in ("body", "headers", "event"))
+    return any(cel.fields_named(each, name) for each in _expressions(template) for name in ("body", "headers", "event"))
+
+
+def _expressions(template: Any) -> Iterator[str]:
+    for _, text in interpolation.strings_in(template):
+        yield from interpolation.expressions_in(text)
 
 
 def validate_condition(condition: str) -> None:
@@ -76,8 +78,7 @@ def validate_input(template: Any) -> None:
     if len(interpolation.as_text(template)) > limits.MAX_INPUT_LENGTH:
         raise ValidationError(f"The input may have {limits.MAX_INPUT_LENGTH:,} characters.", "max_length")
     try:
-        for _, text in interpolation.strings_in(template):
-            for expression in interpolation.expressions_in(text):
-                cel.check(expression, VARIABLES)
+        for expression in _expressions(template):
+            cel.check(expression, VARIABLES)
     except cel.CelError as error:
         raise ValidationError(str(error), "invalid") from None

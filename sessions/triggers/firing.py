@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents.runs.models import Run, RunStatus
 from chats.bridges import notifications
 from primer_site.core import access, audit
-from primer_site.core.errors import Conflict, Refusal
+from primer_site.core.errors import Conflict, Refusal, words_of
 from primer_site.core.formats import cel
 from primer_site.core.formats.cel import CelError
 from primer_site.core.formats.interpolation import own_text
@@ -48,7 +48,7 @@ def fire(trigger: Trigger, event: Event, cause: str, by: User | None = None, **f
                 ref=trigger.ref,
             )
     except ValidationError as error:
-        problem = f"The input was refused. {' '.join(error.messages)}"
+        problem = f"The input was refused. {words_of(error)}"
     except (CelError, Refusal, PermissionDenied) as error:
         problem = str(error)
     except DatabaseError:

@@ -146,8 +146,8 @@ class ToolsetForm(SecretsForm):
         return self.cleaned_data | {"command": command}
 
     def add_error(self, field: str | None, error: Any) -> None:
-        # The model reads a field that the form refused as empty, and would complain of it again.
+        # The page has one field for the command and its arguments.
         if field is None and hasattr(error, "error_dict"):
             problems = {"command" if name == "args" else name: each for name, each in error.error_dict.items()}
-            error = ValidationError({name: each for name, each in problems.items() if name not in self.errors})
+            error = ValidationError(problems)
         super().add_error(field, error)

@@ -3,6 +3,7 @@ import csv
 from django.http import HttpResponse
 
 from primer_site.console.usage.report import Report
+from primer_site.core.files.downloads import download_headers
 from primer_site.core.text import as_spreadsheet_text
 
 KEY = ("day", "agent", "model", "user")
@@ -13,8 +14,8 @@ PARTS = ("cached_tokens", "cache_write_tokens", "reasoning_tokens")
 def as_csv(report: Report) -> HttpResponse:
     """One row for each day, agent, model and user, and for each end user if the report is about them."""
     columns = (*KEY, "end_user") if report.has_end_users else KEY
-    disposition = f'attachment; filename="usage-{report.first}-to-{report.last}.csv"'
-    response = HttpResponse(content_type="text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    name = f"usage-{report.first}-to-{report.last}.csv"
+    response = HttpResponse(headers=download_headers(name, "text/csv; charset=utf-8"))
     writer = csv.writer(response)
     writer.writerow([*columns, *COUNTS, "seconds", "cost_usd", *PARTS, "cache_savings_usd"])
     for key, total in sorted(report.totals_by(*columns).items()):

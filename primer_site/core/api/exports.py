@@ -13,6 +13,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from primer_site.core.api.defaults import query_value
+from primer_site.core.files.downloads import download_headers
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.text import as_spreadsheet_text
 
@@ -30,7 +31,7 @@ def export(view: Any, request: Request, name: str) -> StreamingHttpResponse:
     """Newest first. The view's model has an `at`."""
     form = query_value(request, "as", serializers.ChoiceField(list(TYPES)), "csv")
     rows = view.filter_queryset(view.get_queryset()).order_by("-at", "-pk")
-    headers = {"Content-Type": TYPES[form], "Content-Disposition": f'attachment; filename="{name}.{form}"'}
+    headers = download_headers(f"{name}.{form}", TYPES[form])
     return StreamingHttpResponse(_chunks(rows, view.get_serializer(), form), headers=headers)
 
 

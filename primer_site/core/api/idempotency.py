@@ -32,7 +32,7 @@ from primer_site.core.models import Submission
 from primer_site.core.runtime.event_loop import db, spawn
 from primer_site.core.secrets import keyring
 from primer_site.core.web.deferred_response import DeferredResponse
-from primer_site.core.web.submit_once import KEPT_FOR, POLL_SECONDS, checksum_of
+from primer_site.core.web.submit_once import KEPT_FOR, POLL_SECONDS, upload_checksums
 
 HEADER = "Idempotency-Key"
 REPLAYED = "Idempotent-Replayed"
@@ -175,8 +175,7 @@ def _client_of(request: HttpRequest, view: Any) -> tuple[int, str] | None:
 def _content_of(request: HttpRequest) -> Any:
     """What the body means, which a client may spell differently on its next try."""
     if request.content_type == "multipart/form-data":
-        files = [(name, file.name, checksum_of(file)) for name in request.FILES for file in request.FILES.getlist(name)]
-        return [sorted(request.POST.lists()), files]
+        return [sorted(request.POST.lists()), upload_checksums(request)]
     try:
         body = request.body
     except RequestDataTooBig:

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 
 from django.conf import settings
 
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Refusal, database_code
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def refusal_behind(error: BaseException | None) -> StorageFull | None:
 def note_database_error(error: BaseException) -> bool:
     """Whether the driver's error means that there is no room. The health check then fails for a while."""
     global _database_failed_at
-    has_no_room = getattr(error, "sqlstate", getattr(error, "sqlite_errorname", None)) in DATABASE_HAS_NO_ROOM
+    has_no_room = database_code(error) in DATABASE_HAS_NO_ROOM
     if has_no_room:
         _database_failed_at = time.monotonic()
     return has_no_room

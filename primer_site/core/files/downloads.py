@@ -4,7 +4,7 @@ ANY_BYTES = "application/octet-stream"
 
 
 def download_headers(name: str, media_type: str = ANY_BYTES) -> dict[str, str]:
-    """For a file that a user or an agent made, so that no browser takes it for a page or a script of ours."""
+    """A download may hold what a user or an agent wrote, so no browser may take it for a page or script of ours."""
     return {
         "Content-Type": media_type,
         "Content-Disposition": str(content_disposition_header(as_attachment=True, filename=name)),

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.db import DatabaseError, InterfaceError, InternalError, OperationalError, close_old_connections, connection
 
+from primer_site.core.errors import database_code
 from primer_site.core.runtime.fair_executor import FairExecutor
 
 P = ParamSpec("P")
@@ -75,8 +76,8 @@ def _forget(task: asyncio.Task[Any]) -> None:
 
 def _code_of(error: BaseException | None) -> str:
     while error is not None:
-        if code := getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
-            return str(code)
+        if code := database_code(error):
+            return code
         error = error.__cause__ or error.__context__
     return ""
 

@@ -14,7 +14,7 @@ from django.http import parse_cookie
 
 from primer_site.core.accounts import open_logins
 from primer_site.core.accounts.tokens import bearer_of, find_token
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, spawn
 from primer_site.core.server.origins import is_own_origin
@@ -59,7 +59,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
         try:
             self.tasks = (spawn(self._serve(self.open())), spawn(self._watch_login()))
         except ValidationError as error:
-            await self.send_error("invalid", " ".join(error.messages))
+            await self.send_error("invalid", words_of(error))
             await self.close(BAD_REQUEST)
 
     async def send_frame(self, frame: dict[str, Any]) -> None:

@@ -64,12 +64,15 @@ class SubmitOnce:
 def _digest_of(request: HttpRequest) -> str:
     """With a key, since the fields may hold a password."""
     fields = sorted(pair for pair in request.POST.lists() if pair[0] != "csrfmiddlewaretoken")
-    files = [(name, file.name, checksum_of(file)) for name in request.FILES for file in request.FILES.getlist(name)]
-    what = (request.user.pk, request.get_full_path(), fields, files)
+    what = (request.user.pk, request.get_full_path(), fields, upload_checksums(request))
     return salted_hmac("primer.submissions", repr(what), algorithm="sha256").hexdigest()
 
 
-def checksum_of(file: Any) -> str:
+def upload_checksums(request: HttpRequest) -> list[tuple[str, str | None, str]]:
+    return [(name, file.name, _checksum(file)) for name in request.FILES for file in request.FILES.getlist(name)]
+
+
+def _checksum(file: Any) -> str:
     checksum = hashlib.sha256()
     for chunk in file.chunks():
         checksum.update(chunk)
