@@ -113,9 +113,6 @@ class Trigger(Definition):
             )
         ]
 
-    def __str__(self) -> str:
-        return self.id
-
     def get_absolute_url(self) -> str:
         return reverse("triggers:detail", args=[self.id])
 
