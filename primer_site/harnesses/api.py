@@ -17,9 +17,10 @@ from primer_site.core.ids import validate_id
 from primer_site.core.models import Role
 from primer_site.harnesses import limits
 from primer_site.harnesses.exporting import export
-from primer_site.harnesses.installing import Goal, Order, Plan, once_carried_out
+from primer_site.harnesses.installing import Goal, Order, Plan
 from primer_site.harnesses.models import Harness
 from primer_site.harnesses.problems import Problem
+from primer_site.harnesses.tasks import once_carried_out
 from sessions.graphs.models import Graph
 from sessions.triggers.models import Trigger
 

@@ -6,6 +6,6 @@ class HarnessesConfig(AppConfig):
 
     def ready(self) -> None:
         from primer_site.core.runtime import jobs
-        from primer_site.harnesses import installing
+        from primer_site.harnesses import tasks
 
-        jobs.register(jobs.JobKind(installing.JOB, installing.carry_out_job))
+        jobs.register(jobs.JobKind(tasks.JOB, tasks.carry_out_job))

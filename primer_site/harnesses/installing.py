@@ -2,23 +2,18 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import PurePath
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import HttpResponseBase
-from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
-from primer_site.core.models import Job, User
+from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, report, start_job
+from primer_site.core.runtime.jobs import report
 from primer_site.core.secrecy.masking import MASK
-from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
@@ -30,8 +25,6 @@ from toolsets.servers.listing import try_out
 from toolsets.servers.observations import Observation
 from toolsets.servers.server import Server
 from toolsets.web.models import SearchService
-
-JOB = "harness"
 
 
 class Goal(StrEnum):
@@ -104,29 +97,6 @@ async def carry_out(order: Order) -> Plan:
     except HarnessError as error:
         plan.problems = error.problems
     return plan
-
-
-async def carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
-    plan = await carry_out(Order(**payload))
-    if plan.problems:
-        raise JobError(str(plan.problems[0]), asdict(plan))
-    return asdict(plan)
-
-
-def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> DeferredResponse:
-    """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
-    verb = "Install" if order.goal == Goal.APPLY else "Preview"
-    started = start_job(
-        JOB, asdict(order), order.actor(), f"{verb} the harness {order.id or PurePath(order.source).name}"
-    )
-
-    def respond_with_plan(done: Job) -> HttpResponseBase:
-        if done.result:
-            return respond(TypeAdapter(Plan).validate_python(done.result))
-        late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
-        return respond(Plan(problems=[Problem(done.error or late)]))
-
-    return after_job(started, limits.WAIT_SECONDS, respond_with_plan)
 
 
 async def _listings(servers: list[Server]) -> dict[str, Observation]:

@@ -12,10 +12,11 @@ from primer_site.core.files.zips import zipped
 from primer_site.core.models import Role
 from primer_site.harnesses.exporting import export
 from primer_site.harnesses.forms import ExportForm, InstallForm
-from primer_site.harnesses.installing import Goal, Order, Plan, once_carried_out
+from primer_site.harnesses.installing import Goal, Order, Plan
 from primer_site.harnesses.kinds import KINDS, kind_of
 from primer_site.harnesses.models import Harness
 from primer_site.harnesses.recipes import RECIPES
+from primer_site.harnesses.tasks import once_carried_out
 from primer_site.harnesses.wording import field_changes
 from toolsets.catalog import matches
 
