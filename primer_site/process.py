@@ -51,7 +51,7 @@ def freeze_startup_objects() -> None:
     gc.freeze()
 
 
-async def told_to_stop() -> None:
+async def wait_for_stop_signal() -> None:
     told = asyncio.Event()
     loop = asyncio.get_running_loop()
 
@@ -72,7 +72,7 @@ def work(on_ready: Callable[[], None]) -> None:
         await start_working()
         freeze_startup_objects()
         on_ready()
-        await told_to_stop()
+        await wait_for_stop_signal()
         await stop_working()
 
     asyncio.run(live())
@@ -105,7 +105,7 @@ def serve(host: str, port: int, on_ready: Callable[[str], None], with_worker: bo
                 await start_working()
             freeze_startup_objects()
             on_ready(f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{server.listening_addresses[0][1]}")
-            await told_to_stop()
+            await wait_for_stop_signal()
             if works:
                 await stop_working()
         finally:

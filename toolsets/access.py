@@ -12,7 +12,7 @@ from primer_site.core.registry import Registry
 from toolsets.contract import SEPARATOR
 from toolsets.models import Credentials, StoredToolset
 
-# Groups close a collection just as they close a toolset, so it stands among their ids, after this.
+# Groups restrict a collection as they do a toolset, so it is listed among toolset ids with this prefix.
 COLLECTION = "collection:"
 # Among a session's toolsets: one of them uses its owner's own credentials, so it is closed to everyone else.
 PERSONAL = "personal:"

@@ -3,10 +3,10 @@ from django.urls import path
 from primer_site.console.jobs import CancelJob, JobList
 from primer_site.console.maths import Formulas
 from primer_site.console.metrics import metrics
-from primer_site.console.reach import UserPage
 from primer_site.console.setup import Setup
 from primer_site.console.starters import StartChat
 from primer_site.console.usage.views import UsageExport, UsagePage
+from primer_site.console.user_page import UserPage
 from primer_site.console.views import Home, Workers
 
 app_name = "console"

@@ -62,7 +62,7 @@ def harness() -> None:
 @_takes_a_source
 def check(**place: Any) -> None:
     """Check a folder or git URL. It needs no provider or secret, and changes and runs nothing."""
-    plan = _sound(_run(Order(Goal.CHECK, **place)))
+    plan = _exit_on_problems(_run(Order(Goal.CHECK, **place)))
     click.echo(f"The harness {plan.id} is sound: {', '.join(f'{each.kind} {each.id}' for each in plan.changes)}.")
     _show_connections(plan)
 
@@ -78,13 +78,13 @@ def install(harness_id: str, username: str | None, yes: bool, **place: Any) -> N
     plan = _run(order)
     if Harness.objects.filter(pk=plan.id).exists():
         plan = _run(order := replace(order, is_sync=True))
-    if secrets := _secrets(_sound(plan), order):
-        plan = _sound(_run(order := replace(order, parameters=order.parameters | secrets)))
+    if secrets := _secrets(_exit_on_problems(plan), order):
+        plan = _exit_on_problems(_run(order := replace(order, parameters=order.parameters | secrets)))
     _show_changes(plan)
     _show_connections(plan)
     if not yes:
         click.confirm("Apply this?", abort=True)
-    if not _sound(_run(replace(order, goal=Goal.APPLY, digest=plan.digest))).applied:
+    if not _exit_on_problems(_run(replace(order, goal=Goal.APPLY, digest=plan.digest))).applied:
         raise click.ClickException("The harness has changed since it was shown, so nothing was applied.")
     click.echo(f"The harness {plan.id} was {'synced' if order.is_sync else 'installed'}.")
 
@@ -120,7 +120,7 @@ def _run(order: Order) -> Plan:
     return event_loop.submit(carry_out(order)).result()
 
 
-def _sound(plan: Plan) -> Plan:
+def _exit_on_problems(plan: Plan) -> Plan:
     for problem in plan.problems:
         _echo(str(problem), err=True)
     if plan.problems:

@@ -98,16 +98,16 @@ def _field_for(answer: Answer) -> forms.Field:
     return forms.CharField(widget=widget, max_length=limits.MAX_PARAMETER_LENGTH, **words)
 
 
-def _ticks(model: type[Definition]) -> forms.Field:
+def _checkboxes(model: type[Definition]) -> forms.Field:
     rows = model._default_manager.all()
     return forms.ModelMultipleChoiceField(rows, required=False, widget=forms.CheckboxSelectMultiple)
 
 
 class ExportForm(forms.Form):
     id = forms.CharField(label="The harness's ID", initial="my-agents", validators=[validate_id])
-    agents = _ticks(Agent)
-    graphs = _ticks(Graph)
-    triggers = _ticks(Trigger)
+    agents = _checkboxes(Agent)
+    graphs = _checkboxes(Graph)
+    triggers = _checkboxes(Trigger)
 
     def chosen(self) -> list[Definition]:
         return [row for name in ("agents", "graphs", "triggers") for row in self.cleaned_data.get(name, ())]

@@ -83,16 +83,16 @@ async def carry_out(order: Order) -> Plan:
         await report("Reading its files", 0, 4)
         snapshot = await asyncio.to_thread(sources.fetch, order.source, order.ref, order.path)
         bundle = await asyncio.to_thread(read_bundle, snapshot.files)
-        work = _Work(order, snapshot, bundle, plan)
+        installation = _Installation(order, snapshot, bundle, plan)
         await report("Working out the changes", 1, 4)
-        servers = await db(work.rehearse)
+        servers = await db(installation.dry_run)
         if order.goal == Goal.APPLY and order.digest in ("", plan.digest):
             refuse_if_any(_unanswered(answer) for answer in plan.parameters if not answer.is_set)
             # Only now, with consent, does any of its commands run.
             await report("Listing the tools of its servers", 2, 4)
             listings = await _listings(servers)
             await report("Saving the changes", 3, 4, can_cancel=False)
-            await db(work.apply, listings)
+            await db(installation.apply, listings)
             plan.applied = True
     except HarnessError as error:
         plan.problems = error.problems
@@ -113,7 +113,7 @@ def _unanswered(answer: Answer) -> Problem:
     return Problem(answer.request, f"parameters.{answer.name}")
 
 
-class _Work:
+class _Installation:
     def __init__(self, order: Order, snapshot: sources.Snapshot, bundle: Bundle, plan: Plan) -> None:
         self.order, self.snapshot, self.bundle, self.plan = order, snapshot, bundle, plan
         self.declared = bundle.manifest.parameters
@@ -122,7 +122,7 @@ class _Work:
         plan.revision = snapshot.commit
 
     @transaction.atomic
-    def rehearse(self) -> list[Server]:
+    def dry_run(self) -> list[Server]:
         """Fill the plan in, and change nothing."""
         harness = self._harness()
         self._resolve(harness)

@@ -60,14 +60,14 @@ def default_marks(tool: Tool) -> Marks:
     return Marks(tool.trusted, acts, guess_targets(tool) if tool.targets is None else tool.targets, tool.stays_inside)
 
 
-def words_of(name: str) -> list[str]:
+def split_name(name: str) -> list[str]:
     """The lower-case, singular words of a name in snake case or camel case."""
     found = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+", name)
     return [re.sub(r"(?<=ss)es$|(?<=\w[^sua])s$", "", word.lower()) for word in found]
 
 
 def acts_by_name(name: str) -> bool:
-    verb, *rest = words_of(name) or [""]
+    verb, *rest = split_name(name) or [""]
     does_more = {"and", "or", "then"} & set(rest) or (verb == "check" and rest[:1] in (["in"], ["out"]))
     return verb not in READING_VERBS or bool(does_more)
 
@@ -77,7 +77,7 @@ def guess_targets(tool: Tool) -> tuple[str, ...]:
     named = [path for path, schema in places if _is_target(path, schema)]
     # Of `payee` and `payee.iban`, the second says more.
     targets = [path for path in named if not any(other.startswith(f"{path}.") for other in named)]
-    if tool.destroys or (tool.acts is not False and DESTROYING_VERBS & set(words_of(tool.name)[:2])):
+    if tool.destroys or (tool.acts is not False and DESTROYING_VERBS & set(split_name(tool.name)[:2])):
         targets += [path for path, _ in places if IDENTIFYING & set(_last_words(path)[-1:])]
         # With nothing to say what it destroys, it may destroy anything.
         targets = targets or [ANY_CALL]
@@ -103,7 +103,7 @@ def is_taken_whole(path: str) -> bool:
 
 
 def _last_words(path: str) -> list[str]:
-    return words_of(path.rpartition(".")[2])
+    return split_name(path.rpartition(".")[2])
 
 
 def _is_target(path: str, schema: dict[str, Any]) -> bool:

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from toolsets.contract import CallContext, NeedsInput, Result, Resumption
 from toolsets.credentials import oauth_client
 from toolsets.mcp import elicitation, http, listing, results, stdio, subscription
-from toolsets.mcp.handshake import shake_hands
+from toolsets.mcp.handshake import negotiate_revision
 from toolsets.servers.server import HeadersRefused, ListedTool, NoAnswer, Server, ServerError, SessionLost
 
 CLIENT = types.Implementation(name="primer", version=version("primer"))
@@ -27,7 +27,7 @@ LIST_SECONDS = 60
 LEAST_START_SECONDS = 15
 # A server may change its tools and not say so.
 LISTING_TRUSTED_SECONDS = 30
-LAST_WORDS_SECONDS = 0.5
+STDERR_WAIT_SECONDS = 0.5
 SUBSCRIBE_SECONDS = 2
 # For a server that asks for nothing but to be called again with its state.
 MOST_CONTINUATIONS = 10
@@ -42,7 +42,7 @@ class Connection:
     def __init__(self, server: Server, on_tools_changed: Callable[[], None]) -> None:
         self.server = server
         self.retired = False
-        # The pool keeps these: who has it in hand, when the last of them let go, and whether it is closed once idle.
+        # The pool sets these: how many requests use it, when the last one ended, and whether it is closed once idle.
         self.holders, self.used_at, self.is_spare = 0, time.monotonic(), False
         self._calls = elicitation.CallsInFlight()
         self._on_tools_changed = on_tools_changed
@@ -242,7 +242,7 @@ class Connection:
     async def _keep(self, session: ClientSession) -> None:
         try:
             async with anyio.create_task_group() as tasks:
-                await shake_hands(session, self.server)
+                await negotiate_revision(session, self.server)
                 self._scope.deadline = math.inf
                 if subscription.is_offered(session):
                     tasks.start_soon(subscription.listen_for_changes, session, self._on_listening)
@@ -275,7 +275,7 @@ class Connection:
         if isinstance(error, ConnectionClosedError):
             if self.server.url:
                 return NoAnswer("The connection to the server closed.")
-            with anyio.move_on_after(LAST_WORDS_SECONDS):
+            with anyio.move_on_after(STDERR_WAIT_SECONDS):
                 await self._ended.wait()
                 return NoAnswer(self._failure)
             return NoAnswer("The server closed its connection.")
@@ -300,7 +300,7 @@ class Connection:
 
     async def _on_question(self, context: Any, params: Any) -> types.ElicitResult | types.ErrorData:
         call = self._calls.asker()
-        if not elicitation.is_told_apart():
+        if not elicitation.came_with_its_call():
             elicitation.needing_one_call_at_a_time.add(self.server.toolset_id)
         if call is None:
             if self._calls.has_abandoned:

@@ -56,7 +56,7 @@ class CallInFlight:
 _current: ContextVar[CallInFlight | None] = ContextVar("mcp_call", default=None)
 
 
-def is_told_apart() -> bool:
+def came_with_its_call() -> bool:
     """Whether the question in hand came on its call's own response."""
     return _current.get() is not None
 

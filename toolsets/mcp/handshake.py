@@ -12,7 +12,7 @@ from toolsets.servers.server import Server
 PROBE_SECONDS = 5
 
 
-async def shake_hands(session: ClientSession, server: Server) -> None:
+async def negotiate_revision(session: ClientSession, server: Server) -> None:
     # Streamable HTTP starts with the newer one, as its revision asks. Elsewhere the older one goes first: many servers
     # of its time crash on, or ignore, a method that they do not know.
     probe_refusal = None

@@ -23,10 +23,10 @@ async def shield_entries(message: Any, call_next: Any) -> dict[str, Any]:
     result = await call_next(message)
     if message.method != "tools/list" or not isinstance(result.get("tools"), list):
         return result
-    return result | {"tools": await asyncio.to_thread(lambda: [_shell(entry) for entry in result["tools"]])}
+    return result | {"tools": await asyncio.to_thread(lambda: [_placeholder(entry) for entry in result["tools"]])}
 
 
-def _shell(entry: Any) -> dict[str, Any]:
+def _placeholder(entry: Any) -> dict[str, Any]:
     """All that the SDK needs of a tool: its name, and the arguments that it must also send as headers."""
     name, schema = (entry.get("name"), entry.get("inputSchema")) if isinstance(entry, dict) else (None, None)
     skeleton: dict[str, Any] = {"type": "object"}

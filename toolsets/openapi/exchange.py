@@ -71,7 +71,7 @@ async def _follow(
     try:
         async with asyncio.timeout(seconds), client:
             for _ in range(MOST_REDIRECTS + 1):
-                response = await _exchange(client, _signed(request, server, token), most_bytes)
+                response = await _exchange(client, _with_credentials(request, server, token), most_bytes)
                 was_answered = True
                 # Only these two say that a call which acts was not made, and is to be sent again as it is.
                 repeats = (301, 302, 303, 307, 308) if request.method in READING_METHODS else (307, 308)
@@ -106,7 +106,7 @@ async def _exchange(client: httpx2.AsyncClient, request: Request, most_bytes: in
     )
 
 
-def _signed(request: Request, server: Server | None, token: str) -> Request:
+def _with_credentials(request: Request, server: Server | None, token: str) -> Request:
     """A toolset's `headers` go where the spec wants each key: in a header, the query or a cookie."""
     places = {name.lower(): (name, place) for name, place in request.key_places.items()}
     own = dict(server.headers) if server else {}

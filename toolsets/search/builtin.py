@@ -18,14 +18,14 @@ WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 MAX_TOKENS = 256
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     # Only on Linux does a thread have a priority of its own.
     if sys.platform == "linux":
         os.nice(10)
 
 
 # One thread, so that indexing leaves the other cores to the runs.
-_thread = ThreadPoolExecutor(1, thread_name_prefix="embedding", initializer=_give_way)
+_thread = ThreadPoolExecutor(1, thread_name_prefix="embedding", initializer=_lower_priority)
 
 
 class Network:

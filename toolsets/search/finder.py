@@ -14,7 +14,7 @@ from toolsets.search.entries import all_entries, open_to
 from toolsets.search.models import SearchSettings, revision
 from toolsets.search.queries import Found, Hit, Query
 from toolsets.search.ranking import Index
-from toolsets.search.vectors import Meanings
+from toolsets.search.vectors import TextVectors
 
 # In case a process died between a commit and noting the change.
 READ_AGAIN_SECONDS = 60
@@ -38,20 +38,20 @@ class Finder:
         self.revision, self.read_at = "", 0.0
         self.index = Index([])
         self.embedder: Embedder | None = None
-        self.meanings: Meanings | None = None
+        self.vectors: TextVectors | None = None
 
     async def find(self, query: Query, patience: float) -> Found:
         """On a worker. It waits for a model that is getting ready until `patience` seconds after that began."""
         index = await self.current_index()
-        meanings = self.meanings_of(index)
-        if meanings is None:
+        vectors = self.vectors_of(index)
+        if vectors is None:
             return Found(await _hits(index, query), f"{KEYWORD_ONLY} no embedding model is set.")
-        similar = await meanings.compare(query.text, patience)
+        similar = await vectors.compare(query.text, patience)
         if similar is not None:
             return Found(await _hits(index, query, similar))
-        if meanings.problem:
-            return Found(await _hits(index, query), f"{KEYWORD_ONLY} the embedding model failed.", meanings.problem)
-        progress = f"{min(len(meanings.known), len(index.texts)):,} of {len(index.texts):,} entries are indexed"
+        if vectors.problem:
+            return Found(await _hits(index, query), f"{KEYWORD_ONLY} the embedding model failed.", vectors.problem)
+        progress = f"{min(len(vectors.known), len(index.texts)):,} of {len(index.texts):,} entries are indexed"
         return Found(await _hits(index, query), f"{KEYWORD_ONLY} the embedding model is not ready yet: {progress}.")
 
     async def find_without_worker(self, query: Query) -> Found:
@@ -67,13 +67,13 @@ class Finder:
                 self.embedder, self.revision, self.read_at = embedder, newest, time.monotonic()
             return self.index
 
-    def meanings_of(self, index: Index) -> Meanings | None:
-        kept = self.meanings
+    def vectors_of(self, index: Index) -> TextVectors | None:
+        kept = self.vectors
         if self.embedder is None:
             return None
         if not kept or kept.embedder != self.embedder or kept.texts is not index.texts or kept.is_due_another_try:
-            self.meanings = Meanings(self.embedder, index.texts, kept)
-        return self.meanings
+            self.vectors = TextVectors(self.embedder, index.texts, kept)
+        return self.vectors
 
 
 async def _hits(index: Index, query: Query, similar: np.ndarray | None = None) -> list[Hit]:

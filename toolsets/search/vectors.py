@@ -33,10 +33,10 @@ async def unit_vectors(embedder: Embedder, texts: Sequence[str], width: int | No
     raise EmbeddingError(f"{embedder.name} did not give each text a vector of numbers, all of one size.")
 
 
-class Meanings:
+class TextVectors:
     """One embedder's vectors for one list of texts. It starts on them at once, from what `earlier` had."""
 
-    def __init__(self, embedder: Embedder, texts: Sequence[str], earlier: "Meanings | None") -> None:
+    def __init__(self, embedder: Embedder, texts: Sequence[str], earlier: "TextVectors | None") -> None:
         if earlier and earlier.embedder != embedder:
             earlier.work.cancel()
             earlier = None

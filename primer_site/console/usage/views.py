@@ -44,10 +44,10 @@ class UsagePage(Reporting, views.ListView):
         return [*found, views.Filter("end_user", "End user", [(end_user, end_user)])] if end_user else found
 
     def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:
-        return rows  # The report has already applied the search.
+        return rows  # The report has applied the filters, so the totals, the charts and the export follow them.
 
     def search(self, rows: list[Group], text: str) -> list[Group]:
-        return rows  # The report has applied the filters, so the totals, the charts and the export follow them.
+        return rows  # The report has applied the search too.
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         labels = {name: name.replace("_", " ") for name in DIMENSIONS}

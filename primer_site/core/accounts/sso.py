@@ -128,7 +128,7 @@ def _user_for(claims: Claims) -> User:
 @transaction.atomic
 def _follow_provider(user: User, role: str, claims: Claims) -> None:
     """Someone who is given no role lapses at once."""
-    users.take_turns()
+    users.lock_users()
     user.refresh_from_db(fields=["group_ids"])
     wanted = {"role": role or Role.MEMBER.value, "email": user.email or verified_email(claims), "sso_refused": not role}
     # Where the provider does not say, the user gains no group and keeps none that follows it.

@@ -26,7 +26,7 @@ def active_admins() -> QuerySet[User]:
 
 @transaction.atomic
 def create_user(user: User, password: str, actor: User | None) -> User:
-    take_turns()
+    lock_users()
     _set_valid_password(user, password)
     user.full_clean()
     user.save()
@@ -36,7 +36,7 @@ def create_user(user: User, password: str, actor: User | None) -> User:
 
 @transaction.atomic
 def create_first_admin(user: User, password: str) -> User:
-    take_turns()
+    lock_users()
     if active_admins().exists():
         raise Conflict("The admin has already been created. Sign in instead.")
     user.role = Role.ADMIN
@@ -46,7 +46,7 @@ def create_first_admin(user: User, password: str) -> User:
 @transaction.atomic
 def update_user(user: User, actor: User | None) -> User:
     """Save the role, the groups, the email address and whether the user is active."""
-    take_turns()
+    lock_users()
     refuse_losing_last_admin(user)
     if problem := groups_problem(user.group_ids):
         raise ValidationError({"group_ids": problem})
@@ -85,7 +85,7 @@ def end_login(request: HttpRequest, user: User | None, **signal: Any) -> None:
 
 def lock(pk: int) -> User | None:
     """The stored user, whom nobody else can edit until the transaction ends."""
-    take_turns()
+    lock_users()
     return User.objects.filter(pk=pk).first()
 
 
@@ -108,6 +108,6 @@ def _set_valid_password(user: User, password: str) -> None:
     user.set_password(password)
 
 
-def take_turns() -> None:
+def lock_users() -> None:
     """Two admins who demote each other at once must not both succeed."""
     locks.take(b"users")

@@ -19,7 +19,7 @@ from primer_site.core.errors import Refusal
 
 SECONDS = 60
 # The children that one process may have. Starting one takes a third of a second, so each is kept for the next file.
-_turns = threading.Semaphore(4)
+_child_slots = threading.Semaphore(4)
 _idle: list["_Child"] = []
 
 
@@ -45,7 +45,7 @@ def in_child(function: Callable[[str, bytes], Any], name: str, data: bytes) -> A
     """What the function returns, as JSON. Its module must load without Django. Raises NotRead."""
     if len(data) > MAX_FILE_BYTES:
         raise NotRead(name, too_large(f"is larger than {MAX_FILE_BYTES // 2**20} MB"))
-    with _turns:
+    with _child_slots:
         reader = _take_child()
         try:
             answer = reader.ask(function, name, data)

@@ -71,7 +71,7 @@ class Group(Definition):
         group._set_members(set(), actor)
 
     def _set_members(self, wanted: set[str], actor: User | None) -> None:
-        users.take_turns()
+        users.lock_users()
         before = set(members_of([self.id]).values_list("username", flat=True))
         moved = list(User.objects.filter(username__in=before ^ wanted))
         for user in moved:

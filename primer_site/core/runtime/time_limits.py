@@ -86,7 +86,7 @@ class Task(Generic[T]):
             return error, time.thread_time() - began
 
 
-class _PutOff(BaseException):
+class _Deferred(BaseException):
     """Unwinds the transaction. It is no Exception, so that nothing on the way takes it for a failure."""
 
 
@@ -105,7 +105,7 @@ class Results:
         token = _results.set(self)
         try:
             return transact()
-        except _PutOff:
+        except _Deferred:
             return None
         finally:
             _results.reset(token)
@@ -142,7 +142,7 @@ def compute_all(tasks: Sequence[Task[T]]) -> list[T | Exception]:
         return [task.outcome(LIMIT_SECONDS / len(tasks))[0] for task in tasks]
     outcomes = [results.recall_or_try(task) for task in tasks]
     if results.waiting:
-        raise _PutOff
+        raise _Deferred
     return outcomes
 
 

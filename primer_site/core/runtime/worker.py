@@ -97,8 +97,8 @@ def beat_again_if_cut_off() -> None:
         beat()
 
 
-def bury_disconnected() -> None:
-    """A sweep: age the heartbeat of each worker that has died, so that nobody has to wait for it to grow old."""
+def expire_disconnected_workers() -> None:
+    """A sweep: backdate the heartbeat of each worker whose connection has gone, so that it counts as dead at once."""
     if connection.vendor == "postgresql" and time.monotonic() >= _connected_steadily_from:
         late = live_workers().filter(heartbeat_at__lt=Now() - DISCONNECTED_AFTER)
         if suspects := list(late.values_list("id", flat=True)):

@@ -5,7 +5,7 @@ from toolsets.search.finder import finder
 
 @pytest.fixture(autouse=True)
 def fresh_worker(monkeypatch):
-    monkeypatch.setattr(finder, "meanings", None)
+    monkeypatch.setattr(finder, "vectors", None)
 
 
 @pytest.fixture

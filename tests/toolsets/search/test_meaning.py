@@ -45,7 +45,7 @@ def test_a_text_is_embedded_once_across_edits_and_restarts(embedded, operator):
     search(operator, "first")
     stored = Vector.objects.count()
     embedded.clear()
-    finder.meanings = None
+    finder.vectors = None
     operator.api.patch("agents/shipping/", json={"description": "Finds a lost password"})
 
     assert found(operator, LOCKED_OUT) == ["account-help", "shipping"]

@@ -43,7 +43,9 @@ def _sources(document: Document) -> tuple[list[Source], list[dict[str, str]]]:
         try:
             item = document.resolved(item or {}, "Its path item")
         except Flaw as flaw:
-            broken.append({"name": f"path_{_slug(path)}_{_mark(path)}", "description": path, "problem": str(flaw)})
+            broken.append(
+                {"name": f"path_{_slug(path)}_{_short_hash(path)}", "description": path, "problem": str(flaw)}
+            )
             continue
         sources += [Source(name.upper(), path, item, item[name]) for name in item if name.lower() in METHODS]
     return sources, broken
@@ -60,7 +62,7 @@ def _names(sources: list[Source]) -> list[str]:
     ]
     counts = Counter(names)
     return [
-        name if counts[name] == 1 else f"{name}_{_mark(f'{each.method} {each.path}')}"
+        name if counts[name] == 1 else f"{name}_{_short_hash(f'{each.method} {each.path}')}"
         for name, each in zip(names, sources, strict=True)
     ]
 
@@ -69,7 +71,7 @@ def _slug(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", path).strip("_")[:MAX_NAME_LENGTH]
 
 
-def _mark(words: str) -> str:
+def _short_hash(words: str) -> str:
     return hashlib.sha256(words.encode()).hexdigest()[:6]
 
 
