@@ -6,6 +6,7 @@ worker, so its claim is committed first. A crash then leaves a claim with no ans
 """
 
 import asyncio
+import hashlib
 import json
 import time
 from collections.abc import Callable
@@ -15,7 +16,6 @@ from functools import partial
 from typing import Any
 
 from cryptography.fernet import InvalidToken
-from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import IntegrityError, InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -27,7 +27,7 @@ from rest_framework.request import Request
 
 from primer_site.core.api.defaults import parse_json
 from primer_site.core.api.errors import DATABASE_AWAY, error_response, outage_behind
-from primer_site.core.errors import Refusal, TooLarge, refusing_lost_references
+from primer_site.core.errors import Refusal, refusing_lost_references
 from primer_site.core.models import Submission
 from primer_site.core.runtime.event_loop import db, spawn
 from primer_site.core.secrets import keyring
@@ -179,11 +179,21 @@ def _content_of(request: HttpRequest) -> Any:
     try:
         body = request.body
     except RequestDataTooBig:
-        raise TooLarge(f"A request may hold at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB.") from None
+        return _checksum_of_large_body(request)
     try:
         return parse_json(body or b"{}")
     except ValueError:
         return body.hex()
+
+
+def _checksum_of_large_body(request: HttpRequest) -> str:
+    """The view may take more than Django's limit, as for an OpenAPI spec. It refuses what it does not take."""
+    # Django has no public way to read a body twice without holding it in memory.
+    body: Any = request._stream
+    body.seek(0)
+    checksum = hashlib.file_digest(body, "sha256").hexdigest()
+    body.seek(0)
+    return checksum
 
 
 def _digest(value: Any) -> str:

@@ -66,3 +66,13 @@ def test_a_key_is_one_clients_for_one_request_and_a_day(lab, member, operator, m
         patch.setattr(Claim, "settle", fail)
         assert (post(member.api, "sessions/", "new", START).status_code, Session.objects.count()) == (503, 5)
     assert (post(member.api, "sessions/", "new", START).status_code, Session.objects.count()) == (201, 6)
+
+
+def test_a_key_leaves_the_limit_of_size_to_the_route(admin, server, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000
+    spec = {"openapi": "3.0.0", "paths": {"/a": {"get": {"summary": "x" * 1_000}}}}
+
+    toolset = {"kind": "openapi", "spec": spec, "base_url": server}
+    first, repeat, other = (post(admin.api, "toolsets/", "one", toolset | {"id": name}) for name in "aab")
+    assert (first.status_code, repeat.json(), other.status_code) == (201, first.json(), 409)
+    assert post(admin.api, "groups/", "two", {"description": "x" * 1_000}).status_code == 413
