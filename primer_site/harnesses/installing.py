@@ -2,23 +2,18 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import PurePath
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import HttpResponseBase
-from pydantic import TypeAdapter
 
 from agents.providers.models import Provider
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, finished_job, report, start_job
+from primer_site.core.runtime.jobs import report
 from primer_site.core.secrecy.masking import MASK
-from primer_site.core.web.deferred_response import DeferredResponse
 from primer_site.harnesses import limits, parameters, secret_parameters, sources
 from primer_site.harnesses.applying import Applier, Change
 from primer_site.harnesses.bundles import Bundle, read_bundle
@@ -30,8 +25,6 @@ from toolsets.servers.listing import try_out
 from toolsets.servers.observations import Observation
 from toolsets.servers.server import Server
 from toolsets.web.models import SearchService
-
-JOB = "harness"
 
 
 class Goal(StrEnum):
@@ -90,44 +83,20 @@ async def carry_out(order: Order) -> Plan:
         await report("Reading its files", 0, 4)
         snapshot = await asyncio.to_thread(sources.fetch, order.source, order.ref, order.path)
         bundle = await asyncio.to_thread(read_bundle, snapshot.files)
-        work = _Work(order, snapshot, bundle, plan)
+        installation = _Installation(order, snapshot, bundle, plan)
         await report("Working out the changes", 1, 4)
-        servers = await db(work.rehearse)
+        servers = await db(installation.dry_run)
         if order.goal == Goal.APPLY and order.digest in ("", plan.digest):
             refuse_if_any(_unanswered(answer) for answer in plan.parameters if not answer.is_set)
             # Only now, with consent, does any of its commands run.
             await report("Listing the tools of its servers", 2, 4)
             listings = await _listings(servers)
             await report("Saving the changes", 3, 4, can_cancel=False)
-            await db(work.apply, listings)
+            await db(installation.apply, listings)
             plan.applied = True
     except HarnessError as error:
         plan.problems = error.problems
     return plan
-
-
-async def carry_out_job(payload: dict[str, Any]) -> dict[str, Any]:
-    plan = await carry_out(Order(**payload))
-    if plan.problems:
-        raise JobError(str(plan.problems[0]), asdict(plan))
-    return asdict(plan)
-
-
-def once_carried_out(order: Order, respond: Callable[[Plan], HttpResponseBase]) -> DeferredResponse:
-    """Hand the order to a worker, and answer when it is done, holding no thread meanwhile."""
-    verb = "Install" if order.goal == Goal.APPLY else "Preview"
-    started = start_job(
-        JOB, asdict(order), order.actor(), f"{verb} the harness {order.id or PurePath(order.source).name}"
-    )
-
-    async def produce() -> HttpResponseBase:
-        done = await finished_job(started.id, limits.WAIT_SECONDS)
-        if done.result:
-            return await db(respond, TypeAdapter(Plan).validate_python(done.result))
-        late = f"No worker has finished it within {limits.WAIT_SECONDS} s. It may still be done."
-        return await db(respond, Plan(problems=[Problem(done.error or late)]))
-
-    return DeferredResponse(produce)
 
 
 async def _listings(servers: list[Server]) -> dict[str, Observation]:
@@ -144,7 +113,7 @@ def _unanswered(answer: Answer) -> Problem:
     return Problem(answer.request, f"parameters.{answer.name}")
 
 
-class _Work:
+class _Installation:
     def __init__(self, order: Order, snapshot: sources.Snapshot, bundle: Bundle, plan: Plan) -> None:
         self.order, self.snapshot, self.bundle, self.plan = order, snapshot, bundle, plan
         self.declared = bundle.manifest.parameters
@@ -153,7 +122,7 @@ class _Work:
         plan.revision = snapshot.commit
 
     @transaction.atomic
-    def rehearse(self) -> list[Server]:
+    def dry_run(self) -> list[Server]:
         """Fill the plan in, and change nothing."""
         harness = self._harness()
         self._resolve(harness)

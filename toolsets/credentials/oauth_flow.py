@@ -7,16 +7,17 @@ from typing import Any
 from django.http import HttpResponseBase
 from django.urls import reverse
 
+from primer_site.core import access
 from primer_site.core.api.base import user_of
 from primer_site.core.errors import Conflict
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
-from primer_site.core.runtime.jobs import JobError, JobKind, finished_job, start_job
+from primer_site.core.runtime.jobs import JobError, JobKind, start_job
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.views import public_url
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import DeferredResponse, after_job
 from toolsets.credentials import connections
 from toolsets.models import StoredToolset
-from toolsets.servers.libraries import loaded
 from toolsets.servers.server import Server
 from toolsets.tasks import WAIT_SECONDS
 
@@ -28,6 +29,8 @@ Respond = Callable[[Any, str], HttpResponseBase]
 
 def connect(toolset: StoredToolset, request: Any, respond: Respond, back_to: str = "") -> DeferredResponse:
     """The result is the address at which the person signs in."""
+    # Someone who has left its groups still has its page, in order to revoke their connection.
+    access.require(user_of(request), access.USE, toolset)
     if toolset.command:
         raise Conflict("Only a server with a URL can use OAuth.", "not_remote")
     if not toolset.takes_sign_in:
@@ -67,12 +70,8 @@ def _once_done(
     }
     started = start_job(kind, payload, user_of(request))
 
-    async def produce() -> HttpResponseBase:
-        done = await finished_job(started.id, WAIT_SECONDS)
-        problem = done.error if done.finished else f"It took over {WAIT_SECONDS} s. Is a worker running?"
-        return await db(respond, done.result, problem)
-
-    return DeferredResponse(produce)
+    late = f"It took over {WAIT_SECONDS} s. Is a worker running?"
+    return after_job(started, WAIT_SECONDS, lambda done: respond(done.result, done.error if done.finished else late))
 
 
 @asynccontextmanager
@@ -81,7 +80,7 @@ async def _client(payload: dict[str, Any]) -> AsyncIterator[tuple[Any, StoredToo
     if toolset is None or toolset.is_per_user != payload["is_per_user"]:
         raise JobError("The toolset has just been changed or deleted.")
     server = toolset.server.for_user(payload["person"], {}) if toolset.is_per_user else toolset.server
-    client = await loaded("toolsets.credentials.oauth_client")
+    client = await import_in_thread("toolsets.credentials.oauth_client")
     try:
         yield client, toolset, server
     except client.OAuthError as error:

@@ -10,10 +10,10 @@ from urllib.parse import urlencode, urljoin
 import httpx2
 
 from primer_site.core.outbound.settings import tls_context
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.secrecy import logs
 from toolsets.openapi.operation import READING_METHODS
 from toolsets.openapi.requests import Request, origin_of
-from toolsets.servers.libraries import loaded
 from toolsets.servers.network import network_failure
 from toolsets.servers.server import NoAnswer, Server, ServerError
 
@@ -50,7 +50,7 @@ async def send(
 async def _token(server: Server | None, rejected: str | None = None) -> str:
     if not (server and server.uses_oauth):
         return ""
-    client = await loaded("toolsets.credentials.oauth_client")
+    client = await import_in_thread("toolsets.credentials.oauth_client")
     try:
         token = await client.auth_for(server).get_access_token(rejected_token=rejected)
     except client.OAuthError as error:
@@ -71,7 +71,7 @@ async def _follow(
     try:
         async with asyncio.timeout(seconds), client:
             for _ in range(MOST_REDIRECTS + 1):
-                response = await _exchange(client, _signed(request, server, token), most_bytes)
+                response = await _exchange(client, _with_credentials(request, server, token), most_bytes)
                 was_answered = True
                 # Only these two say that a call which acts was not made, and is to be sent again as it is.
                 repeats = (301, 302, 303, 307, 308) if request.method in READING_METHODS else (307, 308)
@@ -106,7 +106,7 @@ async def _exchange(client: httpx2.AsyncClient, request: Request, most_bytes: in
     )
 
 
-def _signed(request: Request, server: Server | None, token: str) -> Request:
+def _with_credentials(request: Request, server: Server | None, token: str) -> Request:
     """A toolset's `headers` go where the spec wants each key: in a header, the query or a cookie."""
     places = {name.lower(): (name, place) for name, place in request.key_places.items()}
     own = dict(server.headers) if server else {}

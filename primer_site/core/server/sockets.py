@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Coroutine
 from typing import Any
-from urllib.parse import urlsplit
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -15,9 +14,10 @@ from django.http import parse_cookie
 
 from primer_site.core.accounts import open_logins
 from primer_site.core.accounts.tokens import bearer_of, find_token
-from primer_site.core.errors import Refusal
+from primer_site.core.errors import Refusal, words_of
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, spawn
+from primer_site.core.server.origins import is_own_origin
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
         try:
             self.tasks = (spawn(self._serve(self.open())), spawn(self._watch_login()))
         except ValidationError as error:
-            await self.send_error("invalid", " ".join(error.messages))
+            await self.send_error("invalid", words_of(error))
             await self.close(BAD_REQUEST)
 
     async def send_frame(self, frame: dict[str, Any]) -> None:
@@ -80,12 +80,7 @@ class LoggedInConsumer(AsyncWebsocketConsumer):
     def _origin_is_ours(self) -> bool:
         """Browsers always name the origin, and send cookies to any."""
         origin = self._header(b"origin")
-        if not origin or origin == settings.PRIMER_PUBLIC_URL:
-            return True
-        try:
-            return urlsplit(origin).netloc.lower() == self._header(b"host").lower()
-        except ValueError:
-            return False
+        return not origin or is_own_origin(origin, self._header(b"host"))
 
     def _admit(self) -> bool:
         if bearer := bearer_of(self._header(b"authorization")):
