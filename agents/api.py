@@ -16,11 +16,10 @@ from agents import denials
 from agents.dry_run.api import DryRunViewSet
 from agents.models import Agent, AgentVersion
 from agents.pins.api import ToolChangeViewSet
-from agents.runs.api import validated
 from agents.serializers import AgentSerializer, AgentStatusSerializer, AgentVersionSerializer, KeptToolSerializer
 from agents.status import by_toolset, status_of
 from primer_site.core import access
-from primer_site.core.api.base import DefinitionViewSet, Router, user_of
+from primer_site.core.api.base import DefinitionViewSet, Router, user_of, validated
 from primer_site.core.definitions.base import VersionedDefinition
 from primer_site.core.models import Role
 from toolsets.tasks import once_probed

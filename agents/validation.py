@@ -7,7 +7,7 @@ from django.apps import apps
 from agents.providers.models import Provider
 from toolsets.catalog import find_tools
 
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 def model_problem(provider: Provider, model: str) -> str:
@@ -40,8 +40,8 @@ def unlisted_tools(tool_ids: Sequence[str]) -> list[str]:
 
 
 def named(names: Sequence[str]) -> str:
-    rest = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def collection_ids() -> list[str]:

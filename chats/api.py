@@ -16,7 +16,7 @@ from rest_framework.response import Response
 from agents.access import known_to
 from agents.message_search.api import MatchSerializer, SearchesMessages
 from agents.models import Agent
-from agents.runs.api import HasMessages, validated
+from agents.runs.api import HasMessages
 from agents.runs.engine.lifecycle import compact_now
 from agents.runs.models import Message, Transcript
 from agents.runs.sending import Sent
@@ -26,7 +26,6 @@ from agents.runs.serializers import (
     RunSerializer,
     SendSerializer,
     SentSerializer,
-    TextOrNull,
     run_json,
 )
 from agents.sharing.api import OwnerFilter, Shareable
@@ -39,9 +38,10 @@ from chats.forks.forking import fork_chat
 from chats.forks.made_calls import made_elsewhere
 from chats.models import CHAT, MAX_TITLE_LENGTH, Chat, ChatQuerySet
 from primer_site.core import access
-from primer_site.core.api.base import Router, StrictSerializer, user_of
+from primer_site.core.api.base import Router, StrictSerializer, user_of, validated
 from primer_site.core.api.defaults import query_value
 from primer_site.core.api.end_users import EndUserField
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.models import Role, User
 
 CALLS_IN_A_FORK = 100

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from primer_site.core.documents.document import Document
 
-MOST_ENTRIES = 40
+MAX_ENTRIES = 40
 ENTRY_LENGTH = 300
 HEADING = re.compile(r"#{1,3} \S")
 
@@ -14,9 +14,9 @@ def outline_of(document: Document) -> str:
     pages, lines = len(document.pages), document.text.count("\n") + 1
     size = f"{pages:,} {document.page_word.lower()}s, {lines:,} lines." if pages > 1 else f"{lines:,} lines."
     entries = list(_pages(document) if pages > 1 or document.kind == "sheets" else _headings(document))
-    if len(entries) > MOST_ENTRIES:
-        size += f" These are {MOST_ENTRIES} of its {len(entries):,} parts, evenly spread."
-        entries = [entries[number * len(entries) // MOST_ENTRIES] for number in range(MOST_ENTRIES)]
+    if len(entries) > MAX_ENTRIES:
+        size += f" These are {MAX_ENTRIES} of its {len(entries):,} parts, evenly spread."
+        entries = [entries[number * len(entries) // MAX_ENTRIES] for number in range(MAX_ENTRIES)]
     return "\n".join([size, *(entry[:ENTRY_LENGTH] for entry in entries)])
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents.models import Agent
 from agents.runs import sending
 from agents.runs.engine.lifecycle import cancel_everything, set_paused, start_turn
-from agents.runs.inbox.decisions import check_text
+from agents.runs.limits import check_text
 from agents.runs.models import MessageRole, Run, Transcript
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked

@@ -14,19 +14,20 @@ from agents.access import known_to
 from agents.limits import validate_output_schema
 from agents.message_search.api import MatchSerializer, SearchesMessages
 from agents.models import Agent
-from agents.runs.api import HasMessages, validated
+from agents.runs.api import HasMessages
 from agents.runs.engine.lifecycle import delete_conversation
 from agents.runs.limits import MAX_CLIENT_ID_LENGTH
 from agents.runs.sending import Sent
-from agents.runs.serializers import SendSerializer, SentSerializer, TextOrNull, message_json, run_json
+from agents.runs.serializers import SendSerializer, SentSerializer, message_json, run_json
 from agents.sharing.api import ChangesReaders, OwnerFilter, Shareable
-from agents.workspaces.api import KnownRow, RefField
+from agents.workspaces.api import RefField
 from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
-from primer_site.core.api.base import Router, user_of
+from primer_site.core.api.base import Router, user_of, validated
 from primer_site.core.api.defaults import query_value
 from primer_site.core.api.end_users import EndUserField
 from primer_site.core.api.errors import error_response
+from primer_site.core.api.fields import KnownRow, TextOrNull
 from primer_site.core.errors import Refusal
 from primer_site.core.models import Role, User
 from primer_site.core.web.deferred_response import DeferredResponse

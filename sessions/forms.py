@@ -9,10 +9,10 @@ from django.core.exceptions import ValidationError
 from agents.models import Agent
 from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import PLAIN, ConsoleForm
 from primer_site.core.models import User
 from primer_site.core.outbound.git import validate_ref
+from primer_site.core.text import parse_json
 from sessions.actions import start_session
 from sessions.graphs.models import Graph
 from sessions.models import Session

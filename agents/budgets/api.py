@@ -7,8 +7,14 @@ from rest_framework.response import Response
 from agents.budgets import grants
 from agents.budgets.meters import current_meters, up_to_date
 from agents.budgets.models import Budget, Meter, Price
-from agents.runs.api import validated
-from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.base import (
+    DefinitionViewSet,
+    ReplacingSerializer,
+    Router,
+    StrictSerializer,
+    user_of,
+    validated,
+)
 from primer_site.core.api.end_users import EndUserField
 from primer_site.core.models import Role, User
 

@@ -6,8 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.dry_run.evaluation import dry_run
-from agents.runs.api import validated
-from primer_site.core.api.base import user_of
+from primer_site.core.api.base import user_of, validated
 from primer_site.core.models import Role
 from toolsets import catalog
 from toolsets.api import PolicySerializer

@@ -14,7 +14,7 @@ from agents.runs.models import Run
 from agents.runs.state.tree import Tree, locked
 from primer_site.core.markdown import CITATION
 
-MOST_IN_AN_ANSWER = 200
+MAX_IN_AN_ANSWER = 200
 TOKENS_OF_NOTES = 100
 # A document's own [3] would pass for one of our numbers. In code, and after a name, it is an index.
 OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )\[(?P<number>[1-9][0-9]{{0,2}})\]", re.DOTALL)
@@ -52,7 +52,7 @@ def cited_in(tree: Tree, text: str) -> list[dict[str, Any]]:
     if not CITATION.search(text):
         return []
     marks = " ".join(found[0] for found in CITATION.finditer(CODE.sub("", text)))
-    numbers = list(dict.fromkeys(map(int, re.findall(r"\d+", marks))))[:MOST_IN_AN_ANSWER]
+    numbers = list(dict.fromkeys(map(int, re.findall(r"\d+", marks))))[:MAX_IN_AN_ANSWER]
     return [
         _as_cited(each) for each in Citation.objects.filter(home=tree.home.id, number__in=numbers).order_by("number")
     ]

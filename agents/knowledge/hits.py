@@ -1,10 +1,7 @@
 """What a search found, as tools, pages and the API get it."""
 
-import asyncio
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from django.db.models import QuerySet
@@ -16,6 +13,7 @@ from primer_site.core.models import Job, User
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import finished_job, start_job
+from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.web.deferred_response import DeferredResponse
 
 SEARCH = "search_collections"
@@ -40,15 +38,9 @@ class Hit:
         return f"{passage.edition.document.get_absolute_url()}?{place}#passage"
 
 
-async def with_numpy(module: str) -> Any:
-    """NumPy takes time and memory, so it is imported at the first use, off the loop."""
-    name = f"{__package__}.{module}"
-    return import_module(name) if name in sys.modules else await asyncio.to_thread(import_module, name)
-
-
 async def search(payload: dict[str, Any]) -> Any:
     """A job. Its result holds no text, since admins can list jobs."""
-    return await (await with_numpy("searching")).find(**payload)
+    return await (await import_in_thread("agents.knowledge.searching")).find(**payload)
 
 
 def hits_among(collections: QuerySet[Collection], best: Sequence[Sequence[Any]]) -> list[Hit]:

@@ -6,10 +6,10 @@ from concurrent.futures import Future
 from celery import shared_task
 
 from agents.knowledge import documents, syncing
-from agents.knowledge.hits import with_numpy
 from agents.knowledge.models import Document, Edition
 from primer_site.core.runtime import worker
 from primer_site.core.runtime.event_loop import working_for
+from primer_site.core.runtime.lazy_imports import import_in_thread
 
 LANES = 3
 SLOW_SWEEP_SECONDS = 10
@@ -22,7 +22,7 @@ _lanes: list[Future[None]] = []
 
 async def _run_lane() -> None:
     working_for.set(INDEXER)
-    await (await with_numpy("indexing")).Lane().run()
+    await (await import_in_thread("agents.knowledge.indexing")).Lane().run()
 
 
 def start_lanes(count: int = LANES) -> None:

@@ -6,9 +6,9 @@ from django.db.models import QuerySet
 from rest_framework import mixins, viewsets
 
 from agents.memory.models import Memory
-from agents.runs.serializers import TextOrNull
 from primer_site.core import access
 from primer_site.core.api.base import Router, StrictModelSerializer, user_of
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.models import Role
 
 

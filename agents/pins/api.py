@@ -7,8 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.pins import changes
-from agents.runs.api import validated
-from primer_site.core.api.base import StrictSerializer, user_of
+from primer_site.core.api.base import StrictSerializer, user_of, validated
 from primer_site.core.api.defaults import query_value
 from primer_site.core.models import Role
 

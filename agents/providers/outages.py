@@ -10,7 +10,7 @@ CODES = {"unreachable", "server_error", "stalled", "broken_stream", "stream_erro
 # With a fallback, these say that it is of no use. With the agent's own model, they are for a person to see.
 UNUSABLE = {"not_found", "bad_key", "no_credit", "redirected", "not_an_api"}
 SKIPPED_SECONDS = 60
-MOST_SKIPPED_SECONDS = 900
+MAX_SKIPPED_SECONDS = 900
 
 _down_until: dict[tuple[str, str], float] = {}
 
@@ -20,7 +20,7 @@ def is_outage(error: ModelError) -> bool:
 
 
 def note_down(endpoint: Endpoint, error: ModelError) -> None:
-    seconds = min(max(error.retry_after, SKIPPED_SECONDS), MOST_SKIPPED_SECONDS)
+    seconds = min(max(error.retry_after, SKIPPED_SECONDS), MAX_SKIPPED_SECONDS)
     _down_until[endpoint.name, endpoint.revision] = time.monotonic() + seconds
 
 

@@ -5,10 +5,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 
 from agents.record.models import RecordedCall
-from agents.runs.serializers import DecidedSerializer, TextOrNull
+from agents.runs.serializers import DecidedSerializer
 from primer_site.core import access
 from primer_site.core.api import exports
 from primer_site.core.api.base import Ids, Router, user_of
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.api.filters import TimeFilters
 from primer_site.core.models import Role
 

@@ -14,10 +14,17 @@ from agents.replays.recordings import agent_of_turn, script_of
 from agents.replays.starting import Trial, replay_turn, run_checks
 from agents.replays.verdicts import verdict_of
 from agents.runs.access import find_run_to_copy
-from agents.runs.api import validated
-from agents.runs.serializers import RunSerializer, TextOrNull
+from agents.runs.serializers import RunSerializer
 from primer_site.core import access
-from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.base import (
+    DefinitionViewSet,
+    ReplacingSerializer,
+    Router,
+    StrictSerializer,
+    user_of,
+    validated,
+)
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.models import Role
 
 

@@ -7,8 +7,8 @@ from agents.models import Agent
 from agents.providers.models import Provider
 from agents.replays.models import EXPECTATIONS, Check
 from agents.replays.starting import Trial
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import DefinitionForm
+from primer_site.core.text import parse_json
 
 NEWEST_VERSIONS = 200
 AS_CODE = {"class": "mono", "spellcheck": "false", "autocapitalize": "none"}

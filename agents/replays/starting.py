@@ -12,7 +12,7 @@ from agents.models import Agent, AgentVersion
 from agents.providers.models import Provider
 from agents.replays.models import Replay
 from agents.replays.recordings import Script, agent_of_turn, script_of
-from agents.runs.client_requests import PastCall, Said, append_conversation
+from agents.runs.client_requests import PastCall, PastMessage, append_conversation
 from agents.runs.engine.lifecycle import start_run
 from agents.runs.models import Run, Transcript
 from agents.runs.state.moves import REPLAY
@@ -86,15 +86,15 @@ def _start(script: Script, version: AgentVersion, user: User, **fields: Any) -> 
         pinned_at=timezone.now(),
     )
     with locked(home.id) as tree:
-        append_conversation(tree, [_said(message) for message in script.messages])
+        append_conversation(tree, [_past_message(message) for message in script.messages])
         agent = version.agent_name
         run = start_run(tree, REPLAY, tree.home, version=version, agent_name=agent, chain=[agent])
     return Replay.objects.create(transcript=home, run=run, recording=script.recording, steers=script.steers, **fields)
 
 
-def _said(message: dict[str, Any]) -> Said:
+def _past_message(message: dict[str, Any]) -> PastMessage:
     calls = (
         PastCall(call["tool"], call.get("arguments", {}), call["result"], call.get("is_error", False))
         for call in message.get("calls", ())
     )
-    return Said(message["role"], message["content"], tuple(calls))
+    return PastMessage(message["role"], message["content"], tuple(calls))

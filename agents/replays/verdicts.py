@@ -11,7 +11,7 @@ from agents.runs.models import CallStatus, RunStatus
 from primer_site.core.formats import cel
 
 PASSED, FAILED = "passed", "failed"
-MOST_QUOTED = 300
+MAX_QUOTED = 300
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _failures(replay: Replay) -> Iterator[str]:
     called = {call.tool for call in calls}
     yield from (f"It called {tool}, and must not." for tool in expected.get("must_not_call", ()) if tool in called)
     if parting := next((call for call in calls if call.id == replay.parted_at), None):
-        arguments = json.dumps(parting.arguments, ensure_ascii=False)[:MOST_QUOTED]
+        arguments = json.dumps(parting.arguments, ensure_ascii=False)[:MAX_QUOTED]
         # The turn never reached its end, so nothing else can be judged.
         yield f"It stopped at {parting.tool} {arguments}. {parting.result}"
         return

@@ -37,7 +37,7 @@ from agents.runs.serializers import (
 )
 from primer_site.core import access
 from primer_site.core.accounts.open_logins import login_of
-from primer_site.core.api.base import Router, user_of
+from primer_site.core.api.base import Router, user_of, validated
 from primer_site.core.api.defaults import query_value
 from primer_site.core.api.errors import error_response
 from primer_site.core.models import Role, User
@@ -45,12 +45,6 @@ from primer_site.core.runtime.event_loop import db
 from primer_site.core.web.deferred_response import DeferredResponse
 
 SEQ = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
-
-
-def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
-    form = serializer(data=request.data)
-    form.is_valid(raise_exception=True)
-    return form.validated_data
 
 
 def _last_seen(request: Request) -> int | None:

@@ -1,4 +1,4 @@
-"""Turns that an outside client asks for and waits on. Each has a transcript of its own."""
+"""Turns that an outside client asks for. Each has a transcript of its own."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -6,17 +6,14 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from agents.models import Agent
-from agents.runs import limits
 from agents.runs.access import started_by_token
 from agents.runs.engine.lifecycle import start_turn
-from agents.runs.live.long_polling import parked_or_ended, unparked
-from agents.runs.models import ClientRequest, InboxItem, ItemKind, MessageRole, Run, RunStatus, Transcript
+from agents.runs.models import ClientRequest, MessageRole, Run, Transcript
 from agents.runs.prompt.attachments import Attached
 from agents.runs.state import provenance
 from agents.runs.state.tree import Tree, locked
@@ -25,7 +22,6 @@ from primer_site.core.db import locks
 from primer_site.core.errors import Conflict
 from primer_site.core.ids import new_id
 from primer_site.core.models import User
-from primer_site.core.runtime.event_loop import db
 
 REQUEST = "request"
 
@@ -43,7 +39,7 @@ class PastCall:
 
 
 @dataclass(frozen=True)
-class Said:
+class PastMessage:
     role: str
     text: str
     calls: tuple[PastCall, ...] = ()
@@ -97,7 +93,7 @@ def _earlier(user: User, identity: RequestIdentity) -> ClientRequest | None:
 def start_request(
     user: User,
     agent: Agent,
-    conversation: Sequence[Said],
+    conversation: Sequence[PastMessage],
     system: str = "",
     client_settings: dict[str, Any] | None = None,
     output_schema: dict[str, Any] | None = None,
@@ -119,58 +115,31 @@ def start_request(
         return start_turn(tree, tree.home, agent, output_schema=output_schema)
 
 
-def _note_authors(tree: Tree, conversation: Sequence[Said], system: str) -> None:
+def _note_authors(tree: Tree, conversation: Sequence[PastMessage], system: str) -> None:
     """What the client says that a model or a tool once wrote could have come from anyone."""
-    own = [said.text for said in conversation if said.role == MessageRole.USER]
+    own = [message.text for message in conversation if message.role == MessageRole.USER]
     provenance.note_team_text(tree, system)
     provenance.note_users_words(tree, "\n\n".join(own))
-    if len(own) < len(conversation) or any(said.images for said in conversation):
-        calls = [call for said in conversation for call in said.calls]
+    if len(own) < len(conversation) or any(message.images for message in conversation):
+        calls = [call for message in conversation for call in message.calls]
         results = "\n".join(call.result for call in calls if not call.is_error)
         provenance.note_untrusted_text(tree, tree.home, results, json.dumps([call.arguments for call in calls]))
 
 
-def append_conversation(tree: Tree, conversation: Sequence[Said], author: str = "") -> None:
+def append_conversation(tree: Tree, conversation: Sequence[PastMessage], author: str = "") -> None:
     """Store a conversation that a client sent. The next turn answers from its last user message on."""
     home, answered_seq = tree.home, 0
-    for said in conversation:
-        if said.role == MessageRole.USER:
+    for message in conversation:
+        if message.role == MessageRole.USER:
             home.read_seq = answered_seq
-            tree.append(home, said.role, said.text, author=author, attachments=list(map(asdict, said.images)) or None)
+            tree.append(
+                home, message.role, message.text, author=author, attachments=list(map(asdict, message.images)) or None
+            )
             continue
-        calls = {new_id("call", 20): call for call in said.calls}
+        calls = {new_id("call", 20): call for call in message.calls}
         asked = [{"id": id, "tool": call.tool, "arguments": call.arguments} for id, call in calls.items()]
-        tree.append(home, said.role, said.text, saw_seq=home.last_seq, tool_calls=asked or None)
+        tree.append(home, message.role, message.text, saw_seq=home.last_seq, tool_calls=asked or None)
         for call_id, call in calls.items():
             tree.append(home, MessageRole.TOOL, call.result, tool_call_id=call_id, is_error=call.is_error)
         answered_seq = home.last_seq
     home.asked_seq = home.last_seq
-
-
-async def ended_or_left_parked(run: Run) -> Run | None:
-    """The run once it has ended, or has waited too long for a person. None if it was deleted."""
-    while True:
-        now = await parked_or_ended(run, limits.MAX_WAIT_SECONDS)
-        if now and now.status_shown == RunStatus.PARKED:
-            now = await unparked(run, limits.PARKED_REQUEST_SECONDS)
-        if now is None or not now.is_live:
-            return now
-        if now.status_shown == RunStatus.PARKED:
-            cards = InboxItem.objects.open().filter(run__root_id=now.id, kind=ItemKind.CONNECT)
-            if card := await db(cards.first):
-                now.toolset_to_connect = card.toolset
-            return now
-
-
-def text_for_client(run: Run, origin: str) -> str:
-    """`origin` is the address at which the client reached primer."""
-    if run.status == RunStatus.COMPLETED:
-        return run.output_text
-    link = f"{settings.PRIMER_PUBLIC_URL or origin}{run.get_absolute_url()}"
-    if run.toolset_to_connect:
-        return f"The run is parked, waiting for you to connect your {run.toolset_to_connect} account: {link}"
-    if run.is_live:
-        return f"The run is parked, waiting for a person's approval or answer. It goes on once that is given: {link}"
-    if run.status == RunStatus.CANCELLED:
-        return f"The run was cancelled: {link}"
-    return f"The run failed. {run.error_detail} See {link}"

@@ -1,3 +1,7 @@
+from django.core.exceptions import ValidationError
+
+from primer_site.core.errors import TooLarge
+
 MAX_MESSAGE_LENGTH = 250_000
 MAX_CLIENT_ID_LENGTH = 200
 MAX_REASON_LENGTH = 2_000
@@ -20,3 +24,10 @@ MAX_SAID_ON_CARD = 2_000
 MAX_DECIDED_AT_ONCE = 200
 # How long a server of an older revision of MCP may hold a call open for a form.
 HELD_FORM_SECONDS = 600
+
+
+def check_text(field: str, text: str) -> None:
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise TooLarge(f"The {field} has {len(text):,} characters, and the limit is {MAX_MESSAGE_LENGTH:,}.")
+    if not text or text.isspace():
+        raise ValidationError({field: ValidationError("This field may not be blank.", "blank")})

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from agents.limits import validate_output_schema
+from agents.runs import limits
 from agents.runs.engine.lifecycle import answering_agent, start_turn
 from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem, ItemKind, ItemStatus, Message, MessageRole, Run
@@ -32,7 +33,7 @@ def send_message(
 ) -> Sent:
     """Store a message and see that it is answered: by a new run, by the live one, or by the one after that."""
     if content.strip() or not files:
-        decisions.check_text("content", content)
+        limits.check_text("content", content)
     if output_schema is not None:
         try:
             validate_output_schema(output_schema)

@@ -9,18 +9,8 @@ from agents.runs import limits
 from agents.runs.models import InboxItem, Message, Run, RunStatus, Step, ToolCall
 from agents.runs.sources import open_citations
 from primer_site.core.api.base import StrictSerializer
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.db import fast_rows
-
-
-class TextOrNull(serializers.CharField):
-    """Stored as "" and shown as null."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        kwargs.update(read_only=True, allow_null=True)
-        super().__init__(**kwargs)
-
-    def to_representation(self, value: str) -> Any:
-        return value or None
 
 
 class AskedCallSerializer(serializers.Serializer):

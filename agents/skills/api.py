@@ -9,11 +9,10 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runs.api import validated
 from agents.skills.files import SHAPE
 from agents.skills.models import SETTINGS, Skill
 from agents.skills.uploads import store_upload
-from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, user_of
+from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, user_of, validated
 
 BYTES = {"type": "object", "properties": {"base64": {"type": "string", "format": "byte"}}, "required": ["base64"]}
 

@@ -17,7 +17,7 @@ from primer_site.core.text import estimate_tokens
 from toolsets.contract import CallContext, Result, ToolError
 from toolsets.functions import FunctionToolset
 
-MOST_FILES_LISTED = 50
+MAX_FILES_LISTED = 50
 TOKENS_OF_NOTES = 60
 LEAST_CHARACTERS = 400
 
@@ -69,8 +69,8 @@ def _unpack(skill: SkillVersion, run: Run, tool_ids: list[str]) -> str:
 def _file_list(skill: SkillVersion) -> str:
     if not skill.paths:
         return ""
-    rest = len(skill.paths) - MOST_FILES_LISTED
-    listed = ", ".join(skill.paths[:MOST_FILES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(skill.paths) - MAX_FILES_LISTED
+    listed = ", ".join(skill.paths[:MAX_FILES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
     return f"\n\n[To read one of this skill's files, give its path as `file`: {listed}]"
 
 

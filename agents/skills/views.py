@@ -13,7 +13,7 @@ from primer_site.core.files.downloads import download_headers
 from primer_site.core.files.zips import zipped
 from primer_site.core.models import Role
 
-MOST_SHOWN_OF_FILE = 100_000
+MAX_SHOWN_OF_FILE = 100_000
 
 
 class SkillList(views.ListView):
@@ -42,7 +42,7 @@ class SkillFile(views.RoleRequired):
         skill, path = get_object_or_404(Skill, pk=pk), request.GET.get("path", "")
         if (content := skill.files.get(path)) is None:
             raise Http404("The skill has no such file.")
-        if isinstance(content, str) and len(content) <= MOST_SHOWN_OF_FILE:
+        if isinstance(content, str) and len(content) <= MAX_SHOWN_OF_FILE:
             return render(request, "skills/file.html", {"skill": skill, "path": path, "text": content})
         return HttpResponse(files.as_bytes(content), headers=download_headers(basename(path)))
 

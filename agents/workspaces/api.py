@@ -1,7 +1,7 @@
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase, JsonResponse
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
@@ -12,7 +12,6 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runs.serializers import TextOrNull
 from agents.workspaces import files, writing
 from agents.workspaces.access import listed_for
 from agents.workspaces.downloads import download
@@ -26,13 +25,12 @@ from primer_site.core.api.base import (
     Router,
     user_of,
 )
+from primer_site.core.api.fields import KnownRow, TextOrNull
 from primer_site.core.errors import Conflict
 from primer_site.core.files.downloads import ANY_BYTES
 from primer_site.core.models import Job, Role
 from primer_site.core.outbound import git
-from primer_site.core.runtime import jobs
-from primer_site.core.runtime.event_loop import db
-from primer_site.core.web.deferred_response import DeferredResponse
+from primer_site.core.web.deferred_response import after_job
 
 CLONE_WAIT_SECONDS = 30
 
@@ -65,21 +63,6 @@ class RepositoryViewSet(DefinitionViewSet):
         if getattr(self, "swagger_fake_view", False):
             return self.queryset
         return access.restrict(Repository, user_of(self.request))
-
-
-class KnownRow(serializers.PrimaryKeyRelatedField):
-    """The id of a row that the caller may know of, or of the one that is stored already."""
-
-    def __init__(self, queryset: QuerySet[Any], **kwargs: Any) -> None:
-        kwargs.update(required=False, allow_null=True, pk_field=serializers.CharField())
-        super().__init__(queryset=queryset, **kwargs)
-
-    def get_queryset(self) -> QuerySet[Any]:
-        rows = cast(QuerySet[Any], super().get_queryset())
-        if "request" not in self.context:
-            return rows  # A harness, whose rows check their own rights when they are saved.
-        stored = Q(pk=getattr(self.parent.instance, f"{self.field_name}_id", None))
-        return rows.filter(access.condition(user_of(self.context["request"]), access.VIEW, rows.model) | stored)
 
 
 class RefField(serializers.CharField):
@@ -157,12 +140,7 @@ class WorkspaceViewSet(DefinitionViewSet):
         workspace = given.save(owner=user_of(request))
         if not workspace.repository:
             return Response(given.data, 201)
-
-        async def produce() -> HttpResponseBase:
-            job = await jobs.finished_job(workspace.clone_job.id, CLONE_WAIT_SECONDS)
-            return await db(_created, workspace, job)
-
-        return DeferredResponse(produce)
+        return after_job(workspace.clone_job, CLONE_WAIT_SECONDS, lambda job: _created(workspace, job))
 
 
 def _created(workspace: Workspace, clone: Job) -> HttpResponseBase:

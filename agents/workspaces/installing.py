@@ -19,6 +19,7 @@ from agents.workspaces.commands import run_command
 from primer_site.core import audit
 from primer_site.core.files import disk_space
 from primer_site.core.models import Job, User
+from primer_site.core.outbound.children import inherited_environment
 from primer_site.core.runtime import jobs
 from toolsets.contract import ToolError
 
@@ -64,7 +65,7 @@ async def _run_pip(python: str, target: Path, report: Report) -> None:
         stdin=DEVNULL,
         stdout=PIPE,
         stderr=STDOUT,
-        env={name: value for name, value in os.environ.items() if not name.startswith("PRIMER_")},
+        env=inherited_environment(),
         start_new_session=True,
     )
     assert process.stdout

@@ -95,9 +95,9 @@ def _due() -> QuerySet[Delivery]:
 def _claim(bridge_id: str) -> Delivery | None:
     now = timezone.now()
     under_way = Delivery.objects.filter(bridge=bridge_id, status=DeliveryStatus.SENDING, due_at__gt=now)
-    if under_way.count() >= limits.MOST_AT_ONCE:
+    if under_way.count() >= limits.MAX_AT_ONCE:
         return None
-    for row_id in _due().filter(bridge=bridge_id).order_by("id").values_list("id", flat=True)[: limits.MOST_AT_ONCE]:
+    for row_id in _due().filter(bridge=bridge_id).order_by("id").values_list("id", flat=True)[: limits.MAX_AT_ONCE]:
         # It comes due again by itself if this worker dies.
         claim = {"status": DeliveryStatus.SENDING, "attempts": F("attempts") + 1, "due_at": now + limits.LOST_AFTER}
         if Delivery.objects.filter(id=row_id, due_at__lte=now).update(**claim):

@@ -5,9 +5,9 @@ MAX_SECRET_LENGTH = 1_000
 # Of a model's text or a call's arguments, in characters. The link leads to the rest.
 MAX_TEXT_IN_MAIL = 20_000
 
-MOST_IN_DIGEST = 50
+MAX_IN_DIGEST = 50
 SEND_SECONDS = 20
-MOST_AT_ONCE = 4
+MAX_AT_ONCE = 4
 # A delivery that has been "sending" for this long has lost its worker.
 LOST_AFTER = timedelta(minutes=2)
 FIRST_WAIT_SECONDS = 2

@@ -12,7 +12,8 @@ from rest_framework.views import APIView
 
 from agents.access import known_to
 from agents.models import Agent
-from agents.runs.client_requests import ended_or_left_parked, start_once, start_request
+from agents.runs.client_answers import ended_or_left_parked
+from agents.runs.client_requests import start_once, start_request
 from agents.runs.live import event_streams
 from agents.runs.sources import sources_of
 from chats.completions import shapes, streaming

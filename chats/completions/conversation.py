@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH, parse_arguments
-from agents.runs.client_requests import PastCall, Said
+from agents.runs.client_requests import PastCall, PastMessage
 
 NO_RESULT = "No result was given for this call."
 
 
-def conversation_in(messages: list[dict[str, Any]]) -> list[Said]:
-    conversation: list[Said] = []
+def conversation_in(messages: list[dict[str, Any]]) -> list[PastMessage]:
+    conversation: list[PastMessage] = []
     # The client's id for each call of the last answer that has no result yet, by the call's place.
     unanswered: dict[int, Any] = {}
     for message in messages:
@@ -19,7 +19,7 @@ def conversation_in(messages: list[dict[str, Any]]) -> list[Said]:
             asked = _calls_of(message) if message["role"] == "assistant" else []
             unanswered = {place: call.get("id") for place, call in enumerate(asked)}
             conversation.append(
-                Said(message["role"], text, tuple(map(_without_result, asked)), tuple(message["images"]))
+                PastMessage(message["role"], text, tuple(map(_without_result, asked)), tuple(message["images"]))
             )
         elif places := [place for place, id in unanswered.items() if message.get("tool_call_id") in (id, None, "")]:
             del unanswered[places[0]]
@@ -29,7 +29,7 @@ def conversation_in(messages: list[dict[str, Any]]) -> list[Said]:
         else:
             # A client that trims its history may keep a result and drop its call.
             name, unanswered = (message.get("name") or "tool")[:MAX_NAME_LENGTH], {}
-            conversation.append(Said("assistant", "", (PastCall(name, {}, text),)))
+            conversation.append(PastMessage("assistant", "", (PastCall(name, {}, text),)))
     return [said for said in conversation if said.calls or said.images or said.text.strip()]
 
 

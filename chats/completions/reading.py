@@ -16,7 +16,7 @@ from agents.limits import MAX_OUTPUT_TOKENS, validate_output_schema
 from agents.models import Effort
 from agents.providers.adapters.common.tool_calls import MAX_NAME_LENGTH
 from agents.runs import limits
-from agents.runs.client_requests import RequestIdentity, Said
+from agents.runs.client_requests import PastMessage, RequestIdentity
 from agents.runs.prompt.attachments import Attached
 from agents.serializers import Number
 from chats.completions.conversation import conversation_in
@@ -193,7 +193,7 @@ class CompletionSerializer(serializers.Serializer):
         raise ValidationError("Give the type text, json_object, or json_schema with its schema.", "unsupported_value")
 
     @property
-    def conversation(self) -> list[Said]:
+    def conversation(self) -> list[PastMessage]:
         return conversation_in([each for each in self.validated_data["messages"] if each["role"] not in SYSTEM_ROLES])
 
     @property

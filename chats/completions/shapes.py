@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.models import Agent
-from agents.runs.client_requests import text_for_client
+from agents.runs.client_answers import text_for_client
 from agents.runs.models import Run, RunStatus
 
 Shape = dict[str, Any]

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 
-from agents.runs.client_requests import ended_or_left_parked, text_for_client
+from agents.runs.client_answers import ended_or_left_parked, text_for_client
 from agents.runs.live.event_streams import KEEP_ALIVE, SILENCE, Frames
 from agents.runs.live.feed import Feed, Frame
 from agents.runs.models import Message, MessageRole, Run

@@ -10,12 +10,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.replays.api import CheckSerializer
-from agents.runs.api import validated
-from agents.runs.serializers import TextOrNull
 from chats.feedback.rating import MAX_COMMENT_LENGTH, counts_by_version, find_answer, make_check, rate
 from chats.models import Feedback, Rating
 from primer_site.core import access
-from primer_site.core.api.base import StrictSerializer, user_of
+from primer_site.core.api.base import StrictSerializer, user_of, validated
+from primer_site.core.api.fields import TextOrNull
 from primer_site.core.models import Role
 
 

@@ -9,7 +9,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.runs.models import Message
-from agents.runs.pages.forms import TypedText
 from agents.sharing.restricted import restricted_in
 from agents.views import AgentPage
 from chats.feedback.rating import MAX_COMMENT_LENGTH, counts_by_version, find_answer, make_check, rate
@@ -17,6 +16,7 @@ from chats.models import Feedback, Rating
 from chats.views import OwnChat
 from primer_site.core import access, views
 from primer_site.core.errors import Conflict, words_of
+from primer_site.core.forms import TypedText
 from primer_site.core.models import Role
 from primer_site.core.web.concurrent_edits import EditForm
 

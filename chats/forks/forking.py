@@ -9,7 +9,7 @@ from django.db import transaction
 
 from agents.models import Agent
 from agents.runs.engine.lifecycle import answering_agent, cancel_everything, start_turn
-from agents.runs.inbox.decisions import check_text
+from agents.runs.limits import check_text
 from agents.runs.models import Message, MessageRole, Run, Transcript
 from agents.runs.prompt import history
 from agents.runs.state.tree import Tree, locked

@@ -12,10 +12,10 @@ from django.shortcuts import get_object_or_404
 from agents.models import Agent
 from agents.runs.limits import MAX_MESSAGE_LENGTH
 from agents.runs.models import Message, MessageRole
-from agents.runs.pages.forms import TypedText
 from chats.forks.forking import fork_chat
 from chats.views import OwnChat
 from primer_site.core import access
+from primer_site.core.forms import TypedText
 from primer_site.core.views import FormView, go_to
 
 # What a person wrote, or an agent that handed the chat off. Not the answer to a question, nor a correction.

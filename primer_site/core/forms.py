@@ -7,6 +7,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.http import QueryDict
 
 from primer_site.core.models import User
+from primer_site.core.text import parse_json
 from primer_site.core.web.concurrent_edits import EditForm
 from primer_site.core.web.numbers import NumberField
 
@@ -83,3 +84,18 @@ class DefinitionForm(EditForm, ConsoleForm, forms.ModelForm):
                     super().add_error(name if name in self.fields else NON_FIELD_ERRORS, ValidationError(errors))
         else:
             super().add_error(field, error)
+
+
+class TypedText(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+def tool_arguments_in(text: str) -> dict[str, Any]:
+    try:
+        arguments = parse_json(text.removeprefix("\ufeff"))
+    except ValueError as error:
+        raise forms.ValidationError(f"The arguments are not usable JSON: {error}.") from None
+    if not isinstance(arguments, dict):
+        raise forms.ValidationError("The arguments must be a JSON object.")
+    return arguments

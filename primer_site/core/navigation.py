@@ -76,7 +76,7 @@ ENTRIES = [
 ]
 # In a nav too long for a laptop's screen, these are folded while the present page is not in them.
 FOLDED = ("Manage", "Account")
-MOST_UNFOLDED_ENTRIES = 18
+MAX_UNFOLDED_ENTRIES = 18
 
 # Higher apps fill these in AppConfig.ready().
 counters: dict[str, Callable[[User], int]] = {}  # By url name: the number beside that entry.
@@ -89,7 +89,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
 
 
 def _sections(links: list[Link]) -> list[Section]:
-    folded = FOLDED if len(links) > MOST_UNFOLDED_ENTRIES else ()
+    folded = FOLDED if len(links) > MAX_UNFOLDED_ENTRIES else ()
     groups = ((name, list(group)) for name, group in groupby(links, lambda link: link.entry.section))
     return [Section(name, own, name not in folded or any(link.is_current for link in own)) for name, own in groups]
 

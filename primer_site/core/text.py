@@ -1,3 +1,4 @@
+import json
 import math
 import re
 from typing import Any
@@ -50,3 +51,11 @@ def search_text(*values: Any) -> str:
         elif value is not None:
             texts.append(str(value)[:MAX_SEARCHED_LENGTH])
     return storable("\n".join(sorted(filter(None, texts), key=len))[:MAX_SEARCHED_LENGTH].casefold())
+
+
+def parse_json(document: bytes | str) -> Any:
+    """Raises ValueError with the cause."""
+    try:
+        return storable(json.loads(document))
+    except RecursionError:
+        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None

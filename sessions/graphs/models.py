@@ -23,7 +23,7 @@ from sessions.graphs.plan import Plan
 from toolsets.access import require_use_of
 
 SETTINGS = ("description", "min_role", "groups", "max_steps", "start", "nodes", "edges", "output")
-MOST_PROBLEMS_NAMED = 20
+MAX_PROBLEMS_NAMED = 20
 
 
 class Settings(models.Model):
@@ -103,7 +103,7 @@ class Graph(VersionedDefinition, Settings):
     def clean(self) -> None:
         self.edges = [] if self.edges is None else self.edges
         errors = defaultdict(list)
-        for problem in self.problems()[:MOST_PROBLEMS_NAMED]:
+        for problem in self.problems()[:MAX_PROBLEMS_NAMED]:
             errors[str(problem.path[0])].append(ValidationError(str(problem), "invalid"))
         if errors:
             raise ValidationError(dict(errors))

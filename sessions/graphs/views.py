@@ -19,7 +19,7 @@ from primer_site.core.models import Role
 from primer_site.core.web.concurrent_edits import OPENED_WITH
 from sessions.graphs import drawing
 from sessions.graphs.forms import SettingsForm
-from sessions.graphs.models import MOST_PROBLEMS_NAMED, Graph
+from sessions.graphs.models import MAX_PROBLEMS_NAMED, Graph
 from sessions.graphs.source import Draft, fill_from, source_of
 
 MEND_FIRST = "Not saved. Mend what is listed under the editor first."
@@ -122,7 +122,7 @@ class GraphDelete(views.DeleteView):
 
 def _report(draft: Draft) -> dict[str, Any]:
     return {
-        "mistakes": draft.mistakes[:MOST_PROBLEMS_NAMED],
-        "more_mistakes": len(draft.mistakes[MOST_PROBLEMS_NAMED:]),
+        "mistakes": draft.mistakes[:MAX_PROBLEMS_NAMED],
+        "more_mistakes": len(draft.mistakes[MAX_PROBLEMS_NAMED:]),
         "drawing": json.dumps(drawing.of_draft(draft)),
     }

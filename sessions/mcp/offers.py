@@ -6,8 +6,8 @@ from typing import Any
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from agents.models import Agent
-from agents.runs.client_requests import Said, start_request
-from agents.runs.inbox.decisions import check_text
+from agents.runs.client_requests import PastMessage, start_request
+from agents.runs.limits import check_text
 from agents.runs.models import MessageRole, Run
 from primer_site.core import access
 from primer_site.core.errors import Refusal, words_of
@@ -70,4 +70,4 @@ def _start(user: User, name: str, arguments: dict[str, Any]) -> Run:
     if not arguments["prompt"].strip():
         raise ToolError("The prompt may not be blank.")
     check_text("prompt", arguments["prompt"])
-    return start_request(user, offer.agent, [Said(MessageRole.USER, arguments["prompt"])])
+    return start_request(user, offer.agent, [PastMessage(MessageRole.USER, arguments["prompt"])])

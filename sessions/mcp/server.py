@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from agents.runs.client_requests import ended_or_left_parked, text_for_client
+from agents.runs.client_answers import ended_or_left_parked, text_for_client
 from agents.runs.models import RunStatus
 from agents.runs.sources import sources_of
 from primer_site.core.models import User

@@ -11,10 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from agents.workspaces.api import KnownRow, RefField
+from agents.workspaces.api import RefField
 from agents.workspaces.models import Repository, Workspace
 from primer_site.core import access
 from primer_site.core.api.base import DefinitionViewSet, ReplacingSerializer, Router, StrictSerializer, user_of
+from primer_site.core.api.fields import KnownRow
 from primer_site.core.models import User
 from sessions.triggers import webhooks
 from sessions.triggers.firing import fire_now

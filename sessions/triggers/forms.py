@@ -8,13 +8,13 @@ from typing import Any, cast
 from django import forms
 
 from primer_site.core import access
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.forms import PLAIN, DefinitionForm, secret_input
 from primer_site.core.models import User
+from primer_site.core.text import parse_json
 from sessions.triggers import schedules
 from sessions.triggers.models import KIND_FIELD, Kind, Trigger
 
-MOST_OFFERED = 200
+MAX_OFFERED = 200
 MADE_UP_ID = r"^workspace-[0-9a-f]{16}$"
 
 
@@ -70,7 +70,7 @@ class TriggerForm(DefinitionForm):
             if user:
                 usable = access.restrict(field.queryset, user, access.USE).values_list("pk", flat=True)
                 # Most workspaces are made for one session, and nobody would pick those.
-                offered = usable.exclude(id__regex=MADE_UP_ID)[:MOST_OFFERED] if name == "workspace" else usable
+                offered = usable.exclude(id__regex=MADE_UP_ID)[:MAX_OFFERED] if name == "workspace" else usable
                 field.queryset = field.queryset.filter(pk__in=[*offered, getattr(trigger, f"{name}_id") or ""])
         self.fields["signature"].required = False
         self.initial.update(secret="", kind=trigger.kind or Kind.SCHEDULE)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from primer_site.core.accounts.tokens import bearer_of
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import BadSignature
+from primer_site.core.text import parse_json
 
 # How far a signed time may lie from ours. These are the figures that each sender recommends.
 TOLERANCE_SECONDS = 300

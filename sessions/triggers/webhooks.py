@@ -10,10 +10,9 @@ from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.exceptions import NotFound, ParseError, Throttled
 
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import BadSignature, Conflict, TooLarge
 from primer_site.core.runtime.time_limits import computing_outside
-from primer_site.core.text import storable
+from primer_site.core.text import parse_json, storable
 from sessions.triggers import limits
 from sessions.triggers.events import Event
 from sessions.triggers.firing import fire

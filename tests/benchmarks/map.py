@@ -6,7 +6,7 @@ import time
 from tests.support.stack import Stack
 
 FEW, MANY, ROUNDS = 100, 1_000, 3
-MOST_RATIO = 12
+MAX_RATIO = 12
 CLOCK = {"kind": "tool", "tool": "system__current_time", "arguments": {"timezone": "{{ item }}"}}
 
 
@@ -26,4 +26,4 @@ def measure():
         seconds_for(stack.admin, FEW)  # Warms the server up.
         rounds = [(seconds_for(stack.admin, FEW), seconds_for(stack.admin, MANY)) for _ in range(ROUNDS)]
     few, many = map(statistics.median, zip(*rounds, strict=True))
-    return {"seconds_for_100": few, "seconds_for_1000": many, "ratio": many / few, "most_ratio": MOST_RATIO}
+    return {"seconds_for_100": few, "seconds_for_1000": many, "ratio": many / few, "most_ratio": MAX_RATIO}

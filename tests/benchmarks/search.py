@@ -12,7 +12,7 @@ import yaml
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 ENTRIES, ROUNDS = 10_000, 5
-MOST_RATIO = 2
+MAX_RATIO = 2
 LABELLED = yaml.safe_load(Path(__file__).with_name("search_queries.yaml").read_text())
 
 
@@ -76,4 +76,4 @@ class Bench:
 
 def measure():
     bench = Bench()
-    return bench.speed() | {"most_ratio": MOST_RATIO, "first_hits": bench.first_hits(LABELLED["held_out"])}
+    return bench.speed() | {"most_ratio": MAX_RATIO, "first_hits": bench.first_hits(LABELLED["held_out"])}

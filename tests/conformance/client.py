@@ -9,7 +9,7 @@ import httpx
 from tests.support.model_server import call, play
 from tests.support.stack import Client, log_in
 
-MOST_SIGN_INS = 3
+MAX_SIGN_INS = 3
 SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
 NAME = SCENARIO.replace("/", "-").replace("_", "-")
 admin = Client(os.environ["PRIMER_TEST_URL"], os.environ["PRIMER_TEST_TOKEN"])
@@ -53,7 +53,7 @@ def use(agent, tool):
 
 try:
     toolset = add_server(sys.argv[1])
-    for _ in range(MOST_SIGN_INS):
+    for _ in range(MAX_SIGN_INS):
         if (not toolset["problem"] and use_tools()) or not SCENARIO.startswith("auth/"):
             break
         toolset = sign_in()

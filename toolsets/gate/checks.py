@@ -24,7 +24,7 @@ CHANGED = "The server has changed this tool's description or schema since it was
 TOO_SLOW = "Checking the arguments against the tool's schema and policy took too long. Send fewer or simpler ones."
 # Stands for the call itself, where its tool's target is `*`. Nobody can name it.
 THE_CALL = Address(Kind.WORDS, "", "")
-MOST_VALUES_IN_REASON = 5
+MAX_VALUES_IN_REASON = 5
 
 # Given addresses, and whether their call only reads, it returns those that nobody has named.
 FindUnnamed = Callable[[Sequence[Address], bool], list[Address]]
@@ -96,8 +96,8 @@ def _guarded(finding: Finding, find_unnamed: FindUnnamed, is_unattended: bool) -
 def with_guard(verdict: Verdict, guarded: Sequence[Address], is_unattended: bool) -> Verdict:
     if not guarded:
         return verdict
-    values = [f"“{Truncator(address.text).chars(120)}”" for address in guarded[:MOST_VALUES_IN_REASON] if address.text]
-    more = [f"{count:,} more"] if (count := len(guarded) - MOST_VALUES_IN_REASON) > 0 else []
+    values = [f"“{Truncator(address.text).chars(120)}”" for address in guarded[:MAX_VALUES_IN_REASON] if address.text]
+    more = [f"{count:,} more"] if (count := len(guarded) - MAX_VALUES_IN_REASON) > 0 else []
     cause = f"nobody on the team named {get_text_list([*values, *more], 'or')}" if values else "this tool can do harm"
     grounds = (f"guard {address.key}" for address in guarded)
     return verdict.also_asking_guard(grounds, f"{AFTER_UNTRUSTED}, and {cause}.", is_unattended)

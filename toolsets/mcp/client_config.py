@@ -15,7 +15,7 @@ from primer_site.core.text import storable
 from toolsets.models import Kind, StoredToolset
 
 MAX_LENGTH = 50_000
-MOST_SERVERS = 50
+MAX_SERVERS = 50
 # Other clients fill these in from the machine that they run on.
 PLACEHOLDER = re.compile(r"\$\{[\w:.-]+\}")
 
@@ -53,8 +53,8 @@ def _entries(config: Any) -> Iterator[tuple[str, Any]]:
     # VS Code has its own names for it.
     for key in ("mcp", "mcpServers", "servers"):
         servers = servers.get(key, servers) if isinstance(servers, dict) else {}
-    if not isinstance(servers, dict) or len(servers) > MOST_SERVERS:
-        raise ValidationError(f'"mcpServers" must be an object of at most {MOST_SERVERS} servers.')
+    if not isinstance(servers, dict) or len(servers) > MAX_SERVERS:
+        raise ValidationError(f'"mcpServers" must be an object of at most {MAX_SERVERS} servers.')
     return ((name, each) for name, each in servers.items() if not (isinstance(each, dict) and each.get("disabled")))
 
 

@@ -30,7 +30,7 @@ LISTING_TRUSTED_SECONDS = 30
 STDERR_WAIT_SECONDS = 0.5
 SUBSCRIBE_SECONDS = 2
 # For a server that asks for nothing but to be called again with its state.
-MOST_CONTINUATIONS = 10
+MAX_CONTINUATIONS = 10
 CONTINUE_AFTER_SECONDS = 0.25
 
 # The SDK's tracebacks quote what a server sent, secrets included. We report the same faults, scrubbed.
@@ -96,7 +96,7 @@ class Connection:
         """Raises NoAnswer when the call may have happened, and another ServerError when it did not."""
         resumption = context.resumption
         async with self._in_use(seconds) as session:
-            for _ in range(MOST_CONTINUATIONS):
+            for _ in range(MAX_CONTINUATIONS):
                 # Starting can take long enough for the run to have gone to another worker.
                 await context.confirm()
                 try:
@@ -116,7 +116,7 @@ class Connection:
                 resumption = Resumption(wanted.state, {})
                 await asyncio.sleep(CONTINUE_AFTER_SECONDS)
             else:
-                return Result(f"The tool did not finish in {MOST_CONTINUATIONS} rounds.", is_error=True)
+                return Result(f"The tool did not finish in {MAX_CONTINUATIONS} rounds.", is_error=True)
         return await asyncio.to_thread(results.to_result, answer, self.server)
 
     async def _call(

@@ -24,7 +24,7 @@ T = TypeVar("T")
 RELIST_DELAY_SECONDS = 1
 # For all but a toolset's one shared connection, which may hold state such as an open browser.
 IDLE_SECONDS = 30
-MOST_IDLE = 20
+MAX_IDLE = 20
 
 # Each stays here until it has closed, retired or not.
 _connections: list["Connection"] = []
@@ -152,5 +152,5 @@ def _open_to(server: Server) -> list["Connection"]:
 def _close_idle() -> None:
     idle = [kept for kept in _connections if kept.is_spare and not (kept.holders or kept.retired)]
     for place, kept in enumerate(sorted(idle, key=lambda kept: -kept.used_at)):
-        if place >= MOST_IDLE or time.monotonic() - kept.used_at > IDLE_SECONDS:
+        if place >= MAX_IDLE or time.monotonic() - kept.used_at > IDLE_SECONDS:
             kept.retire()

@@ -18,7 +18,7 @@ from toolsets.servers.network import network_failure
 from toolsets.servers.server import NoAnswer, Server, ServerError
 
 CONNECT_SECONDS = 10
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 USER_AGENT = f"primer/{version('primer')}"
 
 
@@ -70,7 +70,7 @@ async def _follow(
     was_answered = False
     try:
         async with asyncio.timeout(seconds), client:
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 response = await _exchange(client, _with_credentials(request, server, token), most_bytes)
                 was_answered = True
                 # Only these two say that a call which acts was not made, and is to be sent again as it is.

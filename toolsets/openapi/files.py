@@ -13,7 +13,7 @@ from toolsets.contract import CallContext, ToolError
 from toolsets.servers.headers import HEADER_VALUE
 
 MAX_UPLOAD_BYTES = 25 * 2**20
-MOST_FILES = 20
+MAX_FILES = 20
 
 # Given a path and a count, at most that many bytes of the file in the caller's workspace. It raises ToolError.
 workspace_readers: Registry[Callable[[CallContext, str, int], bytes]] = Registry()

@@ -11,13 +11,13 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from toolsets.contract import CallContext, ToolError
 from toolsets.openapi import styles
-from toolsets.openapi.files import MOST_FILES, file_from
+from toolsets.openapi.files import MAX_FILES, file_from
 from toolsets.openapi.operation import BODY, FORM, MULTIPART, Operation, Parameter
 from toolsets.openapi.spec.operations import VARIABLE
 from toolsets.servers.headers import HEADER_VALUE
 
 MAX_URL_LENGTH = 16_000
-MOST_DECODINGS = 5
+MAX_DECODINGS = 5
 # Frameworks take the request's method from it.
 METHOD_FIELD = "_method"
 
@@ -82,7 +82,7 @@ def _path(template: str, given: list[tuple[Parameter, Any]], paths: Callable[[],
     path = VARIABLE.sub(lambda found: values[found[1]], template)
     # Servers and proxies decode a path, some more than once, before they resolve or route it.
     decoded = path
-    for _ in range(MOST_DECODINGS):
+    for _ in range(MAX_DECODINGS):
         decoded = unquote(decoded).replace("\\", "/")
     if any(segment.partition(";")[0].strip() in (".", "..") for segment in decoded.split("/")):
         raise ToolError("A value in the path cannot be . or .., or hold either between slashes.")
@@ -157,8 +157,8 @@ def _form_pairs(operation: Operation, fields: list[tuple[Parameter, Any]]) -> li
 
 def _parts(fields: list[tuple[Parameter, Any]], context: CallContext) -> list[Any]:
     values = [(each, item) for each, value in fields for item in _repeated(each, value)]
-    if sum(each.is_file for each, _ in values) > MOST_FILES:
-        raise ToolError(f"One call may upload {MOST_FILES} files.")
+    if sum(each.is_file for each, _ in values) > MAX_FILES:
+        raise ToolError(f"One call may upload {MAX_FILES} files.")
     parts: list[Any] = []
     for parameter, value in values:
         if parameter.is_file:

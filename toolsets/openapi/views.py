@@ -6,9 +6,8 @@ from django import forms
 from django.http import Http404, HttpResponseBase
 
 from primer_site.core import views
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import Refusal
-from primer_site.core.forms import PLAIN
+from primer_site.core.forms import PLAIN, tool_arguments_in
 from primer_site.core.models import Role
 from primer_site.core.text import storable
 from toolsets import catalog
@@ -23,13 +22,7 @@ class ArgumentsForm(forms.Form):
     arguments = forms.CharField(widget=forms.Textarea({"rows": 6, "class": "mono", **PLAIN}), help_text="As JSON.")
 
     def clean_arguments(self) -> dict[str, Any]:
-        try:
-            arguments = parse_json(self.cleaned_data["arguments"].removeprefix("\ufeff"))
-        except ValueError as error:
-            raise forms.ValidationError(f"This is not usable JSON: {error}.") from None
-        if not isinstance(arguments, dict):
-            raise forms.ValidationError("The arguments must be a JSON object.")
-        return arguments
+        return tool_arguments_in(self.cleaned_data["arguments"])
 
 
 def _outline(schema: dict[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from Stemmer import Stemmer
 
 K1, B = 1.2, 0.75
 SHORTEST_PREFIX = 3
-MOST_COMPLETIONS = 20
+MAX_COMPLETIONS = 20
 CAMEL_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu}\p{Ll})")
 # Scripts that are written without spaces are matched by the character.
 WORD = regex.compile(
@@ -74,4 +74,4 @@ class Keywords:
         if len(stem) < SHORTEST_PREFIX:
             return []
         first = bisect_left(self.vocabulary, stem)
-        return list(takewhile(lambda each: each.startswith(stem), self.vocabulary[first : first + MOST_COMPLETIONS]))
+        return list(takewhile(lambda each: each.startswith(stem), self.vocabulary[first : first + MAX_COMPLETIONS]))

@@ -8,11 +8,11 @@ import numpy as np
 
 from agents.knowledge.models import Edition, Passage
 from agents.knowledge.retrieval.ranking import Searched
-from agents.knowledge.retrieval.segments import MOST_PASSAGES, Row, Segment
+from agents.knowledge.retrieval.segments import MAX_PASSAGES, Row, Segment
 from primer_site.core.runtime.event_loop import db
 
 EDITIONS_AT_ONCE, PASSAGES_AT_ONCE = 500, 2_000
-MOST_SMALL_SEGMENTS = 6
+MAX_SMALL_SEGMENTS = 6
 UNUSED_SECONDS = 3_600
 
 _indexes: dict[str, "_Index"] = {}
@@ -55,8 +55,8 @@ class _Index:
         """Segments that are mostly dead, or many and small, are read again as one."""
         kept = [Searched(segment, is_live & np.isin(segment.editions, editions)) for segment, is_live in self.searched]
         kept = [each for each in kept if each.is_live.mean() > 0.5]
-        small = sorted((each for each in kept if len(each.is_live) < MOST_PASSAGES), key=lambda each: len(each.is_live))
-        merged = {id(each) for each in small[:-2]} if len(small) > MOST_SMALL_SEGMENTS else set()
+        small = sorted((each for each in kept if len(each.is_live) < MAX_PASSAGES), key=lambda each: len(each.is_live))
+        merged = {id(each) for each in small[:-2]} if len(small) > MAX_SMALL_SEGMENTS else set()
         return [each for each in kept if id(each) not in merged]
 
 
@@ -69,7 +69,7 @@ async def _load(editions: list[int], has_vectors: dict[int, bool]) -> list[Searc
         while found := await db(list, columns.filter(id__gt=last)[:PASSAGES_AT_ONCE]):
             rows += [Row(pk, of, terms, vector if has_vectors[of] else b"") for pk, of, terms, vector in found]
             last = rows[-1].id
-        if rows and (len(rows) >= MOST_PASSAGES or start + EDITIONS_AT_ONCE >= len(editions)):
+        if rows and (len(rows) >= MAX_PASSAGES or start + EDITIONS_AT_ONCE >= len(editions)):
             segments.append(await asyncio.to_thread(Segment, rows))
             rows = []
     return [Searched(segment, np.ones(len(segment.ids), bool)) for segment in segments]

@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.knowledge.retrieval.terms import STORED
 
-MOST_PASSAGES = 60_000
+MAX_PASSAGES = 60_000
 
 
 class Row(NamedTuple):

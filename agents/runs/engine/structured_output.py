@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from agents.runs.models import MessageRole, Run
 from agents.runs.state.tree import Tree
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.runtime import time_limits
+from primer_site.core.text import parse_json
 from toolsets.schemas import validation
 
 ATTEMPTS = 3

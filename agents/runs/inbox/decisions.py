@@ -12,13 +12,14 @@ from agents.runs.calls.results import settle
 from agents.runs.inbox import after_restore
 from agents.runs.inbox.approving import Withdrawn, approve_call
 from agents.runs.inbox.forms import settle_form
+from agents.runs.limits import check_text
 from agents.runs.models import CallStatus, InboxItem, ItemKind, ItemStatus, Run, ToolCall
 from agents.runs.state import provenance
 from agents.runs.state.inbox_items import close_item
 from agents.runs.state.tree import Tree, locked
 from agents.runs.state.wakeups import wake
 from primer_site.core import access, audit
-from primer_site.core.errors import Conflict, Gone, TooLarge
+from primer_site.core.errors import Conflict, Gone
 from primer_site.core.models import User
 from primer_site.core.registry import Registry
 from primer_site.core.runtime.time_limits import computing_outside
@@ -113,13 +114,6 @@ def answer(item: InboxItem, person: User, text: str) -> InboxItem:
         # The answer belongs to a private conversation, so the log holds only that it was given.
         audit.record(person, "answer", "inbox", item.id)
     return item
-
-
-def check_text(field: str, text: str) -> None:
-    if len(text) > limits.MAX_MESSAGE_LENGTH:
-        raise TooLarge(f"The {field} has {len(text):,} characters, and the limit is {limits.MAX_MESSAGE_LENGTH:,}.")
-    if not text or text.isspace():
-        raise ValidationError({field: ValidationError("This field may not be blank.", "blank")})
 
 
 def _home_of(item: InboxItem) -> str:

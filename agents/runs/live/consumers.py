@@ -15,12 +15,12 @@ from agents.runs.models import Transcript
 from agents.runs.sending import Sent
 from agents.runs.state.tree import locked
 from primer_site.core import access
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.api.errors import DATABASE_AWAY, outage_behind
 from primer_site.core.errors import Conflict, Refusal, words_of
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db, db_for
 from primer_site.core.server.sockets import LOGGED_OUT, LoggedInConsumer
+from primer_site.core.text import parse_json
 
 
 class TranscriptConsumer(LoggedInConsumer):

@@ -19,16 +19,16 @@ from primer_site.core.runtime.event_loop import db
 
 Frame = dict[str, Any]
 
-MOST_QUEUED_EVENTS = 2000
+MAX_QUEUED_EVENTS = 2000
 PAGE = 200
 # The most text that is buffered for a slow client. Anything more is read again from the database.
-MOST_HELD_CHARACTERS = 1_000_000
+MAX_HELD_CHARACTERS = 1_000_000
 RUNS_REMEMBERED = 20
 # With no news for this long, read the database: often while a worker should be busy, else seldom.
 BUSY_POLL_SECONDS = 2
 IDLE_POLL_SECONDS = 30
 # The more sockets there are, the less often each polls, so that polling cannot starve the runs.
-MOST_BUSY_POLLS_A_SECOND = 25
+MAX_BUSY_POLLS_A_SECOND = 25
 ASK_AGAIN_SECONDS = 0.25
 BUSY = (RunStatus.QUEUED, RunStatus.RUNNING)
 DELETED = "The conversation has been deleted."
@@ -103,8 +103,8 @@ class Feed:
                 self.busy.discard(self)
 
     def hear(self, event: news.Event) -> None:
-        is_behind = self.is_sending and self.queued_characters > MOST_HELD_CHARACTERS
-        if is_behind or len(self.events) >= MOST_QUEUED_EVENTS:
+        is_behind = self.is_sending and self.queued_characters > MAX_HELD_CHARACTERS
+        if is_behind or len(self.events) >= MAX_QUEUED_EVENTS:
             self.events.clear()
             event, self.queued_characters = news.MISSED, 0
         self.events.append(event)
@@ -122,7 +122,7 @@ class Feed:
             await asyncio.sleep(1)
             if any(run.status in BUSY for run in self.runs.values()):
                 self.busy.add(self)
-                patience = max(BUSY_POLL_SECONDS, len(self.busy) / MOST_BUSY_POLLS_A_SECOND)
+                patience = max(BUSY_POLL_SECONDS, len(self.busy) / MAX_BUSY_POLLS_A_SECOND)
             else:
                 self.busy.discard(self)
                 patience = IDLE_POLL_SECONDS
@@ -264,7 +264,7 @@ class Feed:
         page, characters = [], 0
         for message in messages[: self.page_length]:
             page.append(announcements.message_event(message))
-            if (characters := characters + _characters_in(page[-1])) > MOST_HELD_CHARACTERS:
+            if (characters := characters + _characters_in(page[-1])) > MAX_HELD_CHARACTERS:
                 break
         self.page_length = min(2 * len(page) + 1, PAGE)
         return page

@@ -21,10 +21,10 @@ from agents.runs.state.moves import Ask, Reply
 from agents.runs.state.tree import Tree
 
 # Refused requests cost nothing, so the likeliest parts are tried first with the full request.
-MOST_GUESSES = 3
-MOST_PROBES = 24
+MAX_GUESSES = 3
+MAX_PROBES = 24
 PROBE_TOKENS = 16
-MOST_NAMED = 5
+MAX_NAMED = 5
 
 Requester = Callable[[Ask], Awaitable[Reply]]
 
@@ -46,7 +46,7 @@ async def ask_past_refusal(lease: Lease, ask: Ask, draft: Draft, request: Reques
 async def _leaving_out_culprits(
     lease: Lease, ask: Ask, request: Requester, first: Reply | ModelError, suspects: list[Omission]
 ) -> Reply:
-    guesses = suspects if len(suspects) == 1 else _never_accepted(ask.history, suspects)[:MOST_GUESSES]
+    guesses = suspects if len(suspects) == 1 else _never_accepted(ask.history, suspects)[:MAX_GUESSES]
     for culprits in [*([guess] for guess in guesses), None]:
         if culprits := culprits or await _Search(lease, ask).among(suspects):
             outcome = await _outcome(request, _without(ask, culprits))
@@ -121,7 +121,7 @@ class _Search:
         return await self._narrow(suspects, []) if await self._accepts_without(suspects) else []
 
     async def _narrow(self, suspects: list[Omission], gone: list[Omission]) -> list[Omission]:
-        if len(suspects) == 1 or self.probes >= MOST_PROBES:
+        if len(suspects) == 1 or self.probes >= MAX_PROBES:
             return suspects
         older, newer = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
         for half in (newer, older):
@@ -142,8 +142,8 @@ def _leave_out(tree: Tree, run: Run, ask: Ask, culprits: list[Omission]) -> None
     transcript = tree.transcript_of(run)
     added = [each._replace(model=ask.endpoint.name, since_seq=ask.saw_seq) for each in culprits]
     transcript.omissions = [*transcript.omissions, *added]
-    names = [_name(ask.history, each) for each in culprits[:MOST_NAMED]]
-    more = f" and {len(culprits) - MOST_NAMED} more" if len(culprits) > MOST_NAMED else ""
+    names = [_name(ask.history, each) for each in culprits[:MAX_NAMED]]
+    more = f" and {len(culprits) - MAX_NAMED} more" if len(culprits) > MAX_NAMED else ""
     notice = f"Left out of what the model reads from here on, since its provider refuses it: {', '.join(names)}{more}."
     tree.append(transcript, MessageRole.NOTICE, notice, run_id=run.id)
 

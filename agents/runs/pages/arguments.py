@@ -17,8 +17,8 @@ from agents.diffs import text_lines
 LONG_VALUE = 600
 LONG_DIFF = 4_000
 GIST_LENGTH = 140
-MOST_FIELDS = 60
-MOST_MARKED = 100
+MAX_FIELDS = 60
+MAX_MARKED = 100
 # Letters and marks that draw nothing.
 _BLANKS = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]"
@@ -55,9 +55,9 @@ def in_words(name: str) -> str:
 def fields_of(arguments: dict[str, Any], marked: Sequence[str], titles: Mapping[str, str]) -> list[Field]:
     """Nested objects are spread into fields of their own, unless that would make too many."""
     pairs = list(_flattened(arguments, ()))
-    if len(pairs) > MOST_FIELDS:
+    if len(pairs) > MAX_FIELDS:
         pairs = [((name,), _as_text(value)) for name, value in arguments.items()]
-    if len(pairs) > MOST_FIELDS:
+    if len(pairs) > MAX_FIELDS:
         pairs = [(("arguments",), _as_text(arguments))]
     return [
         Field(_label(path, titles), with_marks(value, marked), len(value))
@@ -121,7 +121,7 @@ def _as_text(value: Any) -> str:
 
 def with_marks(text: str, marked: Sequence[str] = ()) -> SafeString:
     """HTML in which each of `marked` is highlighted, and each invisible character is spelt out."""
-    values = sorted(filter(None, marked[:MOST_MARKED]), key=len, reverse=True)
+    values = sorted(filter(None, marked[:MAX_MARKED]), key=len, reverse=True)
     pieces = re.split(f"({'|'.join(map(re.escape, values))})", text, flags=re.IGNORECASE) if values else [text]
     return mark_safe("".join(_marked(piece) if place % 2 else _visible(piece) for place, piece in enumerate(pieces)))
 

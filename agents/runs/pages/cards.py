@@ -8,7 +8,7 @@ from primer_site.core.models import User
 
 CARDS_PER_RUN = 20
 # A page counts no further than this, however many runs are parked.
-MOST_COUNTED = 100
+MAX_COUNTED = 100
 
 
 def items_for(user: User) -> QuerySet[InboxItem]:
@@ -30,4 +30,4 @@ def open_under(run: Run | None, user: User) -> list[InboxItem]:
 
 
 def inbox_count(user: User) -> int:
-    return InboxItem.objects.awaiting(user)[:MOST_COUNTED].count()
+    return InboxItem.objects.awaiting(user)[:MAX_COUNTED].count()

@@ -6,13 +6,8 @@ from django import forms
 
 from agents.runs.inbox import decisions
 from agents.runs.models import InboxItem
-from primer_site.core.api.defaults import parse_json
+from primer_site.core.forms import TypedText, tool_arguments_in
 from primer_site.core.models import User
-
-
-class TypedText(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
 class DecisionForm(forms.Form):
@@ -23,13 +18,7 @@ class DecisionForm(forms.Form):
     def clean_arguments(self) -> dict[str, Any] | None:
         if self.cleaned_data.get("decision") != "edit":
             return None
-        try:
-            arguments = parse_json(self.cleaned_data["arguments"].removeprefix("\ufeff"))
-        except ValueError as error:
-            raise forms.ValidationError(f"The arguments are not usable JSON: {error}.") from None
-        if not isinstance(arguments, dict):
-            raise forms.ValidationError("The arguments must be a JSON object.")
-        return arguments
+        return tool_arguments_in(self.cleaned_data["arguments"])
 
     def settle(self, item: InboxItem, person: User) -> InboxItem:
         fields = self.cleaned_data

@@ -17,8 +17,8 @@ from toolsets.guard import naming
 from toolsets.guard.addresses import Address, Kind, in_incoming_text
 
 # Of one call. Any more count as unnamed.
-MOST_LOOKED_UP = 1_000
-MOST_SOURCES_SHOWN = 5
+MAX_LOOKED_UP = 1_000
+MAX_SOURCES_SHOWN = 5
 Origin = Source.Origin
 
 
@@ -72,7 +72,7 @@ def pass_on(origin: Transcript, reader: Transcript) -> None:
 
 
 def find_unnamed(tree: Tree, run: Run, addresses: Sequence[Address], only_reads: bool) -> list[Address]:
-    left, beyond = list(addresses[:MOST_LOOKED_UP]), list(addresses[MOST_LOOKED_UP:])
+    left, beyond = list(addresses[:MAX_LOOKED_UP]), list(addresses[MAX_LOOKED_UP:])
     for version_id in {above.version_id for above in tree.lineage(run) if above.version_id}:
         left = [address for address in left if not _is_named_in(_own_text(version_id), address)]
     of_strangers = [Origin.UNTRUSTED.value, *([Origin.END_USER.value] if tree.home.end_user else [])]
@@ -125,7 +125,7 @@ def first_sources(tree: Tree, values: Sequence[str]) -> list[dict[str, Any]]:
     read = ToolCall.objects.filter(run__home=tree.home.id, trust__in=[Trust.UNTRUSTED, Trust.WORKSPACE])
     read = read.filter(started_at__isnull=False, ended_at__isnull=False).order_by("created_at")
     found: dict[tuple[str, str], list[str]] = {}
-    for value in values[:MOST_SOURCES_SHOWN]:
+    for value in values[:MAX_SOURCES_SHOWN]:
         if first := read.filter(result__icontains=searchable(value)).values_list("tool", "id").first():
             found.setdefault(first, []).append(value)
     if not found and (newest := read.values_list("tool", "id").last()):

@@ -43,7 +43,7 @@ def sweep() -> None:
     sweep_rows(
         due.select_related("bridge").defer(*(f"bridge__{name}" for name in Bridge.secret_fields)),
         _send_due,
-        limits.MOST_IN_DIGEST,
+        limits.MAX_IN_DIGEST,
     )
 
 
@@ -61,7 +61,7 @@ def _send_due(first: HeldMail) -> None:
     is_reminder = all(each.is_reminder for each in held)
     count = "1 item" if len(items) == 1 else f"{len(items)} items"
     subject = f"Reminder: {count} will soon time out" if is_reminder else f"{count} waiting for you"
-    lines = [_line(bridge, item) for item in items[: limits.MOST_IN_DIGEST]]
+    lines = [_line(bridge, item) for item in items[: limits.MAX_IN_DIGEST]]
     body = "\n\n".join([f"{subject}:\n{bridge.link(reverse('runs:inbox'))}", *lines])
     if more := len(items) - len(lines):
         body += f"\n\nThe Inbox has {more} more."

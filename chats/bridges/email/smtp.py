@@ -19,7 +19,7 @@ from chats.bridges.models import SMTP_PORTS, Delivery
 SCHEME_ADVICE = "Check the URL: smtp+tls:// is for STARTTLS, usually on port 587, and smtps:// for port 465."
 
 # Threads of its own, so that a mail server that hangs holds up no tool.
-_threads = ThreadPoolExecutor(2 * limits.MOST_AT_ONCE, thread_name_prefix="mail")
+_threads = ThreadPoolExecutor(2 * limits.MAX_AT_ONCE, thread_name_prefix="mail")
 
 
 async def send(delivery: Delivery) -> str:

@@ -12,8 +12,8 @@ from rest_framework.views import APIView
 from chats.bridges.models import Bridge, Kind
 from chats.bridges.slack.incoming import take_click, take_message
 from chats.bridges.slack.payloads import Click, Envelope, SlackMessage
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.errors import BadSignature
+from primer_site.core.text import parse_json
 
 
 class SlackRequests(APIView):

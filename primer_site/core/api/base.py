@@ -123,3 +123,9 @@ class NoSuchRoute(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         raise NotFound("There is no such route." + ("" if request.path.endswith("/") else " Routes end in a slash."))
+
+
+def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    form = serializer(data=request.data)
+    form.is_valid(raise_exception=True)
+    return form.validated_data

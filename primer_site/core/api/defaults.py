@@ -1,6 +1,5 @@
 """The classes that settings give every API view."""
 
-import json
 from typing import Any, cast
 
 from django.conf import settings
@@ -17,15 +16,7 @@ from rest_framework.response import Response
 from primer_site.core import access
 from primer_site.core.errors import TooLarge
 from primer_site.core.models import Role, User
-from primer_site.core.text import MAX_NESTING, MAX_SEARCH_LENGTH, storable
-
-
-def parse_json(document: bytes | str) -> Any:
-    """Raises ValueError with the cause."""
-    try:
-        return storable(json.loads(document))
-    except RecursionError:
-        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep") from None
+from primer_site.core.text import MAX_SEARCH_LENGTH, parse_json
 
 
 class BoundedJSONParser(BaseParser):

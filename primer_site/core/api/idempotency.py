@@ -25,12 +25,12 @@ from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import APIException
 from rest_framework.request import Request
 
-from primer_site.core.api.defaults import parse_json
 from primer_site.core.api.errors import DATABASE_AWAY, error_response, outage_behind
 from primer_site.core.errors import Refusal, refusing_lost_references
 from primer_site.core.models import Submission
 from primer_site.core.runtime.event_loop import db, spawn
 from primer_site.core.secrets import keyring
+from primer_site.core.text import parse_json
 from primer_site.core.web.deferred_response import DeferredResponse
 from primer_site.core.web.submit_once import KEPT_FOR, POLL_SECONDS, upload_checksums
 

@@ -18,7 +18,7 @@ M = TypeVar("M", bound=Model)
 OPERATORS = {"": "=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "in": "IN"}
 
 
-MOST_KEPT_CURSORS = 200
+MAX_KEPT_CURSORS = 200
 
 
 class Table:
@@ -136,7 +136,7 @@ def _kept_cursor(database: Any, sql: str) -> tuple[Any, str]:
     database.ensure_connection()
     kept = vars(database.connection).setdefault("kept_cursors", {})
     if sql not in kept:
-        if len(kept) == MOST_KEPT_CURSORS:
+        if len(kept) == MAX_KEPT_CURSORS:
             kept.clear()
         kept[sql] = database.Database.Cursor(database.connection), sql
     cursor, sql = kept[sql]

@@ -15,7 +15,7 @@ from primer_site.core.ids import new_id, validate_id
 from primer_site.core.models import User
 from primer_site.core.registry import Registry
 
-MOST_USERS_NAMED = 10
+MAX_USERS_NAMED = 10
 
 # By model: functions that name what uses one of its rows.
 users_of: Registry[Callable[[Any], Iterable[str]]] = Registry()
@@ -144,8 +144,8 @@ class Definition(models.Model):
     def _require_removable(self, actor: User | None) -> None:
         self.require_unmanaged(actor)
         if users := [user for user in self.used_by() if user not in self.changed_with]:
-            more = f" and {len(users) - MOST_USERS_NAMED} more" if len(users) > MOST_USERS_NAMED else ""
-            named = ", ".join(users[:MOST_USERS_NAMED])
+            more = f" and {len(users) - MAX_USERS_NAMED} more" if len(users) > MAX_USERS_NAMED else ""
+            named = ", ".join(users[:MAX_USERS_NAMED])
             raise Conflict(f"The {self._meta.verbose_name} {self.id} is used by {named}{more}.", "in_use")
 
     def used_by(self) -> list[str]:

@@ -14,7 +14,7 @@ from primer_site.core.errors import Refusal, database_code
 logger = logging.getLogger(__name__)
 
 MB = 2**20
-MOST_RESERVED_BYTES = 256 * MB
+MAX_RESERVED_BYTES = 256 * MB
 PROBE_BYTES = 2**16
 FAILURE_COUNTS_SECONDS = 5
 NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
@@ -64,7 +64,7 @@ def free_bytes() -> int:
 def room_for_files() -> int:
     """Negative once the disk is into the share that is kept for the database."""
     disk = shutil.disk_usage(settings.PRIMER_DATA_DIR)
-    return disk.free - min(MOST_RESERVED_BYTES, disk.total // 20)
+    return disk.free - min(MAX_RESERVED_BYTES, disk.total // 20)
 
 
 def is_nearly_full() -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
+from primer_site.core.outbound.children import inherited_environment
 from primer_site.core.outbound.settings import is_exempt_from_proxy
 
 GIT_SECONDS = 60
@@ -128,7 +129,7 @@ def _fetch_commit(git: Git, url: str, ref: str, depth: int = 1) -> str:
 
 
 def _environment(url: str) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PRIMER_")}
+    environment = inherited_environment()
     with suppress(ValueError):
         if is_exempt_from_proxy(url):
             # git reads no port in NO_PROXY, and an older one no network.

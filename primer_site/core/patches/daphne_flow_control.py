@@ -7,7 +7,7 @@ from daphne import ws_protocol
 
 # A client that takes nothing for this long is dropped.
 STALL_SECONDS = 120
-MOST_UNHANDLED_FRAMES = 4
+MAX_UNHANDLED_FRAMES = 4
 
 
 class Backpressure:
@@ -46,12 +46,12 @@ class Socket(ws_protocol.WebSocketProtocol):
 
     def onMessage(self, payload: bytes, isBinary: bool) -> None:
         super().onMessage(payload, isBinary)
-        if self.application_queue.qsize() >= MOST_UNHANDLED_FRAMES:
+        if self.application_queue.qsize() >= MAX_UNHANDLED_FRAMES:
             self.transport.pauseProducing()
 
     def read_on(self) -> None:
         """Called as the application takes each frame."""
-        if self.application_queue.qsize() == MOST_UNHANDLED_FRAMES - 1:
+        if self.application_queue.qsize() == MAX_UNHANDLED_FRAMES - 1:
             self.transport.resumeProducing()
 
     def serverSend(self, content: Any, binary: bool = False) -> None:

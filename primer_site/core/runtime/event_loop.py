@@ -24,7 +24,7 @@ RESTED_SECONDS = 0.5
 DATABASE_PATIENCE_SECONDS = 600
 IDLE_IN_TRANSACTION = "25P03"
 # How often a timed-out transaction is retried. More stalls than this point to our own code.
-MOST_STALLS = 3
+MAX_STALLS = 3
 # PostgreSQL's class of "too large" or "too complex", and SQLite's general error. Trying again cannot help.
 OWN_FAULTS = ("54", "SQLITE_ERROR")
 
@@ -123,7 +123,7 @@ async def patient_db(function: Callable[..., T], *args: Any) -> T:
             return await db(function, *args)
         except (OperationalError, InterfaceError) as error:
             stalls += _code_of(error) == IDLE_IN_TRANSACTION
-            if stalls == MOST_STALLS or not is_outage(error):
+            if stalls == MAX_STALLS or not is_outage(error):
                 raise DatabaseError(f"The database is there, and refused this work: {error}") from error
             if time.monotonic() > deadline:
                 raise

@@ -30,7 +30,7 @@ from primer_site.core.text import storable
 
 logger = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 KEPT_FOR = timedelta(days=1)
 CANCELLED = "job_cancelled"
 UNFINISHED = (Job.Status.QUEUED, Job.Status.RUNNING)
@@ -44,7 +44,7 @@ class JobKind:
     # Takes the payload, in the transaction that cancels the job.
     on_cancel: Callable[[Any], None] = lambda payload: None
     # 1 for work that must not be done again after a crash.
-    most_attempts: int = MOST_ATTEMPTS
+    most_attempts: int = MAX_ATTEMPTS
 
 
 kinds: Registry[JobKind] = Registry()

@@ -12,7 +12,7 @@ from primer_site.core.secrecy.detection import secrets_in_setting
 
 # A shorter value would blank out ordinary words.
 SHORTEST_SECRET = 8
-MOST_SECRETS = 5_000
+MAX_SECRETS = 5_000
 
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
 _secrets: dict[str, None] = {}
@@ -28,7 +28,7 @@ def hide(value: Any) -> None:
     elif isinstance(value, str) and len(value) >= SHORTEST_SECRET and value not in _secrets:
         credential = value.removeprefix("Bearer ")
         _secrets.update(dict.fromkeys([value, credential, json.dumps(credential)[1:-1]]))
-        for oldest in list(_secrets)[:-MOST_SECRETS]:
+        for oldest in list(_secrets)[:-MAX_SECRETS]:
             _secrets.pop(oldest, None)
 
 

@@ -14,7 +14,7 @@ from primer_site.core.documents.document import Unreadable
 from primer_site.core.documents.plain_text import decode
 from primer_site.core.formats.yaml_files import SCALARS, TAG
 
-MOST_HOPS = 20
+MAX_HOPS = 20
 
 
 class Flaw(Exception):
@@ -72,7 +72,7 @@ class Document:
 
     def resolved(self, node: Any, what: str) -> dict[str, Any]:
         """The object that a node is or refers to. Raises Flaw."""
-        for _ in range(MOST_HOPS):
+        for _ in range(MAX_HOPS):
             if not isinstance(node, dict):
                 raise Flaw(f"{what} is not an object.")
             if not isinstance(node.get("$ref"), str):

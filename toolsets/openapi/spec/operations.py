@@ -10,7 +10,7 @@ from toolsets.openapi.spec.schemas import FILE, MAX_NOTE_LENGTH, Converter
 from toolsets.openapi.spec.security import Security
 from toolsets.servers.headers import HEADER_NAME, is_reserved_header
 
-MOST_PARAMETERS = 500
+MAX_PARAMETERS = 500
 JSON_PATCH = "application/json-patch+json"
 PLACES = {"path": "path", "query": "query", "header": "header", "cookie": "cookie", "formdata": "form"}
 # OpenAPI says that a parameter by one of these names is to be ignored.
@@ -58,8 +58,8 @@ class Reader:
         variables = VARIABLE.findall(self.source.path)
         found = {("path", name): {"in": "path", "name": name, "schema": {"type": "string"}} for name in variables}
         given = [*sequence(self.source.item.get("parameters")), *sequence(self.source.fields.get("parameters"))]
-        if len(given) > MOST_PARAMETERS:
-            raise Flaw(f"It has more than {MOST_PARAMETERS} parameters.")
+        if len(given) > MAX_PARAMETERS:
+            raise Flaw(f"It has more than {MAX_PARAMETERS} parameters.")
         for each in given:
             each = self.document.resolved(each, "One of its parameters")
             place, name = text(each.get("in")).lower(), text(each.get("name"))

@@ -11,10 +11,10 @@ from typing import Any
 from toolsets.openapi.spec.document import Document, Flaw, RemoteReference, mapping, sequence, text
 
 # For one tool. What lies past them may be any value, and the server still checks it.
-MOST_SCHEMAS = 400
-MOST_DEPTH = 12
-MOST_MERGED = 200
-MOST_ENUM_VALUES = 300
+MAX_SCHEMAS = 400
+MAX_DEPTH = 12
+MAX_MERGED = 200
+MAX_ENUM_VALUES = 300
 MAX_NOTE_LENGTH = 500
 
 TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
@@ -52,7 +52,7 @@ class Converter:
         count = 0
         while self._waiting:
             count += 1
-            self._fill(*self._waiting.popleft(), goes_deeper=count + len(self._waiting) < MOST_SCHEMAS)
+            self._fill(*self._waiting.popleft(), goes_deeper=count + len(self._waiting) < MAX_SCHEMAS)
 
     def flat(self, schema: Any) -> dict[str, Any]:
         return self._merged(schema)[0]
@@ -74,7 +74,7 @@ class Converter:
         followed: set[str] = set()
         parts = [schema]
         for part in parts:
-            if len(parts) > MOST_MERGED:
+            if len(parts) > MAX_MERGED:
                 break
             part = mapping(part)
             if (reference := text(part.get("$ref"))) and reference not in followed:
@@ -104,7 +104,7 @@ class Converter:
                 f"{_note(source)} It has the same form as the {own.rpartition('/')[2]} above.".strip()
             )
             return
-        if not goes_deeper or depth >= MOST_DEPTH:
+        if not goes_deeper or depth >= MAX_DEPTH:
             return
 
         def later(part: Any) -> dict[str, Any]:
@@ -121,7 +121,7 @@ class Converter:
         if isinstance(source.get("items"), dict):
             target["items"] = later(source["items"])
         # As anyOf, since the branches of a real oneOf often overlap, and would refuse what the server takes.
-        if branches := sequence(source.get("oneOf") or source.get("anyOf"))[:MOST_SCHEMAS]:
+        if branches := sequence(source.get("oneOf") or source.get("anyOf"))[:MAX_SCHEMAS]:
             target["anyOf"] = [*map(later, branches), *([{"type": "null"}] if _is_nullable(source) else [])]
         if (others := source.get("additionalProperties")) and isinstance(others, dict):
             target["additionalProperties"] = later(others)
@@ -168,7 +168,7 @@ def _plain_keywords(source: dict[str, Any]) -> dict[str, Any]:
         if source.get(exclusive) is True and bound in kept:
             kept[exclusive] = kept.pop(bound)
     values = [source["const"]] if "const" in source else sequence(source.get("enum"))
-    if 0 < len(values) <= MOST_ENUM_VALUES and all(map(_is_scalar, values)):
+    if 0 < len(values) <= MAX_ENUM_VALUES and all(map(_is_scalar, values)):
         # In YAML, the enum of a string is often written without quotes.
         values = [str(each) if given == "string" and type(each) in (int, float) else each for each in values]
         # One whose values are all of another type would refuse every call.

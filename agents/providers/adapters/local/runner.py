@@ -3,13 +3,13 @@
 import asyncio
 import itertools
 import json
-import os
 import sys
 from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Any, Self
 
 from agents.providers.adapters.local import engine_process
+from primer_site.core.outbound.children import inherited_environment
 from primer_site.core.runtime.event_loop import spawn
 
 ENDED = "The local model's process has ended. The machine may be short of memory."
@@ -25,9 +25,7 @@ class Runner:
     @classmethod
     async def start(cls, folder: Path) -> Self:
         """Returns once the model is loaded. Raises RuntimeError."""
-        environment = {"RUST_LOG": "warn"} | {
-            name: value for name, value in os.environ.items() if not name.startswith("PRIMER_")
-        }
+        environment = {"RUST_LOG": "warn"} | inherited_environment()
         pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-P", engine_process.__file__, str(folder)]
         runner = cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env=environment))
         async for _ in runner._pieces(engine_process.LOADING):

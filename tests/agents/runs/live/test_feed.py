@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 
 
 def test_a_client_that_stops_reading_holds_few_events_and_loses_no_text(lab, member, monkeypatch):
-    monkeypatch.setattr(feed, "MOST_QUEUED_EVENTS", 5)
+    monkeypatch.setattr(feed, "MAX_QUEUED_EVENTS", 5)
     chat, frames, reading = lab.chat(member), [], asyncio.Event()
 
     async def send(frame):
