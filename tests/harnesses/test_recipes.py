@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+from bs4 import BeautifulSoup
+
 from primer_site.harnesses.recipes import RECIPES
 from tests.support.hooks import SECRET, deliver
 from tests.support.lab import call_statuses, decide, ok, open_items, settled
@@ -15,7 +17,10 @@ from tests.support.waiting import eventually
 
 def install(admin, recipe, **parameters):
     admin.create("harnesses/", source=f"recipe:{recipe}", parameters=parameters)
-    assert f"recipe:{recipe}" in admin.browser.get(f"/harnesses/{recipe}/").raise_for_status().text
+    page = BeautifulSoup(admin.browser.get(f"/harnesses/{recipe}/").raise_for_status().text, "lxml")
+    steps = page.select_one("[aria-label='How to use it']")
+    assert steps.select("li")
+    assert not steps.select("br")
 
 
 def test_the_handbook_is_cited_to_its_group_and_hidden_from_others(lab, admin, member, make_person):
@@ -43,6 +48,7 @@ def test_a_small_refund_is_made_and_a_large_one_waits_for_finance(lab, admin, me
             assert call_statuses(run) == ["succeeded", "succeeded", "parked"]
 
             (item,) = open_items(treasurer, run["id"])
+            assert "over the limit of 100" in treasurer.browser.get(f"/inbox/{item['id']}/").text
             assert decide(admin, item).status_code == 403
             ok(decide(treasurer, item))
             assert json.loads(settled(member, run["id"])["tool_calls"][-1]["result"])["refunded"] == 599.5
@@ -78,3 +84,12 @@ def test_first_steps_lead_to_the_recipes_and_a_wrong_name_lists_them(lab, admin)
     assert "/harnesses/_recipes/" in admin.browser.get("/").text
     assert admin.browser.get("/harnesses/_recipes/").text.count('value="recipe:') == len(RECIPES)
     assert "recipe:analyst" in admin.api.post("harnesses/", json={"source": "recipe:../harnesses/notes"}).text
+
+
+def test_a_recipes_form_finds_fault_only_with_a_field_that_it_has_shown(lab, admin):
+    def preview(**typed):
+        return admin.browser.post("/harnesses/_install/", data={"source": "recipe:support", **typed}).text
+
+    assert "Set up Support agent" in (opened := preview())
+    assert "needs a value" not in opened
+    assert "needs a value" in preview(**{"parameters-spec_url": "", "shown_blank": "spec_url"})

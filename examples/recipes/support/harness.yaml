@@ -7,7 +7,7 @@ parameters:
     kind: model
     description: One that can call tools.
   spec_url:
-    description: The OpenAPI spec of your order system. The recipe's sample shop serves one at http://127.0.0.1:8100/openapi.json.
+    description: The address of your order system's OpenAPI spec. For a sample shop, run "python shop.py" in the recipe's folder, which prints one.
   api_key:
     kind: secret
     description: It is sent as a bearer token. The sample shop takes any.

@@ -15,4 +15,4 @@ parameters:
     description: It reads the repository's contents, and writes its issues.
   webhook_secret:
     kind: secret
-    description: GitHub signs each webhook with it.
+    description: Make up a long one, and keep it to give to GitHub, which signs each webhook with it.

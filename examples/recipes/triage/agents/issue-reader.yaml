@@ -1,4 +1,5 @@
-description: Reads an issue and the code that it is about, and chooses a label
+name: Issue reader
+description: Reads an issue and the code that it is about, and chooses a label.
 provider: ${{ params.provider }}
 model: ${{ params.model }}
 min_role: operator
