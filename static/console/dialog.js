@@ -22,7 +22,7 @@ function focusFirstField() {
   const wanted = ['[aria-invalid="true"]', "[autofocus]", "input, select, textarea", ".form-footer [data-close]", "button"];
   const candidates = wanted.flatMap((selector) => [...dialog.querySelectorAll(selector)]);
   candidates.find((element) => !element.disabled && element.checkVisibility())?.focus();
-  dialog.querySelector('[role="alert"]')?.scrollIntoView({ block: "nearest" });
+  dialog.querySelector('[role="alert"], [data-scroll-to]')?.scrollIntoView({ block: "nearest" });
 }
 
 function showFailure(event) {
