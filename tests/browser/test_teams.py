@@ -55,6 +55,7 @@ def test_on_a_phone_a_row_leads_to_its_card(team, page):
     page.locator(".queue-rows a").click()
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_text("Approved by fay")).to_be_visible()
+    expect(page.locator("[data-call-status]")).to_have_text("call succeeded", timeout=15_000)
 
 
 def test_the_requester_sees_who_it_waits_for_and_why_it_was_rejected(team, page):
