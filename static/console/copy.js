@@ -11,7 +11,9 @@ document.addEventListener("click", async (event) => {
     getSelection().selectAllChildren(source);
     document.execCommand("copy");
   }
-  button.dataset.label ??= button.textContent;
-  button.textContent = "Copied";
-  setTimeout(() => (button.textContent = button.dataset.label), CONFIRM_MS);
+  // Only the words change, so that an icon before them stays.
+  const words = button.lastChild;
+  button.dataset.label ??= words.textContent;
+  words.textContent = "Copied";
+  setTimeout(() => (words.textContent = button.dataset.label), CONFIRM_MS);
 });
