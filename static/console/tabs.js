@@ -2,7 +2,7 @@
 const tabsOf = (list) => [...list.querySelectorAll('[role="tab"]')];
 const panelOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
 
-export function selectTab(chosen) {
+function selectTab(chosen) {
   for (const tab of tabsOf(chosen.closest('[role="tablist"]'))) {
     tab.setAttribute("aria-selected", tab === chosen);
     tab.tabIndex = tab === chosen ? 0 : -1;
