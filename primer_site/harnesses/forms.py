@@ -8,7 +8,7 @@ from primer_site.core.definitions.base import Definition
 from primer_site.core.forms import PLAIN, secret_input
 from primer_site.core.ids import validate_id
 from primer_site.harnesses import limits
-from primer_site.harnesses.installing import Plan
+from primer_site.harnesses.installing import Plan, unanswered
 from primer_site.harnesses.models import Harness
 from primer_site.harnesses.parameters import Answer
 from sessions.graphs.models import Graph
@@ -65,6 +65,12 @@ class InstallForm(forms.ModelForm):
     def show(self, plan: Plan) -> None:
         ticks = {name: value for name, value in self.data.items() if name.startswith(EMPTY)}
         blank = " ".join(answer.name for answer in plan.parameters if answer.kind == "secret" or not answer.is_set)
+        # A field that is shown for the first time is not wrong for being empty, unless there is nothing to choose.
+        not_yet_asked = [
+            unanswered(answer)
+            for answer in plan.parameters
+            if PARAMETER + answer.name not in self.data and (answer.choices or answer.kind != "provider")
+        ]
         self.data = {name: self.data.get(name) for name in self.Meta.fields} | ticks
         self.data |= {"digest": plan.digest, "shown_blank": blank}
         for answer in plan.parameters:
@@ -75,6 +81,8 @@ class InstallForm(forms.ModelForm):
         for name, detail in self.refusals.items():
             self.add_error(PARAMETER + name if PARAMETER + name in self.fields else None, detail)
         for problem in plan.problems:
+            if problem in not_yet_asked and not self.cleaned_data["digest"]:
+                continue
             if not problem.file and (name := problem.field.replace(".", "-")) in self.fields:
                 self.add_error(name, problem.detail)
             else:

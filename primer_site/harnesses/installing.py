@@ -94,7 +94,7 @@ async def carry_out(order: Order) -> Plan:
         await report("Working out the changes", 1, 4)
         servers = await db(work.rehearse)
         if order.goal == Goal.APPLY and order.digest in ("", plan.digest):
-            refuse_if_any(_unanswered(answer) for answer in plan.parameters if not answer.is_set)
+            refuse_if_any(unanswered(answer) for answer in plan.parameters if not answer.is_set)
             # Only now, with consent, does any of its commands run.
             await report("Listing the tools of its servers", 2, 4)
             listings = await _listings(servers)
@@ -140,7 +140,7 @@ async def _listings(servers: list[Server]) -> dict[str, Observation]:
     return dict(await asyncio.gather(*map(listing, servers)))
 
 
-def _unanswered(answer: Answer) -> Problem:
+def unanswered(answer: Answer) -> Problem:
     return Problem(answer.request, f"parameters.{answer.name}")
 
 
@@ -211,7 +211,7 @@ class _Work:
             replace(each, value=masked[each.name]) if each.value == harness.parameters.get(each.name) else each
             for each in answers
         ]
-        problems = [_unanswered(answer) for answer in answers if not answer.is_set and answer.kind != "secret"]
+        problems = [unanswered(answer) for answer in answers if not answer.is_set and answer.kind != "secret"]
         unknown = self.order.parameters.keys() - self.declared.keys()
         problems += [Problem("The harness has no such parameter.", f"parameters.{name}") for name in sorted(unknown)]
         partly_masked = [name for name, value in given.items() if MASK in value and value != kept.get(name)]

@@ -36,10 +36,10 @@ class Recipe:
 
     @property
     def page(self) -> str:
-        """Its README as Markdown, without the title, and with plain words for its links into the checkout."""
-        return re.sub(
-            r"\[([^]]+)\]\(\.\./[^)]+\)", r"\1", (self.folder / "README.md").read_text("utf-8").partition("\n")[2]
-        )
+        """The section "Use" of its README, as Markdown."""
+        section = (self.folder / "README.md").read_text("utf-8").partition("\n## Use\n")[2].partition("\n## ")[0]
+        # The console keeps line breaks, and the README's are only wrapping.
+        return re.sub(r"(?<=\S)\n *(?=\S)(?!\d+\. )", " ", section)
 
 
 RECIPES = {PREFIX + name: Recipe(name, title) for name, title in TITLES.items()}

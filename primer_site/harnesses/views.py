@@ -15,7 +15,7 @@ from primer_site.harnesses.forms import ExportForm, InstallForm
 from primer_site.harnesses.installing import Goal, Order, Plan, once_carried_out
 from primer_site.harnesses.kinds import KINDS, kind_of
 from primer_site.harnesses.models import Harness
-from primer_site.harnesses.recipes import RECIPES
+from primer_site.harnesses.recipes import RECIPES, Recipe
 from primer_site.harnesses.wording import field_changes
 from toolsets.catalog import matches
 
@@ -74,8 +74,14 @@ class Install(views.Dialog, generic.FormView):
     def harness(self) -> Harness | None:
         return get_object_or_404(Harness, pk=self.kwargs["pk"]) if self.kwargs else None
 
+    @cached_property
+    def recipe(self) -> Recipe | None:
+        return RECIPES.get(self.request.POST.get("source", ""))
+
     def get_title(self) -> str:
-        return f"Sync {self.harness}" if self.harness else "Install a harness"
+        if self.harness:
+            return f"Sync {self.harness}"
+        return f"Set up {self.recipe.title}" if self.recipe else "Install a harness"
 
     def get_initial(self) -> dict[str, Any]:
         return {name: getattr(self.harness, name, "") for name in InstallForm.Meta.fields}
@@ -98,6 +104,7 @@ class Install(views.Dialog, generic.FormView):
                 form=form,
                 plan=plan,
                 changes=[(change, field_changes(change)) for change in plan.changes if change.action != "keep"],
+                has_triggers=any(change.kind == "trigger" and change.action != "delete" for change in plan.changes),
                 is_outdated=order.digest and plan.digest not in ("", order.digest),
             )
             return self.render_to_response(context).render()  # type: ignore[attr-defined]

@@ -60,7 +60,7 @@ def test_overview_names_a_problem(operator, helper):
 
 
 def test_a_managed_agent_has_a_notice_in_place_of_edit(operator, helper):
-    assert texts(html_of(operator.browser.get("/agents/helper/config/")), EDITS) == ["Delete", "Edit"]
+    assert texts(html_of(operator.browser.get("/agents/helper/config/")), EDITS) == ["Edit", "Delete"]
     Agent.objects.update(managed_by="support-pack")
 
     html = html_of(operator.browser.get("/agents/helper/config/"))

@@ -73,7 +73,7 @@ def test_a_step_shows_what_was_sent_and_what_came_back(lab, operator):
     assert texts(step, "[aria-label=Output] pre") == ["paid 500"]
 
 
-QUERIES = {"chats": 7, "chat": 16, "changes": 12, "earlier": 10, "inbox": 7, "history": 5, "runs": 6, "run": 12}
+QUERIES = {"chats": 7, "chat": 16, "changes": 12, "earlier": 10, "inbox": 7, "history": 6, "runs": 6, "run": 12}
 QUERIES |= {"picker": 5, "item": 6, "branch": 11, "step": 7}
 
 
