@@ -37,6 +37,8 @@ class AgentList(views.ListView):
         return access.restrict(Agent, self.user).defer("system_prompt", "compaction_prompt").order_by("-created_at")
 
     def get_filters(self) -> list[views.Filter]:
+        if not self.user.has_role(Role.OPERATOR):
+            return []
         providers = self.get_queryset().order_by("provider").values_list("provider", flat=True).distinct()
         return [
             views.Filter("provider", "Provider", [(provider, provider) for provider in providers]),

@@ -1,7 +1,7 @@
 """The left nav: what it lists, for whom, and which entry the present page belongs to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -98,12 +98,20 @@ def _links(request: HttpRequest) -> list[Link]:
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return []
-    urls = {entry: reverse(entry.url_name) for entry in ENTRIES if user.has_role(entry.role)}
+    urls = {entry: reverse(entry.url_name) for entry in _entries_for(user)}
     above = [
         entry for entry, url in urls.items() if request.path == url or (url != "/" and request.path.startswith(url))
     ]
     current = max(reversed(above), key=lambda entry: len(urls[entry]), default=None)
     return [Link(entry, url, _count(entry, user), entry == current) for entry, url in urls.items()]
+
+
+def _entries_for(user: User) -> list[Entry]:
+    own = [entry for entry in ENTRIES if user.has_role(entry.role)]
+    if user.has_role(Role.OPERATOR):
+        return own
+    # A member builds and manages nothing, and only reads those pages.
+    return [replace(entry, section="") if entry.section in ("Build", "Manage") else entry for entry in own]
 
 
 def _count(entry: Entry, user: User) -> int | None:

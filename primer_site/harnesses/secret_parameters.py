@@ -63,7 +63,7 @@ def shown_for_consent(toolset: StoredToolset, secrets: Iterable[str]) -> StoredT
     server = toolset.server
     urls = [toolset.real_address[name] for name in URL_FIELDS if toolset.real_address[name]]
     if server.spec and not server.spec.given.base_url:
-        urls.append("the server that its spec names")
+        urls.append("(and the server that its spec names)")
     return StoredToolset(
         command=masked(server.command), args=list(map(masked, server.args)), url=masked("\n".join(urls))
     )

@@ -51,6 +51,7 @@ def test_a_long_nav_folds_the_sections_that_the_page_is_not_in(admin, member):
     assert texts(admin.browser.get("/"), folded) == ["Manage", "Account"]
     assert texts(admin.browser.get("/users/"), folded) == ["Account"]
     assert texts(member.browser.get("/"), folded) == []
+    assert texts(member.browser.get("/"), "nav summary") == ["Account"]
 
 
 def test_a_registered_counter_shows_beside_its_entry(member, monkeypatch):

@@ -16,3 +16,6 @@ parameters:
   webhook_secret:
     kind: secret
     description: Make up a long one, and keep it to give to GitHub, which signs each webhook with it.
+  enabled:
+    default: "true"
+    description: To stop the triage later, press Sync and make this false.

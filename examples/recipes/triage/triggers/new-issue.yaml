@@ -1,5 +1,6 @@
 description: An issue was opened on GitHub
 kind: webhook
+enabled: ${{ params.enabled }}
 secret: ${{ params.webhook_secret }}
 when: has(body.issue) && body.action == "opened" && !has(body.comment)
 graph: triage-issue
