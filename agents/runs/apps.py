@@ -52,6 +52,7 @@ class RunsConfig(AppConfig):
             recovery.meet_deadlines,
             every(retention.PRUNE_SECONDS, retention.prune),
         )
+        worker.on_worker_lost.add(recovery.recover_from_dead_workers)
         after_restore.add(hold_unfinished_runs)
         worker.on_drain.add(recovery.drain)
         users_of.add(dependents.runs_of_agent, key=Agent)

@@ -14,7 +14,7 @@ class CoreConfig(AppConfig):
         from primer_site.core.runtime import jobs, news, worker
 
         connection_created.connect(postgres.limit_idle_transactions)
-        worker.sweeps.add(worker.expire_disconnected_workers, jobs.recover_jobs)
+        worker.sweeps.add(jobs.recover_jobs)
         news.handlers.add(jobs.on_cancelled, key=jobs.CANCELLED)
         standing_access.kinds.add(standing_access.TOKENS)
         # Django connects its own receiver later under this id, and a second one with the same id is ignored.

@@ -1,8 +1,11 @@
 import threading
+import time
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
 
+from primer_site.core.runtime import presence
 from tests.faults.site import slow
 from tests.support.lab import call_statuses, settled, streamed_text
 from tests.support.model_server import Reply, call, play
@@ -57,3 +60,22 @@ def test_a_worker_frozen_inside_a_transaction_loses_its_lock_and_not_its_result(
 
     run = settled(scaled.admin, run_id)
     assert (run["error"], run["output"]) == (None, "Finished mid-write.")
+
+
+def test_a_late_worker_counts_as_dead_only_if_its_connection_has_gone_too(scaled):
+    with psycopg.connect(scaled.stack.postgres.url, autocommit=True) as slow:
+        slow.execute("SELECT pg_advisory_lock_shared(%s, %s)", [presence.WORKERS, presence._key("slow")])
+
+        def backdated():
+            slow.execute("DELETE FROM core_worker WHERE host = 'late'")
+            columns = "id, host, pid, readings, started_at, heartbeat_at"
+            add = f"INSERT INTO core_worker ({columns}) VALUES (%s, 'late', 0, '{{}}', %s, %s)"
+            late = datetime.now(UTC) - timedelta(seconds=2)
+            slow.cursor().executemany(add, [(name, late, late) for name in ("slow", "dead")])
+            time.sleep(0.6)
+            return slow.execute(
+                "SELECT id FROM core_worker WHERE host = 'late' AND heartbeat_at < started_at"
+            ).fetchall()
+
+        assert eventually(backdated, 30) == [("dead",)]
+        slow.execute("DELETE FROM core_worker WHERE host = 'late'")

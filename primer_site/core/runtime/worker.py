@@ -25,14 +25,17 @@ logger = logging.getLogger(__name__)
 
 BEAT_SECONDS = 1
 DEAD_AFTER = timedelta(seconds=5)
-# For a worker whose connection has gone too. A live one needs this long to notice, and to connect again.
-DISCONNECTED_AFTER = timedelta(seconds=2)
+# For a worker whose connection has gone too. A live one notices that within WATCH_SECONDS, and connects again.
+DISCONNECTED_AFTER = timedelta(seconds=1.5)
+WATCH_SECONDS = 0.25
 # A queued row that nobody has taken by now has probably lost its task.
 TASK_LOST_AFTER = timedelta(seconds=2)
 
 id = news.address
 # Run once a second on every worker, on a thread with a database connection.
 sweeps: Registry[Callable[[], None]] = Registry()
+# Sweeps that are also run at once when another worker is found dead.
+on_worker_lost: Registry[Callable[[], None]] = Registry()
 # Awaited at shutdown: `on_drain` to finish runs and jobs, then `on_stop` to close what they used.
 on_drain: Registry[Callable[[], Awaitable[None]]] = Registry()
 on_stop: Registry[Callable[[], Awaitable[None]]] = Registry()
@@ -80,9 +83,8 @@ def take_on(work: Coroutine[Any, Any, None]) -> Future[None]:
 
 
 def beat() -> None:
-    global _last_beat, _steady_from, _connected_steadily_from
-    if presence.hold(id):
-        _connected_steadily_from = time.monotonic() + DEAD_AFTER.total_seconds()
+    global _last_beat, _steady_from
+    _stay_present()
     if not Worker.objects.filter(id=id).update(heartbeat_at=Now(), readings=metrics.readings()):
         Worker.objects.filter(heartbeat_at__lt=Now() - timedelta(hours=1)).delete()
         Worker.objects.create(id=id, host=socket.gethostname(), pid=os.getpid(), heartbeat_at=Now())
@@ -92,17 +94,27 @@ def beat() -> None:
     _last_beat = now
 
 
-def beat_again_if_cut_off() -> None:
-    if time.monotonic() - _last_beat > BEAT_SECONDS:
+def _stay_present() -> None:
+    global _connected_steadily_from
+    if presence.hold(id):
+        _connected_steadily_from = time.monotonic() + DEAD_AFTER.total_seconds()
+
+
+def _beat_if_due() -> None:
+    if time.monotonic() - _last_beat >= BEAT_SECONDS:
         beat()
 
 
-def expire_disconnected_workers() -> None:
-    """A sweep: backdate the heartbeat of each worker whose connection has gone, so that it counts as dead at once."""
-    if connection.vendor == "postgresql" and time.monotonic() >= _connected_steadily_from:
-        late = live_workers().filter(heartbeat_at__lt=Now() - DISCONNECTED_AFTER)
-        if suspects := list(late.values_list("id", flat=True)):
-            late.filter(id__in=presence.gone(suspects, id)).update(heartbeat_at=Now() - DEAD_AFTER)
+def _watch_others() -> None:
+    """Backdate the heartbeat of each worker whose connection has gone, so that it counts as dead at once."""
+    _stay_present()
+    if connection.vendor != "postgresql" or time.monotonic() < _connected_steadily_from or draining.is_set():
+        return
+    late = live_workers().filter(heartbeat_at__lt=Now() - DISCONNECTED_AFTER)
+    suspects = list(late.values_list("id", flat=True))
+    if suspects and late.filter(id__in=presence.gone(suspects, id)).update(heartbeat_at=Now() - DEAD_AFTER):
+        for sweep in on_worker_lost:
+            take_on(db(sweep))
 
 
 def _keep_beating(first: Future[None]) -> None:
@@ -111,11 +123,11 @@ def _keep_beating(first: Future[None]) -> None:
     except Exception as error:
         first.set_exception(error)
     else:
-        repeat([beat, beat_again_if_cut_off], _stopped)
+        repeat([_beat_if_due, _watch_others], _stopped, WATCH_SECONDS)
 
 
-def repeat(chores: Iterable[Callable[[], None]], until: threading.Event) -> None:
-    while not until.wait(BEAT_SECONDS):
+def repeat(chores: Iterable[Callable[[], None]], until: threading.Event, seconds: float = BEAT_SECONDS) -> None:
+    while not until.wait(seconds):
         for chore in chores:
             try:
                 with_connection(chore)
