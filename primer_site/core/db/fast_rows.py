@@ -133,6 +133,7 @@ def _kept_cursor(database: Any, sql: str) -> tuple[Any, str]:
 
     psycopg also works out its converters anew, unless the same cursor is given the same string object.
     """
+    database.close_if_health_check_failed()
     database.ensure_connection()
     kept = vars(database.connection).setdefault("kept_cursors", {})
     if sql not in kept:
