@@ -73,8 +73,9 @@ def _server(django_db_modify_db_settings, django_db_blocker):
 def empty_database():
     tables = set(connection.introspection.django_table_names(include_views=False)) - KEPT_TABLES
     with transaction.atomic(), connection.cursor() as cursor:
-        for table in sorted(tables):
-            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+        deletes = [f"DELETE FROM {connection.ops.quote_name(table)}" for table in sorted(tables)]
+        for statement in [";".join(deletes)] if connection.vendor == "postgresql" else deletes:
+            cursor.execute(statement)
 
 
 def emptied():
