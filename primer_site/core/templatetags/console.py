@@ -39,6 +39,7 @@ _STATUSES_BY_TONE = {
     "danger": ("failed", "error", "unreachable", "denied", "rejected", "block"),
 }
 _TONES = {status: tone for tone, statuses in _STATUSES_BY_TONE.items() for status in statuses}
+_PLAIN_WORDS = {"parked": "waits for a person"}
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 _RELATIVE_FOR = timedelta(days=14)
 
@@ -52,7 +53,8 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def badge(status: str, label: str = "", tone: str = "") -> SafeString:
-    return format_html('<span class="badge {}">{}</span>', tone or _TONES.get(status, "neutral"), label or status)
+    label = label or _PLAIN_WORDS.get(status, status)
+    return format_html('<span class="badge {}">{}</span>', tone or _TONES.get(status, "neutral"), label)
 
 
 @register.inclusion_tag("console/field.html")
