@@ -15,6 +15,11 @@ pytestmark = [pytest.mark.browser, pytest.mark.model, pytest.mark.npm, pytest.ma
 
 # Any step may wait for the model, whose loading holds up the whole process.
 MODEL_MS = 600_000
+# A short answer can come and go as a draft between two of Playwright's looks.
+WATCH_DRAFTS = """() => {
+    new MutationObserver(() => { window.sawDraft ||= Boolean(document.querySelector(".draft .prose")?.textContent) })
+        .observe(document.body, {subtree: true, childList: true, characterData: true});
+}"""
 
 
 def follow(scope, name):
@@ -62,8 +67,10 @@ def test_a_newcomer_approves_a_real_call_after_a_restart(page, tmp_path):
         expect(page.locator(".item-card.open")).to_contain_text("note.txt", timeout=MODEL_MS)
         stack.server.restart()
         expect(page.locator(".connection")).to_be_hidden(timeout=MODEL_MS)
+        page.evaluate(WATCH_DRAFTS)
         press(page, "Approve")
-        expect(page.locator(".draft .prose")).not_to_be_empty(timeout=MODEL_MS)
-        expect(answers(page).last).to_contain_text("4711", timeout=MODEL_MS)
+        expect(page.locator(".state")).to_have_attribute("data-status", "completed", timeout=MODEL_MS)
+        expect(answers(page).last).to_contain_text("4711")
+        assert page.evaluate("window.sawDraft")
         expect(page.locator(".call-head .badge")).to_have_text(["succeeded"])
         assert "Traceback" not in stack.logs()
