@@ -44,10 +44,11 @@ class SessionList(SearchedList):
             views.Filter("outcome", "Outcome", Outcome.choices),
             views.Filter("shared", "Whose", [("with-me", "Shared with me")]),
         ]
-        for name in ("agent", "graph", "trigger"):
-            used = self.get_queryset().order_by().values_list(name, flat=True).distinct()
+        columns = ("agent", "graph", "trigger")
+        used = list(self.get_queryset().order_by().values(*columns).distinct())
+        for name in columns:
             # A link may name one that has no session yet.
-            names = sorted({*used, self.request.GET.get(name, "").replace("\0", "")} - {""})
+            names = sorted({*(row[name] for row in used), self.request.GET.get(name, "").replace("\0", "")} - {""})
             label = partial(agent_name, user=self.user) if name == "agent" else str
             if names or name in TARGETS:
                 filters.append(views.Filter(name, name.title(), [(each, label(each)) for each in names]))

@@ -8,8 +8,10 @@ from tests.benchmarks.rig.copies import multiply_conversations
 from tests.benchmarks.rig.model import plan
 from tests.benchmarks.rig.talking import prepare
 from tests.support.stack import Stack
+from tests.support.waiting import eventually
 
 FEW, MANY, IDLE_SECONDS, DECISIONS = 10, 10_000, 20, 30
+UNINDEXED = "SELECT 1 FROM runs_transcript WHERE indexed_seq < last_seq LIMIT 1"
 
 
 def park(client):
@@ -22,6 +24,8 @@ def park(client):
 def costs(stack, servers):
     decide = partial(stack.admin.api.post, json={"decision": "approve"})
     decision = gauges.median_ms(partial(decide, f"inbox/{park(stack.admin)}/decide/") for _ in range(DECISIONS))
+    # New chats are indexed for search once, which is no cost of waiting.
+    eventually(lambda: not stack.postgres.query(UNINDEXED), 300)
     time.sleep(1)
     before = gauges.cpu_seconds(*servers)
     time.sleep(IDLE_SECONDS)
