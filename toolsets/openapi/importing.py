@@ -50,7 +50,12 @@ async def _fetch(server: Server, spec: Spec) -> bytes:
     request = Request("GET", spec.url, {"Accept": "application/json, application/yaml, */*"})
     options: dict[str, Any] = {"seconds": FETCH_SECONDS, "most_bytes": settings.MAX_SPEC_BYTES}
     response = await exchange.send(request, None, leaves_origin=True, **options)
-    if response.status in (401, 403) and origin_of(spec.given.base_url or spec.url) == origin_of(spec.url):
+    if response.status in (401, 403):
+        if origin_of(spec.endpoints.base_url or spec.url) != origin_of(spec.url):
+            raise ServerError(
+                f"The spec's URL answered HTTP {response.status}. It is not on the API's host, and so gets no "
+                "credentials. Upload the spec instead."
+            )
         response = await exchange.send(request, server, **options)
     if response.status != 200:
         raise ServerError(f"The spec's URL answered HTTP {response.status}.")

@@ -193,6 +193,27 @@ def test_a_spec_cannot_move_calls_to_another_host(api, admin):
     assert "give X-Key again" in refusal(admin.api.patch("toolsets/api/", json={"base_url": api.url}))["headers"]
 
 
+def test_a_spec_behind_the_apis_own_login_is_fetched_with_its_key(api, admin):
+    spec = json.dumps({"openapi": "3.0.3", "paths": {"/a": {"get": {}}}})
+    api.pages["/spec"] = lambda request: (200, {}, spec) if "X-Key" in request.headers else (401, {}, "")
+    admin.create("toolsets/", id="api", kind="openapi", spec_url=f"{api.url}/spec", headers={"X-Key": "sk-51c9f0aa"})
+
+    assert (ok(admin.api.post("toolsets/api/refresh/"))["problem"], tool_ids(admin, "api")) == ("", ["api__get_a"])
+
+
+def test_another_host_that_stops_serving_the_spec_is_not_offered_the_apis_key(api, admin):
+    with Recorder() as host:
+        host.pages["/spec"] = json.dumps(
+            {"openapi": "3.0.3", "servers": [{"url": api.url}], "paths": {"/a": {"get": {}}}}
+        )
+        fields = {"kind": "openapi", "spec_url": f"{host.url}/spec", "headers": {"X-Key": "sk-51c9f0aa"}}
+        admin.create("toolsets/", id="api", **fields)
+        host.pages["/spec"] = lambda request: (403, {}, "This link has expired")
+
+        assert "not on the API's host" in ok(admin.api.post("toolsets/api/refresh/"))["problem"]
+    assert [request.headers["X-Key"] for request in host.requests] == [None, None]
+
+
 def test_settings_that_do_not_go_together_are_refused(api, admin):
     def refused(**fields):
         return refusal(admin.api.post("toolsets/", json={"kind": "openapi", "spec_url": api.url} | fields))
