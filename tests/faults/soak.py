@@ -6,9 +6,10 @@ import os
 import random
 import sys
 import time
-from collections import Counter
+from collections import Counter, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
+from agents.runs.limits import MAX_LOSSES
 from tests.faults.soaked_site import INVOKE, SoakedSite
 from tests.faults.traffic import ANSWER, Traffic, tag_of
 from tests.support.mcp import HttpShop
@@ -24,23 +25,26 @@ OWN_ANSWERS = """
     WHERE role = 'assistant' AND content = %s AND seq > t.copied_seq
 """
 HOLD = "id || '/' || attempt"
+HELD_BY_PID = f"""
+    SELECT {HOLD}, root_id, id, step_count FROM runs_run WHERE worker IN (SELECT id FROM core_worker WHERE pid = %s)
+"""
+CutStep = namedtuple("CutStep", ["root", "run", "number"])
 
 
 def kill_a_worker(stack, chance):
-    """One that holds runs, if any does. Gives how many it held, and the seconds until all had moved on."""
+    """One that holds runs, if any does. Gives the steps that were cut off, and the seconds until all had moved on."""
     busy = dict(stack.postgres.query(BUSY_WORKERS))
     victim = chance.choice([worker for worker in stack.workers if worker.pid in busy] or stack.workers)
     victim.kill()
     killed_at = time.monotonic()
-    holds = f"SELECT {HOLD} FROM runs_run WHERE worker IN (SELECT id FROM core_worker WHERE pid = %s)"
-    orphans = [hold for (hold,) in stack.postgres.query(holds, victim.pid)]
+    orphans = {hold: CutStep(*step) for hold, *step in stack.postgres.query(HELD_BY_PID, victim.pid)}
     left = f"SELECT 1 FROM runs_run WHERE status IN ('queued', 'running') AND {HOLD} = ANY(%s)"
     victim.start(wait=False)
-    while stack.postgres.query(left, orphans) and time.monotonic() - killed_at < 120:
+    while stack.postgres.query(left, list(orphans)) and time.monotonic() - killed_at < 120:
         time.sleep(0.25)
     seconds = time.monotonic() - killed_at
     victim.wait_until_ready()
-    return len(orphans), seconds
+    return list(orphans.values()), seconds
 
 
 def soak(turns, kills, restarts, seed, say=lambda text: None):
@@ -71,6 +75,8 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
         errors = [repr(error) for turn in started if (error := turn.exception())]
         eventually(lambda: not traffic.ask("GET", "collections/notes/documents/?status=queued")["results"], 120)
         broken = audit(stack.postgres.query, traffic, site.effects())
+        kills_at_step = Counter(step for held, _ in takeovers for step in held)
+        broken |= {"given up too soon": given_up_too_soon(stack.postgres.query, traffic, kills_at_step)}
         broken |= {"refused prompts": site.model.refused, "client errors": errors}
         if any(broken.values()):
             say(stack.logs())
@@ -79,7 +85,9 @@ def soak(turns, kills, restarts, seed, say=lambda text: None):
             "turns": Counter(kind for kind, _ in traffic.outcomes),
             "outcomes": Counter((run["error"] or {}).get("code") or run["status"] for _, run in traffic.outcomes),
             "faults": Counter(faults),
-            "runs cut off by a kill": sum(held for held, _ in takeovers),
+            "runs cut off by a kill": kills_at_step.total(),
+            "steps by the kills that they met": dict(sorted(Counter(kills_at_step.values()).items())),
+            "runs retried after worker_lost": len(traffic.retried),
             "seconds to take over": waits and {"median": round(waits[len(waits) // 2], 1), "most": round(waits[-1], 1)},
             "calls": dict(stack.postgres.query("SELECT status, count(*) FROM runs_toolcall GROUP BY 1")),
             "side effects": len(site.effects()),
@@ -116,6 +124,13 @@ def audit(query, traffic, ledger):
         "runs lost or doubled": sorted(roots ^ set(traffic.accepted.values())),
         "stuck": query("SELECT id, status FROM runs_run WHERE status IN ('queued', 'running', 'waiting')"),
     }
+
+
+def given_up_too_soon(query, traffic, kills_at_step):
+    """The kills seek out busy workers, so a step may really meet several in a row. Nothing else may end a run so."""
+    not_retried = {root for (root,) in query("SELECT root_id FROM runs_run WHERE error_code = 'worker_lost'")}
+    rightly = {step.root for step, kills in kills_at_step.items() if kills >= MAX_LOSSES}
+    return sorted({*traffic.retried, *not_retried} - rightly)
 
 
 def main():

@@ -63,7 +63,7 @@ def content_of(kind, tag, number):
 class Traffic:
     def __init__(self, client, approvers):
         self.client, self.approvers, self.idle_chats = client, approvers, queue.SimpleQueue()
-        self.accepted, self.outcomes, self.documents = {}, [], []
+        self.accepted, self.outcomes, self.documents, self.retried = {}, [], [], []
         # The call that was approved, by its tag. Who has voted, by item.
         self.approved, self.votes = {}, defaultdict(set)
         self.decisions = Counter()
@@ -115,7 +115,9 @@ class Traffic:
 
     def follow(self, kind, tag, run_id):
         self.accepted[tag] = run_id
-        run = self.see_through(run_id)
+        while "lost its worker" in str((run := self.see_through(run_id))["error"]):
+            self.retried.append(run_id)
+            self.ask("POST", f"runs/{run_id}/retry/", headers={"Idempotency-Key": f"retry-{len(self.retried)}-{tag}"})
         self.outcomes.append((kind, run))
         return run
 
