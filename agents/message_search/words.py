@@ -15,7 +15,12 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 UNSPACED = regex.compile(f"[{_UNSPACED}]+")
 WORD = regex.compile(rf"(?V1)[{_UNSPACED}]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
-_ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+# With the vowel marks of Hebrew and Arabic, which most writers leave out.
+_ACCENTS = regex.compile(r"(?V1)[\u0300-\u036f\ufe0f[\p{Mn}&&[\u0590-\u06ff]]]")
+# Unicode does not split these into a letter and an accent.
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"})
+# A Korean word often has one or two syllables, and is written together with its ending.
+_HANGUL = regex.compile(r"\p{Hangul}")
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ def words_in(text: str) -> list[str]:
         return [word[:MAX_WORD_LENGTH] for word in _ASCII_WORD.findall(text.lower())]
     plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
     words = []
-    for word in WORD.findall(plain):
+    for word in WORD.findall(plain.translate(_PLAIN_LETTERS)):
         words += [word[at : at + 2] for at in range(len(word))] if UNSPACED.match(word) else [word[:MAX_WORD_LENGTH]]
     return words
 
@@ -45,4 +50,6 @@ def endings_in(title: str) -> list[str]:
 
 def terms_of(query: str) -> list[Term]:
     words = list(dict.fromkeys(words_in(query)))[:MAX_TERMS]
-    return [Term(word, len(word) >= SHORTEST_PREFIX or bool(UNSPACED.match(word))) for word in words]
+    return [
+        Term(word, len(word) >= SHORTEST_PREFIX or bool(UNSPACED.match(word) or _HANGUL.match(word))) for word in words
+    ]

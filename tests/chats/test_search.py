@@ -46,6 +46,14 @@ def test_a_search_finds_words_of_messages_and_titles(lab, member, admin, monkeyp
     assert found(member, "zurich") == [chat_id for _, chat_id in indexed] == [first.id]
 
 
+def test_strokes_vowel_marks_and_korean_endings_do_not_hide_a_word(lab, member):
+    chat = lab.chat(member)
+    chat.say("Hello"), chat.say("Łódź Søren Đặng ılık cœur مُحَمَّد שָׁלוֹם 서울에서")
+    for query in ("lodz", "ŁÓDŹ", "soren", "dang", "ILIK", "coeur", "محمد", "שלום", "서울"):
+        assert found(member, query) == [chat.id], query
+    assert texts(member.browser.get("/chats/?q=lodz 서울"), ".match mark") == ["Łódź", "서울에서"]
+
+
 def test_workers_index_a_long_session_in_parts_and_operators_find_a_triggers(lab, admin, operator, member, monkeypatch):
     monkeypatch.setattr(indexing, "QUIET_AFTER", timedelta(0))
     monkeypatch.setattr(indexing, "MESSAGES_AT_ONCE", 2)
