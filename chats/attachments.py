@@ -21,7 +21,9 @@ from agents.runs.prompt.attachments import stored_name
 from agents.runs.state.tree import locked
 from agents.workspaces import writing
 from agents.workspaces.conversations import own_workspace
+from agents.workspaces.files import entry_at
 from agents.workspaces.models import Workspace
+from agents.workspaces.paths import FileError, locate
 from chats.fitting import Fitted, fit
 from chats.models import MAX_FILE_NAME_LENGTH, Attachment, Chat
 from chats.uploads import read_upload
@@ -33,6 +35,10 @@ from primer_site.core.models import User
 
 # In the chat's workspace.
 FOLDER = "attachments"
+FOLDER_BLOCKED = (
+    f"Uploads go into a folder named “{FOLDER}”, and this chat has a file with that name. "
+    "Delete it under Files, or ask the agent to rename it. Then attach this again."
+)
 MAX_PER_MESSAGE = 8
 MAX_UNSENT = 50
 UNSENT_KEPT = timedelta(days=1)
@@ -53,7 +59,7 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
     disk_space.require_room(row.size + len(data))
     default_storage.save(stored_name(row.id), ContentFile(content.data))
     try:
-        row.path = writing.add_file(own_workspace(chat.pk), FOLDER, name, data, owner, "It was attached.").path
+        row.path = _add_copy(own_workspace(chat.pk), name, data, owner)
         with transaction.atomic():
             owner.lock()
             with locked(chat.pk):
@@ -68,6 +74,16 @@ def upload(chat: Chat, name: str, data: bytes) -> Attachment:
         _remove_copy(row)
         raise
     return row
+
+
+def _add_copy(workspace: Workspace, name: str, data: bytes, owner: User) -> str:
+    try:
+        return writing.add_file(workspace, FOLDER, name, data, owner, "It was attached.").path
+    except FileError:
+        with suppress(FileError), locate(workspace.folder(), FOLDER, follow_last_link=False) as place:
+            if entry_at(place).kind != "folder":
+                raise Conflict(FOLDER_BLOCKED, "folder_blocked") from None
+        raise
 
 
 def bytes_attached_by(user: User) -> int:

@@ -1,7 +1,7 @@
 import pytest
 
 from agents.workspaces.models import Workspace
-from tests.chats.test_attachments import attach, refusal, say
+from tests.chats.test_attachments import attach, refusal, say, upload
 from tests.support.documents import excel, pdf, slides, word
 from tests.support.lab import call_statuses, ok
 from tests.support.model_server import Reply, call, play
@@ -39,6 +39,15 @@ def test_removing_an_upload_spares_a_file_that_has_taken_its_path(lab, member):
     ok(member.api.put(path, content=b"edited"))
     assert member.api.delete(f"attachments/{unsent}/").status_code == 204
     assert member.api.get(path).content == b"edited"
+
+
+def test_an_upload_names_the_file_that_is_in_the_way_of_its_folder(lab, member):
+    chat = lab.chat(member, tools=TOOLS)
+    chat.say(play(call("workspace__write", path="attachments", content="A list")))
+    refused = upload(chat, b"words")
+    assert refusal(refused) == (409, "folder_blocked") and "Delete it under Files" in refused.text
+    assert member.api.delete(f"workspaces/{chat.read()['workspace']}/files/attachments").is_success
+    assert upload(chat, b"words").status_code == 201
 
 
 def test_small_documents_go_whole(lab, member):
