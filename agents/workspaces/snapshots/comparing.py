@@ -95,6 +95,8 @@ class Comparison:
         if _is_text(patch := run(*compare)):
             return patch
         (repository / "info/attributes").write_text("* -diff\n")
+        # Attributes do not apply to a link, whose target may be in another encoding too.
+        run("config", "diff.default.binary", "true")
         both = zip(NEXT_FILE.split(patch), NEXT_FILE.split(run(*compare)), strict=True)
         return b"".join(as_text if _is_text(as_text) else as_binary for as_text, as_binary in both)
 
