@@ -14,10 +14,11 @@ class SessionsConfig(AppConfig):
         from agents.workspaces.models import Workspace
         from primer_site.core.definitions.base import users_of
         from primer_site.core.runtime import jobs
-        from sessions import actions, changes, labels, preparing, status
+        from sessions import actions, changes, labels, own_changes, preparing, status
         from sessions.models import SESSION
 
         announcements.on_run_status.add(status.follow_run)
+        announcements.on_call_status.add(own_changes.note_command)
         status.on_session_ended.add(status.tell_bridges)
         transcript_kinds.add(TranscriptKind("sessions:detail"), key=SESSION)
         hooks.prepare_run.add(preparing.next_preparation, key=SESSION)

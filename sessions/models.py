@@ -56,6 +56,8 @@ class Session(models.Model):
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, related_name="sessions")
     baseline = models.CharField(max_length=8, choices=Baseline, default=Baseline.MISSING, db_default="missing")
     baseline_problem = models.TextField(blank=True, default="", db_default="")
+    # The start of the first command that another conversation ran in its workspace since it began.
+    others_command_at = models.DateTimeField(null=True, blank=True, editable=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="+")
     status = models.CharField(max_length=10, choices=SessionStatus, default=SessionStatus.QUEUED, db_index=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)

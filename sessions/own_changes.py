@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-from django.db.models import Max, Q
+from django.db import transaction
+from django.db.models import Min, Q
 
 from agents.runs.access import is_only_reader
 from agents.runs.models import Run, ToolCall, Transcript
@@ -28,31 +29,40 @@ def sees_only_own(user: User, session: Session) -> bool:
     return is_only_reader(user, session.transcript) and not may_open.exists()
 
 
+def note_command(run: Run, call: ToolCall) -> None:
+    """On the workspace's other sessions, since the call's own row goes when its conversation is deleted."""
+    if call.tool == COMMAND_TOOL and (began := call.started_at) and run.home.workspace_id:
+        others = Session.objects.filter(workspace=run.home.workspace_id).exclude(pk=run.home_id)
+        unaware = others.filter(Q(others_command_at=None) | Q(others_command_at__gt=began))
+        # After the commit, since two sessions could otherwise each wait for the other's row.
+        transaction.on_commit(lambda: unaware.update(others_command_at=began), robust=True)
+
+
 @dataclass(frozen=True)
 class OthersWork:
     """What people and other conversations have done in a session's workspace since it began."""
 
     paths: frozenset[str]
-    # Not all that a command changes is on record.
-    has_commands: bool
+    # From then on the record cannot be relied on. It lacks some of what a command changes, and of two commands that
+    # run at once, it gives the work of both to the first that ends.
+    first_command_at: datetime | None
 
     @classmethod
     def beside(cls, session: Session) -> "OthersWork":
         changes = FileChange.objects.filter(workspace=session.workspace_id, created_at__gte=session.created_at)
         changes = changes.exclude(_made_by(session))
         others = Transcript.objects.filter(workspace_id=session.workspace_id).exclude(id=session.pk)
+        # One that was running when the session began is not noted until it ends.
         commands = ToolCall.objects.filter(
             Q(ended_at=None) | Q(ended_at__gte=session.created_at),
             run__in=Run.objects.filter(home__in=others),
             tool=COMMAND_TOOL,
-            started_at__isnull=False,
         )
-        # A deleted conversation has left no calls, only its changes.
-        has_commands = commands.exists() or changes.exclude(call_id="").exists()
-        return cls(frozenset(changes.values_list("path", flat=True)), has_commands)
+        starts = [session.others_command_at, commands.aggregate(first=Min("started_at"))["first"]]
+        return cls(frozenset(changes.values_list("path", flat=True)), min(filter(None, starts), default=None))
 
     def __bool__(self) -> bool:
-        return bool(self.paths or self.has_commands)
+        return bool(self.paths or self.first_command_at)
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ class OwnChanges:
 
     folder: Path
     others: OthersWork
-    # When it last changed each path that is on record, and when it ended.
+    # When it first changed each path that is on record, and when it ended.
     changed_at: dict[str, datetime]
     ended_at: datetime | None
 
@@ -69,23 +79,23 @@ class OwnChanges:
     def of(cls, session_id: str, workspace: Workspace) -> "OwnChanges":
         if (session := Session.objects.select_related("run").filter(pk=session_id).first()) is None:
             raise Gone("The session has been deleted.")
-        own = workspace.changes.filter(_made_by(session)).order_by().values_list("path").annotate(Max("created_at"))
+        own = workspace.changes.filter(_made_by(session)).order_by().values_list("path").annotate(Min("created_at"))
         return cls(workspace.folder(), OthersWork.beside(session), dict(own), session.run.ended_at)
 
     def holds(self, path: str) -> bool:
         stored = PurePosixPath(storable(path))
         if not self.others.paths.isdisjoint(map(str, (stored, *stored.parents))):
             return False
-        if not self.others.has_commands:
-            return not self._was_written_after(path, self.ended_at)
-        return str(stored) in self.changed_at and not self._was_written_after(path, self.changed_at[str(stored)])
+        status = self._status_of(path)
+        if (limit := self.others.first_command_at) is None:
+            return not (status and self.ended_at and status.st_mtime > (self.ended_at + CLOCK_SLACK).timestamp())
+        # Unlike mtime, ctime also moves when a file is renamed or copied with its times.
+        return self.changed_at.get(str(stored), limit) < limit and not (status and status.st_ctime > limit.timestamp())
 
-    def _was_written_after(self, path: str, moment: datetime | None) -> bool:
-        if moment:
-            with suppress(NoSuchFile, FileNotFoundError), locate(self.folder, path, follow_last_link=False) as place:
-                written = os.stat(place.name, dir_fd=place.folder, follow_symlinks=False).st_mtime
-                return written > (moment + CLOCK_SLACK).timestamp()
-        return False
+    def _status_of(self, path: str) -> os.stat_result | None:
+        with suppress(NoSuchFile, FileNotFoundError), locate(self.folder, path, follow_last_link=False) as place:
+            return os.stat(place.name, dir_fd=place.folder, follow_symlinks=False)
+        return None
 
 
 def _made_by(session: Session) -> Q:

@@ -87,6 +87,7 @@ def test_the_patch_holds_every_kind_of_change_and_runs_nothing_of_the_agents(lab
     (folder / "run.sh").chmod(0o755)
     (folder / "turns").symlink_to(tmp_path / "private")
     (folder / "out").symlink_to(tmp_path)
+    (folder / "latin-link").symlink_to(os.fsdecode(b"caf\xe9"))
     os.mkfifo(folder / "pipe")
     trap = f"touch {marker}; cat"
     config = f'[core]\nfsmonitor = "{trap}"\n[filter "x"]\nclean = "{trap}"\n[diff "x"]\ntextconv = "{trap}"\n'
@@ -144,6 +145,39 @@ def test_a_reader_gets_none_of_what_others_change_in_the_workspace(lab, member, 
     page, download = (operator.browser.get(f"/{shared.path}{part}/").text for part in ("changes", "patch"))
     assert "are left out" in page and "secret" not in page + download
     assert seen_by(member) == ([".hidden", "both", "fix", "notes/private", "old", "rules"], False)
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("order", ["at once", "in turn"])
+def test_a_reader_gets_nothing_that_another_conversations_command_may_have_written(lab, member, operator, order):
+    lab.agent(tools=["workspace__exec", "workspace__write", "workspace__edit"])
+    member.create("workspaces/", id="desk")
+
+    def start(*calls):
+        return start_session(member, agent="helper", input=play(*calls), workspace="desk")
+
+    def command(text):
+        return call("workspace__exec", command=text)
+
+    write_first, folder = call("workspace__write", path="first", content="a"), Workspace.objects.get().folder()
+    if order == "at once":
+        # The record gives the file to the command that ends first.
+        shared = start(write_first, command("touch began; until [ -e other ]; do sleep 0.01; done"))
+        eventually((folder / "began").exists)
+        private = start(command("echo secret > other; sleep 60"))
+        settled(member, shared.first_run)
+    else:
+        shared = start(write_first)
+        settled(member, shared.first_run)
+        # A hidden file is not on record.
+        private = start(command("echo secret a > .env"))
+        settled(member, private.first_run)
+        edit = play(call("workspace__edit", path=".env", old="a", new="b"))
+        settled(member, ok(member.api.post(f"{shared.path}continue/", json={"content": edit}), 202)["run"]["id"])
+    assert member.api.delete(private.path).is_success
+    ok(member.api.patch(shared.path, json={"shared_with": {"users": ["operator"]}}))
+    changes = ok(operator.api.get(f"{shared.path}changes/"))
+    assert re.findall(r"^diff --git a/(\S+)", changes["patch"], re.MULTILINE) == ["first"] and changes["is_partial"]
 
 
 def test_a_token_goes_to_its_url_alone_and_a_failed_clone_can_be_retried(lab, admin, member, tmp_path, caplog):
