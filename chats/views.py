@@ -134,7 +134,7 @@ class MadeFile(RoleRequired):
         workspace, path = get_object_or_404(Workspace, pk=home.workspace_id), storable(request.GET.get("path", ""))
         turns = Message.objects.filter(transcript=home).exclude(run_id="").values_list("run_id", flat=True).distinct()
         for made in made_in(workspace, list(turns)).values():
-            for file in made.files:
+            for file in made.for_readers:
                 # A later write may have come from a version or a session that was not shared.
                 if file.entry.path == path and not file.has_changed_since:
                     return download(workspace, path, IMAGE_TYPES.get(splitext(path)[1].lower(), ANY_BYTES))

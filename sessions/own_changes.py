@@ -11,6 +11,7 @@ from django.db.models import Min, Q
 
 from agents.runs.access import is_only_reader
 from agents.runs.models import Run, ToolCall, Transcript
+from agents.workspaces.command_changes import COMMAND_TOOL, commands_of
 from agents.workspaces.made_files import CLOCK_SLACK
 from agents.workspaces.models import FileChange, Workspace
 from agents.workspaces.paths import NoSuchFile, locate
@@ -19,8 +20,6 @@ from primer_site.core.errors import Gone
 from primer_site.core.models import User
 from primer_site.core.text import storable
 from sessions.models import Session
-
-COMMAND_TOOL = "workspace__exec"
 
 
 def sees_only_own(user: User, session: Session) -> bool:
@@ -53,11 +52,7 @@ class OthersWork:
         changes = changes.exclude(_made_by(session))
         others = Transcript.objects.filter(workspace_id=session.workspace_id).exclude(id=session.pk)
         # One that was running when the session began is not noted until it ends.
-        commands = ToolCall.objects.filter(
-            Q(ended_at=None) | Q(ended_at__gte=session.created_at),
-            run__in=Run.objects.filter(home__in=others),
-            tool=COMMAND_TOOL,
-        )
+        commands = commands_of(others, session.created_at)
         starts = [session.others_command_at, commands.aggregate(first=Min("started_at"))["first"]]
         return cls(frozenset(changes.values_list("path", flat=True)), min(filter(None, starts), default=None))
 

@@ -24,6 +24,8 @@ CLOCK_SLACK = timedelta(seconds=2)
 class MadeFile:
     entry: files.Entry
     has_changed_since: bool
+    # Another conversation's command may have written it.
+    is_uncertain: bool
 
     @property
     def is_image(self) -> bool:
@@ -39,6 +41,10 @@ class Made:
     files: list[MadeFile]
     has_more: bool
 
+    @property
+    def for_readers(self) -> list[MadeFile]:
+        return [file for file in self.files if not file.is_uncertain]
+
 
 def made_in(workspace: Workspace, turn_ids: Collection[str]) -> dict[str, Made]:
     """By the id of the turn's run. What its subagents made counts too, and what has been deleted does not."""
@@ -51,15 +57,24 @@ def made_in(workspace: Workspace, turn_ids: Collection[str]) -> dict[str, Made]:
         return {}
     later = workspace.changes.filter(created_at__gt=min(at for paths in written.values() for _, at in paths))
     last_changed = dict(later.order_by().values_list("path").annotate(Max("created_at")))
-    return {turn_id: _still_there(workspace.folder(), paths, last_changed) for turn_id, paths in written.items()}
+    uncertain = set(changes.filter(is_uncertain=True).values_list("turn", "path"))
+    return {
+        turn_id: _still_there(
+            workspace.folder(), paths, last_changed, {path for of, path in uncertain if of == turn_id}
+        )
+        for turn_id, paths in written.items()
+    }
 
 
-def _still_there(folder: Path, written: list[tuple[str, datetime]], last_changed: dict[str, datetime]) -> Made:
+def _still_there(
+    folder: Path, written: list[tuple[str, datetime]], last_changed: dict[str, datetime], uncertain: set[str]
+) -> Made:
     found: list[MadeFile] = []
     for path, at in written:
         with suppress(FileError):
             if (entry := files.describe(folder, path)).kind == "file":
                 if len(found) == MAX_SHOWN:
                     return Made(found, has_more=True)
-                found.append(MadeFile(entry, last_changed.get(path, at) > at or entry.modified_at > at + CLOCK_SLACK))
+                has_changed = last_changed.get(path, at) > at or entry.modified_at > at + CLOCK_SLACK
+                found.append(MadeFile(entry, has_changed, path in uncertain))
     return Made(found, has_more=False)

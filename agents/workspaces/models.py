@@ -232,6 +232,9 @@ class FileChange(models.Model):
     added = models.PositiveIntegerField(default=0)
     removed = models.PositiveIntegerField(default=0)
     note = models.CharField(max_length=200, blank=True, help_text="Why the diff is missing or cut.")
+    is_uncertain = models.BooleanField(
+        default=False, db_default=False, help_text="In a chat: another conversation's command may have made it."
+    )
     username = models.CharField(max_length=150)
     # These are empty for what a person did directly.
     agent_id = models.CharField(max_length=63, blank=True)

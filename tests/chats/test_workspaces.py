@@ -2,9 +2,11 @@ import pytest
 
 from agents.workspaces.models import Workspace
 from tests.chats.test_attachments import attach, refusal, say, upload
+from tests.console.pages import texts
 from tests.support.documents import excel, pdf, slides, word
-from tests.support.lab import call_statuses, ok
+from tests.support.lab import call_statuses, ok, settled
 from tests.support.model_server import Reply, call, play
+from tests.support.waiting import eventually
 
 TOOLS = ["workspace__read", "workspace__grep", "workspace__write"]
 ORDERS = "order;customer;amount\n" + "".join(f"{number};Müller & Söhne {number};12,50\n" for number in range(1, 8001))
@@ -95,6 +97,23 @@ def test_a_subagents_files_are_under_the_answer_and_stay_text(lab, member, admin
     assert "sandbox" in headers["Content-Security-Policy"] and headers["Content-Disposition"].startswith("attachment")
     assert member.browser.get(f"{base}image/?path=page.html").status_code == 404
     assert admin.browser.get(f"{base}image/?path=chart.svg").status_code == 404
+
+
+@pytest.mark.sandbox
+def test_a_reader_gets_no_file_that_another_versions_command_may_have_written(lab, member, operator):
+    chat = lab.chat(member, tools=["workspace__exec"])
+    commands = ["echo mine > own", "touch began; until [ -e other ]; do sleep 0.01; done"]
+    run = chat.send(play(*(call("workspace__exec", command=each) for each in commands), "Done."))
+    eventually(lambda: any((each.folder() / "began").exists() for each in Workspace.objects.all()))
+    asked = play(call("workspace__exec", command="echo secret > other; sleep 60"))
+    private = member.create(f"{chat.path}fork/", before=1, content=asked)
+    settled(member, run)
+    ok(member.api.post(f"runs/{private['run']['id']}/cancel/"))
+
+    ok(member.api.patch(chat.path, json={"shared_with": {"users": ["operator"]}}))
+    assert texts(operator.browser.get(f"/{chat.path}"), ".made .truncate") == ["own"]
+    downloads = [operator.browser.get(f"/{chat.path}made-file/?path={name}") for name in ("own", "other")]
+    assert [each.status_code for each in downloads] == [200, 404]
 
 
 @pytest.mark.parametrize("has_workspace", [False, True])
