@@ -1,6 +1,7 @@
 """Sending a request to a REST API with its credentials. Nothing that may have been acted on is sent again."""
 
 import asyncio
+import codecs
 import ssl
 from base64 import b64encode
 from dataclasses import dataclass, replace
@@ -28,11 +29,23 @@ class Response:
     headers: httpx2.Headers
     body: bytes
     is_cut: bool
-    encoding: str
+    # None if the response names none.
+    encoding: str | None
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.encoding, errors="replace").removeprefix("\ufeff")
+        """With no charset: UTF-16 by its byte order mark, else UTF-8, else Windows-1252, as for an uploaded file."""
+        is_utf_16 = self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = self.encoding or ("utf-16" if is_utf_16 else "utf-8" if self._is_utf_8() else "cp1252")
+        return self.body.decode(encoding, errors="replace").removeprefix("\ufeff")
+
+    def _is_utf_8(self) -> bool:
+        try:
+            # A body that was cut may end inside a character.
+            codecs.getincrementaldecoder("utf-8")().decode(self.body, final=not self.is_cut)
+        except UnicodeDecodeError:
+            return False
+        return True
 
 
 async def send(
@@ -101,9 +114,8 @@ async def _exchange(client: httpx2.AsyncClient, request: Request, most_bytes: in
             if len(body) > most_bytes:
                 break
     is_cut = len(body) > most_bytes
-    return Response(
-        response.status_code, response.headers, bytes(body[:most_bytes]), is_cut, response.encoding or "utf-8"
-    )
+    encoding = response.encoding if response.charset_encoding else None
+    return Response(response.status_code, response.headers, bytes(body[:most_bytes]), is_cut, encoding)
 
 
 def _with_credentials(request: Request, server: Server | None, token: str) -> Request:

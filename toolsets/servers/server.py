@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from primer_site.core.outbound.settings import proxy_passwords
-from primer_site.core.secrecy.detection import HIDDEN, Scrubber, secrets_in_setting
+from primer_site.core.secrecy.detection import Scrubber, secrets_in_setting
 
 MAX_TOOLS = 10_000
 MAX_NAME_LENGTH = 255
@@ -71,8 +71,8 @@ class Server:
     uses_sse: bool = False
     # The keys in its address, and the values that a harness declared secret.
     known_secrets: tuple[str, ...] = field(default=(), repr=False)
-    # The OAuth tokens that were last sent to it.
-    tokens_sent: deque[str] = field(default_factory=lambda: deque(maxlen=4), repr=False, compare=False)
+    # The OAuth tokens that were last sent to it, each with what hides it.
+    tokens_sent: deque[tuple[str, Scrubber]] = field(default_factory=lambda: deque(maxlen=4), repr=False, compare=False)
 
     oauth: OAuthClient = OAuthClient()
     spec: Spec | None = None
@@ -101,13 +101,13 @@ class Server:
         return self.without_user or self
 
     def note_token(self, token: str) -> None:
-        if token and token not in self.tokens_sent:
-            self.tokens_sent.append(token)
+        if token and token not in dict(tuple(self.tokens_sent)):
+            self.tokens_sent.append((token, Scrubber([token])))
 
     def scrub(self, text: str) -> str:
         """The text without its secrets and tokens. Plain settings stay."""
-        for token in tuple(self.tokens_sent):
-            text = text.replace(token, HIDDEN)
+        for _, hide_token in tuple(self.tokens_sent):
+            text = hide_token(text)
         return self._scrubber(text)
 
     def scrub_schema(self, node: Any, is_note: bool = False) -> Any:

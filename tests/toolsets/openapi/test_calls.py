@@ -1,6 +1,6 @@
 import json
 from base64 import b64encode
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 
 from tests.support.lab import call_statuses, ok
 from tests.support.model_server import Reply
@@ -228,3 +228,27 @@ def test_an_admin_tries_an_operation_through_the_gate_and_it_goes_on_the_record(
     (recorded,) = ok(admin.api.get("calls/"))["results"]
     assert (recorded["tool"], recorded["status"], recorded["user"]) == ("api__act", "succeeded", "admin")
     assert admin.browser.get(f"/record/{recorded['id']}/").status_code == 200
+
+
+def test_a_path_may_mark_its_declared_parameters_as_express_does(api, admin):
+    api.register(admin, {"/users/:id/:export": {"get": operation("get", parameter("id", "path"))}})
+
+    call("api__get", id="a/b")
+
+    assert api.requests[0].target == "/v1/users/a%2Fb/:export"
+
+
+def test_a_response_that_names_no_charset_is_read_as_a_file_would_be(api, admin):
+    api.register(admin, {"/a": {"get": {}}})
+    encodings = ["utf-8", "utf-8-sig", "cp1252", "utf-16"]
+    api.replies += [(200, {"Content-Type": "text/csv"}, "Zoë;5 €".encode(each)) for each in encodings]
+    api.replies.append((200, {"Content-Type": "text/csv; charset=iso-8859-15"}, "Zoë;5 €".encode("iso-8859-15")))
+
+    assert {call("api__get_a").text for _ in range(5)} == {"Zoë;5 €"}
+
+
+def test_a_token_is_hidden_also_where_a_response_has_encoded_it(api, admin):
+    api.register(admin, {"/a": {"get": {}}}, headers={"Authorization": "Basic ada:open-sesame1"})
+    api.pages["/v1/a"] = lambda request: (403, {}, f"/login?as={quote(request.headers['Authorization'])}")
+
+    assert call("api__get_a").text == "HTTP 403\n/login?as=Basic%20[hidden]"

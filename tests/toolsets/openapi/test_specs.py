@@ -139,6 +139,25 @@ def test_yaml_is_read_as_people_save_it(saved):
     assert (delete["name"], delete["schema"]["required"], delete["acts"]) == ("delete_towns", ["country"], True)
 
 
+def test_text_that_looks_like_a_number_keeps_its_spelling_in_indented_yaml():
+    spec = b"""
+    openapi: 3.0.3
+    servers: [{url: "/{version}", variables: {version: {default: 1.10}}}]
+    paths:
+      /a:
+        get:
+          parameters:
+            - {name: text, in: query, schema: {type: string, enum: &codes [01, 1.10, true, null], default: 01}}
+            - {name: number, in: query, schema: {type: number, enum: *codes}}
+    """
+
+    found = read("", spec)
+
+    text, number = found["tools"][0]["schema"]["properties"].values()
+    assert (found["server"], text["enum"], text["default"]) == ("/1.10", ["01", "1.10", "true", None], "01")
+    assert number["enum"] == [1, 1.1, True, None]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from typing import Any
 from urllib.parse import quote
 
@@ -32,7 +33,24 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         self.flatten_mapping(node)
-        return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
+        nodes = {str(key.value): value for key, value in node.value}
+        fields = {name: self.construct_object(value, deep) for name, value in nodes.items()}
+        # Where only text can stand, an unquoted 1.10 or 01 must not become 1.1 or 1.
+        if fields.get("type") == "string":
+            fields |= {name: self._as_written(nodes[name]) for name in ("enum", "const", "default") if name in nodes}
+        if isinstance(fields.get("url"), str) and isinstance(variables := nodes.get("variables"), yaml.MappingNode):
+            fields["variables"] = self._as_written(variables)
+        return fields
+
+    def _as_written(self, node: Any, levels: int = 2) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.tag != f"{TAG}null" else None
+        if not levels:
+            return self.construct_object(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._as_written(each, levels - 1) for each in node.value]
+        self.flatten_mapping(node)
+        return {str(key.value): self._as_written(value, levels - 1) for key, value in node.value}
 
     def construct_plain(self, node: Any) -> Any:
         value = next((read(node.value) for _, pattern, read in SCALARS if pattern.match(node.value)), node.value)
@@ -49,7 +67,7 @@ for _name in ("int", "float", "timestamp", "binary", "merge"):
 class Document:
     def __init__(self, data: bytes) -> None:
         """Raises Unreadable."""
-        self.root = _parsed(decode(data)[0].removeprefix("\ufeff").strip())
+        self.root = _parsed(_trimmed(decode(data)[0].removeprefix("\ufeff")))
         version = str(self.root.get("openapi") or self.root.get("swagger") or "") if isinstance(self.root, dict) else ""
         if not version:
             raise Unreadable("is no OpenAPI spec: it has neither `openapi` nor `swagger` at its top.", "invalid")
@@ -80,6 +98,11 @@ class Document:
             target = self.lookup(node["$ref"])
             node = {name: node[name] for name in node if name != "$ref"} | target if isinstance(target, dict) else None
         raise Flaw(f"{what} refers to itself.")
+
+
+def _trimmed(text: str) -> str:
+    """Pasted YAML may be indented as a whole, and would break if only its first line lost that."""
+    return (textwrap.dedent(text.replace("\r\n", "\n")) if text.lstrip("\r\n").startswith(" ") else text).strip()
 
 
 def _parsed(text: str) -> Any:

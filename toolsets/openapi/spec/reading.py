@@ -83,6 +83,7 @@ def _tool(document: Document, source: Source, security: Security) -> dict[str, A
     try:
         # A spec may tell apart two operations on one path by a fragment, which is never sent.
         source = replace(source, path=source.path.partition("#")[0], fields=document.resolved(source.fields, "It"))
+        source = replace(source, path=_with_braces(document, source))
         _check_path(source.path)
         schema, operation = Reader(document, source, security).read()
         if len(orjson.dumps(schema)) > MAX_SCHEMA_BYTES:
@@ -97,6 +98,16 @@ def _tool(document: Document, source: Source, security: Security) -> dict[str, A
         "server": _server(document, source.fields) or _server(document, source.item),
         "acts": source.method not in READING_METHODS,
     }
+
+
+def _with_braces(document: Document, source: Source) -> str:
+    """A spec that was written beside Express routes often has `/users/:id` for `/users/{id}`."""
+    if "/:" not in source.path:
+        return source.path
+    given = [*sequence(source.item.get("parameters")), *sequence(source.fields.get("parameters"))]
+    parameters = [document.resolved(each, "One of its parameters") for each in given]
+    names = {text(each.get("name")) for each in parameters if text(each.get("in")).lower() == "path"}
+    return re.sub(r"(?<=/):(\w+)", lambda found: f"{{{found[1]}}}" if found[1] in names else found[0], source.path)
 
 
 def _check_path(path: str) -> None:

@@ -169,7 +169,7 @@ def _plain_keywords(source: dict[str, Any]) -> dict[str, Any]:
             kept[exclusive] = kept.pop(bound)
     values = [source["const"]] if "const" in source else sequence(source.get("enum"))
     if 0 < len(values) <= MAX_ENUM_VALUES and all(map(_is_scalar, values)):
-        # In YAML, the enum of a string is often written without quotes.
+        # The enum of a string is often written without quotes.
         values = [str(each) if given == "string" and type(each) in (int, float) else each for each in values]
         # One whose values are all of another type would refuse every call.
         if not types or any(SCALAR_TYPES.get(type(each), {"null"}).intersection(types) for each in values):
