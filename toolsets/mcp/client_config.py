@@ -17,7 +17,8 @@ from toolsets.models import Kind, StoredToolset
 MAX_LENGTH = 50_000
 MAX_SERVERS = 50
 # Other clients fill these in from the machine that they run on.
-PLACEHOLDER = re.compile(r"\$\{[\w:.-]+\}")
+# They are ${NAME}, ${NAME:-default}, and $NAME as a whole value. The default is not captured, as it may be a secret.
+PLACEHOLDER = re.compile(r"\$\{([\w.-]+(?::\w[\w.-]*)?)(?::-[^{}]*)?\}|(?:'|Bearer )\$([A-Z][A-Z0-9_]+)'")
 
 
 def read_config(text: str) -> Any:
@@ -55,19 +56,25 @@ def _entries(config: Any) -> Iterator[tuple[str, Any]]:
         servers = servers.get(key, servers) if isinstance(servers, dict) else {}
     if not isinstance(servers, dict) or len(servers) > MAX_SERVERS:
         raise ValidationError(f'"mcpServers" must be an object of at most {MAX_SERVERS} servers.')
-    return ((name, each) for name, each in servers.items() if not (isinstance(each, dict) and each.get("disabled")))
+    return ((name, each) for name, each in servers.items() if not (isinstance(each, dict) and _is_off(each)))
+
+
+def _is_off(entry: dict[str, Any]) -> bool:
+    return bool(entry.get("disabled")) or entry.get("enabled") is False or entry.get("isActive") is False
 
 
 def _toolset(name: str, entry: Any) -> StoredToolset:
     if not isinstance(entry, dict):
         raise ValidationError("A server is an object with a command or a url.")
     if found := PLACEHOLDER.search(str(entry)):
-        raise ValidationError(f"Put the value in place of {found[0]}. primer fills in no variables.")
-    if unusable := entry.keys() & {"cwd", "envFile"}:
+        variable = f"${{{found[1]}}}" if found[1] else f"${found[2]}"
+        raise ValidationError(f"Put the value in place of {variable}. primer fills in no variables.")
+    if unusable := [key for key in ("cwd", "envFile") if entry.get(key)]:
         raise ValidationError(f"primer has no {min(unusable)}. Leave it out, and use full paths and env.")
     toolset = StoredToolset(id=re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:63])
     if isinstance(url := entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl"), str):
-        is_sse = (entry.get("type") or entry.get("transport") or url.rstrip("/").rpartition("/")[2]) == "sse"
+        transport = entry.get("type") or entry.get("transport") or entry.get("transportType")
+        is_sse = transport == "sse" if transport else url.partition("?")[0].rstrip("/").endswith("/sse")
         toolset.kind, toolset.url, toolset.headers = (
             Kind.SSE if is_sse else Kind.HTTP,
             url,

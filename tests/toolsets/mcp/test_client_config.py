@@ -1,8 +1,13 @@
 import json
 
+import pytest
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
 from tests.support.lab import ok
 from tests.support.mcp import OddServer
 from tests.toolsets.calling import refusal
+from toolsets.mcp.client_config import add_servers
 from toolsets.models import StoredToolset
 
 
@@ -30,3 +35,23 @@ def test_one_bad_server_adds_none(admin, operator, _shop_server):
     assert not StoredToolset.objects.exists()
     assert operator.api.post("toolsets/_import/", json={"mcpServers": good}).status_code == 403
     assert ok(admin.api.post("toolsets/_import/", json={"mcpServers": good}), 201)["results"][0]["status"] == "ok"
+
+
+def test_each_clients_way_to_say_variable_off_and_sse_is_understood(admin):
+    for value in ("${URL:-http://localhost/a}", "$API_TOKEN", "Bearer $API_TOKEN"):
+        with pytest.raises(ValidationError, match="fills in no variables"):
+            add_servers({"a": {"command": "false", "env": {"A": value}}}, admin.user)
+    servers = {
+        "keyed": {"url": "http://127.0.0.1:1/sse?key=abcdef123456"},
+        "typed": {"url": "http://127.0.0.1:1/events", "transportType": "sse"},
+        "local": {"command": "false", "env": {"PASSWORD": "pa$SWORD"}, "cwd": None},
+        "off": {"command": "false", "enabled": False},
+        "idle": {"command": "false", "isActive": False},
+    }
+
+    with transaction.atomic():
+        added = {each.id: each.kind for each in add_servers(servers, admin.user)}
+        # So that no worker lists them.
+        transaction.set_rollback(True)
+
+    assert added == {"keyed": "mcp_sse", "typed": "mcp_sse", "local": "mcp_stdio"}
