@@ -1,6 +1,7 @@
 """A skill's files as JSON holds them, by path: text as it is, and other bytes as {"base64": …}."""
 
 import base64
+import unicodedata
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,6 +14,7 @@ from primer_site.core.errors import TooLarge
 SKILL_FILE = "SKILL.md"
 # Prose and scripts, which lose a byte-order mark and CRLF. Any other file is kept byte for byte.
 TIDIED_SUFFIXES = (".md", ".markdown", ".txt", ".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl")
+LEFTOVERS = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "Icon\r")
 SHAPE = 'Give each file by its path, as text or as {"base64": "…"}.'
 
 Content = str | dict[str, str]
@@ -33,10 +35,7 @@ def as_bytes(content: Content) -> bytes:
 
 def is_hidden(path: str) -> bool:
     """What tools and operating systems leave in a folder, such as .git, .env and .DS_Store."""
-    return any(
-        (name.startswith(".") and name not in (".", "..")) or name in ("__MACOSX", "__pycache__", "Thumbs.db")
-        for name in path.split("/")
-    )
+    return any((name.startswith(".") and name not in (".", "..")) or name in LEFTOVERS for name in path.split("/"))
 
 
 def require_within_limits(count: int, size: int) -> None:
@@ -61,8 +60,11 @@ def cleaned(files: Any) -> dict[str, Content]:
 
 def _path_problem(path: str, files: Mapping[str, Any]) -> str:
     names = path.split("/")
-    if {"", ".", ".."} & set(names) or "\\" in path or not path.isprintable():
+    if {"", ".", ".."} & set(names) or "\\" in path:
         return "must lie inside the skill's folder, as scripts/fill.py does"
+    # Any kind of space will do. macOS puts a narrow one in the name of each screenshot.
+    if not all(each.isprintable() or unicodedata.category(each) == "Zs" for each in path):
+        return "has a character that cannot be shown"
     if len(path.encode()) > limits.MAX_PATH_LENGTH or len(names) > limits.MAX_PATH_DEPTH:
         return f"may have {limits.MAX_PATH_LENGTH} bytes and {limits.MAX_PATH_DEPTH} levels"
     if is_hidden(path):

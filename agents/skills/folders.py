@@ -15,7 +15,10 @@ from primer_site.core.text import UNSTORABLE
 OPENING = re.compile(r"\s*---[ \t]*\n")
 CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
 # YAML refuses `description: Use when: …`, which many published skills have and other programs read.
-PLAIN_DESCRIPTION = re.compile(r"^description: +([^\s\"'|>].*)$", re.MULTILINE)
+# So it does `argument-hint: [file] [format]`. The text may go on over indented lines.
+UNQUOTED_PROSE = re.compile(
+    r"^(description|compatibility|argument-hint):(?: +| *\n +)([^\s\"'|>].*(?:\n +\S.*)*)", re.MULTILINE
+)
 HOW_TO_BEGIN = "Begin with a line of ---, then `name:` and `description:`, then another line of ---."
 
 
@@ -83,13 +86,21 @@ def _split(data: bytes) -> tuple[Document, str]:
 
 def _read_front_matter(source: str) -> Document:
     try:
-        return read_yaml(source)
+        read = read_yaml(source)
     except YamlError as error:
-        quoted = PLAIN_DESCRIPTION.sub(lambda found: f"description: {json.dumps(found[1], ensure_ascii=False)}", source)
         try:
-            return read_yaml(quoted)
+            return read_yaml(UNQUOTED_PROSE.sub(_quoted, source))
         except YamlError:
             raise error from None
+    # A colon makes a mapping of a description that starts on a line of its own.
+    is_misread = isinstance(read.value, dict) and isinstance(read.value.get("description"), dict)
+    return read_yaml(UNQUOTED_PROSE.sub(_quoted, source)) if is_misread else read
+
+
+def _quoted(field: re.Match[str]) -> str:
+    """It takes as many lines as before, so that an error names the file's own line."""
+    text = " ".join(line.strip() for line in field[2].split("\n"))
+    return f"{field[1]}: {json.dumps(text, ensure_ascii=False)}" + "\n" * field[0].count("\n")
 
 
 def write_skill_file(name: str, description: str, front_matter: Mapping[str, Any], instructions: str) -> str:

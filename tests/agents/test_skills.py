@@ -64,6 +64,26 @@ def test_a_skill_is_the_same_however_it_was_saved(operator):
     assert stored(operator) == EXPECTED
 
 
+def test_prose_in_the_front_matter_needs_no_quotes(operator):
+    for fields, kept in [
+        ("description: Files claims.\n  Use when: asked.", {}),
+        ("description:\n  Files claims. Use when: asked.\nlicense: MIT", {"license": "MIT"}),
+        (
+            "argument-hint: [file] [format]\ncompatibility: Needs: git\ndescription: 'Files claims. Use when: asked.'",
+            {"argument-hint": "[file] [format]", "compatibility": "Needs: git"},
+        ),
+    ]:
+        skill = upload(operator, f"---\nname: a\n{fields}\n---\nGo".encode(), replace="true").json()
+        assert (skill.get("description"), skill.get("front_matter")) == ("Files claims. Use when: asked.", kept)
+
+
+def test_a_folder_may_hold_what_a_desktop_puts_there(operator):
+    screenshot = "Screenshot at 9.41.00\u202fAM.png"
+    files = {"SKILL.md": SKILL_FILE, screenshot: "x", "Icon\r": "", "desktop.ini": "x"}
+
+    assert ok(upload(operator, zip_of(files)), 201)["files"] == {screenshot: "x"}
+
+
 def test_what_is_no_skill_is_refused_with_the_cause(operator):
     for data, cause in [
         (b"# Only a heading", "line 1: There is no front matter"),
