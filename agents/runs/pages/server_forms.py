@@ -1,8 +1,12 @@
 """The form that an MCP server asks for, as a Django form. Its schema is a flat list of plain fields."""
 
+import math
+from functools import partial
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator, validate_email
 from django.utils.text import capfirst
 
 from agents.runs.inbox import decisions
@@ -12,6 +16,15 @@ from primer_site.core.forms import ConsoleForm
 from primer_site.core.models import User
 
 INPUT_TYPES = {"email": "email", "uri": "url", "date": "date"}
+EXAMPLE_TIME = "2026-03-14T15:00:00+01:00"
+FORMAT_CHECKS: dict[str, Any] = {
+    "email": validate_email,
+    "uri": RegexValidator(r"^[a-zA-Z][a-zA-Z0-9+.-]*:\S+\Z", "Give a whole address, such as https://example.com."),
+    "date-time": RegexValidator(
+        r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)\Z",
+        f"Give the date, the time and the offset from UTC, such as {EXAMPLE_TIME}.",
+    ),
+}
 
 
 class ServerForm(ConsoleForm, forms.Form):
@@ -28,20 +41,26 @@ class ServerForm(ConsoleForm, forms.Form):
         super().__init__(data, auto_id=f"{item.id}_%s")
 
     def settle(self, item: InboxItem, person: User) -> InboxItem:
-        values = {self.asked[key][0]: value for key, value in self.cleaned_data.items() if value not in (None, "")}
+        # With nothing ticked, a list is left out, unless its default would then be sent.
+        values = {
+            self.asked[key][0]: int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in self.cleaned_data.items()
+            if value not in (None, "") and (value != [] or self.fields[key].initial)
+        }
         return decisions.decide(item, person, not self.declines, values)
 
 
 def answers_in_words(item: InboxItem) -> list[tuple[str, str]]:
     """Each field's label, and what was answered."""
     fields, answers = item.form["schema"]["properties"], item.form_answer["content"]
-    return [(_label(name, field), _in_words(answers[name])) for name, field in fields.items() if name in answers]
+    return [(_label(name, field), _in_words(answers[name], field)) for name, field in fields.items() if name in answers]
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: Any, schema: dict[str, Any]) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    return ", ".join(value) if isinstance(value, list) else str(value)
+    titles = dict(_choices(schema))
+    return ", ".join(titles.get(each, str(each)) for each in (value if isinstance(value, list) else [value]))
 
 
 def _label(name: str, schema: dict[str, Any]) -> str:
@@ -56,19 +75,39 @@ def _field(name: str, schema: dict[str, Any], is_required: bool) -> forms.Field:
         options["required"] = False
         return forms.BooleanField(**options)
     if kind == "array":
-        choices = _choices(schema["items"] if isinstance(schema.get("items"), dict) else {})
-        return forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple, **options)
+        # A list that has a default is sent also when it is empty.
+        options["required"] = is_required or bool(schema.get("default") and schema.get("minItems"))
+        options["validators"] = [partial(_check_count, **_bounds(schema, least="minItems", most="maxItems"))]
+        return forms.MultipleChoiceField(choices=_choices(schema), widget=forms.CheckboxSelectMultiple, **options)
     if choices := _choices(schema):
         values = {str(value): value for value, _ in choices}
         return forms.TypedChoiceField(choices=[("", "Choose…"), *choices], coerce=values.get, **options)
     if kind in ("integer", "number"):
+        options |= _bounds(schema, min_value="minimum", max_value="maximum")
         return (forms.IntegerField if kind == "integer" else forms.FloatField)(**options)
-    attributes = {"type": INPUT_TYPES.get(str(schema.get("format")), "text"), "autocomplete": "off"}
+    text_format = str(schema.get("format"))
+    attributes = {"type": INPUT_TYPES.get(text_format, "text"), "autocomplete": "off"}
+    if text_format == "date-time":
+        attributes["placeholder"] = EXAMPLE_TIME
+    options |= _bounds(schema, min_length="minLength", max_length="maxLength")
+    options["validators"] = [FORMAT_CHECKS[text_format]] if text_format in FORMAT_CHECKS else []
     return forms.CharField(widget=forms.TextInput(attributes), **options)
+
+
+def _bounds(schema: dict[str, Any], **keywords: str) -> dict[str, Any]:
+    """By the names that the form field has for them. One that is no number is left out."""
+    return {option: schema[name] for option, name in keywords.items() if type(schema.get(name)) in (int, float)}
+
+
+def _check_count(ticked: list[str], least: float = 0, most: float = math.inf) -> None:
+    if not least <= len(ticked) <= most:
+        raise ValidationError(f"Tick at least {least}." if len(ticked) < least else f"Tick at most {most}.")
 
 
 def _choices(schema: dict[str, Any]) -> list[tuple[Any, str]]:
     match schema:
+        case {"type": "array", "items": dict(items)}:
+            return _choices(items)
         case {"enum": list(values), "enumNames": list(names)} if len(values) == len(names):
             pairs = list(zip(values, names, strict=True))
         case {"enum": list(values)}:

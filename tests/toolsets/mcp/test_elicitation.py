@@ -59,6 +59,32 @@ def test_a_call_parks_for_each_form_and_is_approved_only_once(modern, lab, membe
     assert (result_of(member, run), modern.legs) == (str(answers), [None, "asked"])
 
 
+def test_a_form_says_beside_each_field_what_is_wrong_and_shows_choices_by_their_titles(
+    modern, lab, member, monkeypatch
+):
+    fields = {
+        "seat": {"type": "string", "oneOf": [{"const": "w", "title": "Window"}]},
+        "n": {"type": "number", "maximum": 5},
+        "mail": {"type": "string", "format": "email"},
+        "at": {"type": "string", "format": "date-time"},
+        "code": {"type": "string", "minLength": 3},
+        "extras": {"type": "array", "items": {"enum": ["a", "b", "c"]}, "minItems": 2},
+    }
+    monkeypatch.setitem(desk.SEAT, "properties", fields)
+    run = lab.chat(member, tools=TOOLS).say(play(call("desk__check_in")))["id"]
+    page = f"/inbox/{form_of(member, run)['id']}/"
+
+    def send(*values):
+        return member.browser.post(page, data={f"field_{number}": each for number, each in enumerate(values)}).text
+
+    refused = send("w", "9", "ada", "tomorrow", "x", "a")
+    assert [number for number in range(6) if f'_field_{number}_error" role' in refused] == [1, 2, 3, 4, 5]
+    send("w", "2", "ada@example.com", "2026-03-14T15:00:00+01:00")
+    answered = member.browser.get(page).text
+    assert "<dd>Window</dd><dt>N</dt><dd>2</dd>" in answered
+    assert "Extras" not in answered
+
+
 def test_an_older_server_holds_its_call_and_each_user_gets_their_own_form(older, lab, member, make_person):
     people = {"ada": member, "bob": make_person("bob")}
     runs = {
