@@ -19,6 +19,9 @@ from toolsets.servers.server import Server
 
 OWN_KEY_REFUSED = "If your key has expired, give a new one under Account > Connections."
 
+# A key that is copied from a web page or a chat may bring these along.
+ZERO_WIDTH = str.maketrans("", "", "\u200b\u2060\ufeff")
+
 # Given the toolset's id and the user, after the commit.
 on_connected: Registry[Callable[[str, User], None]] = Registry()
 
@@ -49,7 +52,7 @@ def connect_with_keys(toolset: StoredToolset, user: User, **given: dict[str, str
     for kind, values in given.items():
         if (kind != field and values) or any(fold(name) not in wanted for name in values):
             raise ValidationError({kind: f"You can set only {', '.join(toolset.user_secrets)}, in {field}."})
-    secrets = {wanted[fold(name)]: value.strip() for name, value in given.get(field, {}).items()}
+    secrets = {wanted[fold(name)]: value.translate(ZERO_WIDTH).strip() for name, value in given.get(field, {}).items()}
     if missing := [name for name in toolset.user_secrets if not secrets.get(name)]:
         raise ValidationError({field: f"Give a value for {', '.join(missing)}."})
     try:

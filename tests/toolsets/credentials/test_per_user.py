@@ -56,7 +56,7 @@ def test_the_first_call_waits_for_its_user_s_key_which_serves_it_whoever_approve
     assert decide(ada, item).status_code == 409
     connect(bob, KEYS["bob"])
     assert settled(ada, run)["status"] == "parked"
-    assert connect(ada, KEYS["ada"])["connected"]
+    assert connect(ada, f"\u200b {KEYS['ada']}\u200b\r\n")["connected"]
 
     assert (finished(ada, run)[0]["status"], orders.refunds) == ("succeeded", [("ada", "A1", 5)])
     assert lab.chat(bob).say(play(call("orders__list_orders")))["tool_calls"][0]["result"] == '["B1"]'
