@@ -50,6 +50,9 @@ class EventReader:
                     if (event := decode(data)) is not None:
                         batch.append(event)
                     self.unfinished = b""
+                    if isinstance(event, dict) and event.get("type") in LAST_EVENTS:
+                        self.done = True
+                        break
                 except (ValueError, RecursionError):
                     if data.strip() == b"[DONE]":
                         self.done = True
@@ -62,8 +65,6 @@ class EventReader:
             elif line.startswith(b"error:"):
                 # llama.cpp's older way to fail inside a stream.
                 batch.append({"error": line[6:].decode(errors="replace")})
-        if batch and isinstance(batch[-1], dict) and batch[-1].get("type") in LAST_EVENTS:
-            self.done = True
         return batch
 
 
