@@ -1,5 +1,6 @@
 """Telling secrets from plain settings, by their names and their shapes. In doubt, a value is a secret."""
 
+import html
 import json
 import os
 import re
@@ -53,7 +54,7 @@ PATH = re.compile(r"(--?[\w-]+=)?(/|\.\.?/|~/)[^\s=?]*")
 
 
 class Scrubber:
-    """Replaces secrets in a text, also where they are escaped for JSON or a URL."""
+    """Replaces secrets in a text, also where they are escaped for JSON, HTML or a URL."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         spellings = {
@@ -70,13 +71,24 @@ class Scrubber:
             )
         }
         patterns = [
-            re.escape(each) if len(each) >= MIN_LENGTH_INSIDE_WORDS else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
+            _pattern(each) if len(each) >= MIN_LENGTH_INSIDE_WORDS else rf"(?<![^\W_]){_pattern(each)}(?![^\W_])"
             for each in sorted(spellings, key=len, reverse=True)
         ]
         self._pattern = re.compile("|".join(patterns)) if patterns else None
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(HIDDEN, text) if self._pattern else text
+
+
+def _pattern(secret: str) -> str:
+    """Each encoder escapes other signs: PHP only /, .NET only +, and Gson only =."""
+    return "".join(_escapes(each) if each in "/+=&'<>\"" else re.escape(each) for each in secret)
+
+
+def _escapes(sign: str) -> str:
+    code = ord(sign)
+    spellings = (f"\\u{code:04x}", f"%{code:x}", f"&#x{code:x};", f"&#{code};", html.escape(sign), f"\\{sign}", sign)
+    return f"(?i:{'|'.join(map(re.escape, dict.fromkeys(spellings)))})"
 
 
 def names_a_secret(name: str) -> bool:

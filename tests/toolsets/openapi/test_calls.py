@@ -252,3 +252,17 @@ def test_a_token_is_hidden_also_where_a_response_has_encoded_it(api, admin):
     api.pages["/v1/a"] = lambda request: (403, {}, f"/login?as={quote(request.headers['Authorization'])}")
 
     assert call("api__get_a").text == "HTTP 403\n/login?as=Basic%20[hidden]"
+
+
+def test_a_key_is_hidden_however_the_servers_encoder_escapes_its_signs(api, admin):
+    api.register(admin, {"/a": {"get": {}}}, headers={"X-Key": "Zx9/ab+Qr7Lm/0pT4w=="})
+    echoes = {
+        "PHP": r"Zx9\/ab+Qr7Lm\/0pT4w==",
+        ".NET": r"Zx9/ab\u002BQr7Lm/0pT4w==",
+        "Gson": r"Zx9/ab+Qr7Lm/0pT4w\u003d\u003d",
+        "HTML": "Zx9&#x2F;ab+Qr7Lm&#x2F;0pT4w&#61;&#61;",
+        "URL": "Zx9%2fab%2bQr7Lm%2f0pT4w%3d%3d",
+    }
+    api.replies += [(403, {}, f"Bad key {echo}") for echo in echoes.values()]
+
+    assert {name: call("api__get_a").text for name in echoes} == dict.fromkeys(echoes, "HTTP 403\nBad key [hidden]")
