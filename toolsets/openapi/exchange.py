@@ -1,7 +1,6 @@
 """Sending a request to a REST API with its credentials. Nothing that may have been acted on is sent again."""
 
 import asyncio
-import codecs
 import ssl
 from base64 import b64encode
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from urllib.parse import urlencode, urljoin
 
 import httpx2
 
+from primer_site.core.documents.plain_text import decode
 from primer_site.core.outbound.settings import tls_context
 from primer_site.core.runtime.lazy_imports import import_in_thread
 from primer_site.core.secrecy import logs
@@ -34,18 +34,10 @@ class Response:
 
     @property
     def text(self) -> str:
-        """With no charset: UTF-16 by its byte order mark, else UTF-8, else Windows-1252, as for an uploaded file."""
-        is_utf_16 = self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding = self.encoding or ("utf-16" if is_utf_16 else "utf-8" if self._is_utf_8() else "cp1252")
-        return self.body.decode(encoding, errors="replace").removeprefix("\ufeff")
-
-    def _is_utf_8(self) -> bool:
-        try:
-            # A body that was cut may end inside a character.
-            codecs.getincrementaldecoder("utf-8")().decode(self.body, final=not self.is_cut)
-        except UnicodeDecodeError:
-            return False
-        return True
+        # A body that was cut may end inside a character, and would then not pass for UTF-8.
+        if self.encoding or self.is_cut:
+            return self.body.decode(self.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+        return decode(self.body)[0]
 
 
 async def send(
