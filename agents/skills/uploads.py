@@ -1,6 +1,7 @@
 """A skill from what someone uploads: SKILL.md alone, a zip, or the files of a folder."""
 
 import io
+import re
 import stat
 import zipfile
 import zlib
@@ -93,7 +94,8 @@ def _path_of(entry: zipfile.ZipInfo) -> str:
     if not entry.flag_bits & 0x800:
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
-    return name.replace("\\", "/").removeprefix("./")
+    # Other agents keep skills in a folder such as .claude/skills, which would count as hidden.
+    return re.sub(r"^\.\w+/(?=skills/)", "", name.replace("\\", "/").removeprefix("./"))
 
 
 def _read_entry(archive: zipfile.ZipFile, path: str, entry: zipfile.ZipInfo) -> bytes:

@@ -56,6 +56,8 @@ def test_a_skill_is_the_same_however_it_was_saved(operator):
     assert ok(upload(operator, SKILL_FILE.encode("utf-16"), replace="true"))["files"] == {}
     ok(upload(operator, download, replace="true"))
     assert stored(operator) == EXPECTED
+    ok(upload(operator, zip_of({f".claude/skills/claims/{path}": FOLDER[path] for path in FOLDER}), replace="true"))
+    assert stored(operator) == EXPECTED
 
     ok(operator.api.patch("skills/expenses/", json={"files": {}}))
     parts = [("folder", (path.rpartition("/")[2], data)) for path, data in FOLDER.items()]

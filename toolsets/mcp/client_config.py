@@ -81,6 +81,8 @@ def _toolset(name: str, entry: Any) -> StoredToolset:
             _texts(entry.get("headers")),
         )
     elif isinstance(command := entry.get("command"), str):
+        if not isinstance(entry.get("args") or [], list):
+            raise ValidationError("args must be a list, and env and headers objects.")
         toolset.command, *toolset.args = [command, *_texts(entry["args"])] if entry.get("args") else _split(command)
         toolset.env = _texts(entry.get("env"))
     else:

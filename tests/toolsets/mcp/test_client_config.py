@@ -37,13 +37,15 @@ def test_one_bad_server_adds_none(admin, operator, _shop_server):
     assert ok(admin.api.post("toolsets/_import/", json={"mcpServers": good}), 201)["results"][0]["status"] == "ok"
 
 
-def test_each_clients_way_to_say_variable_off_and_sse_is_understood(admin):
+def test_each_clients_way_to_say_variable_off_and_sse_is_understood(admin, _shop_server):
     for value in ("${URL:-http://localhost/a}", "$API_TOKEN", "Bearer $API_TOKEN"):
         with pytest.raises(ValidationError, match="fills in no variables"):
             add_servers({"a": {"command": "false", "env": {"A": value}}}, admin.user)
+    with pytest.raises(ValidationError, match="args must be a list"):
+        add_servers({"a": {"command": "false", "args": {"--port": 80}}}, admin.user)
     servers = {
-        "keyed": {"url": "http://127.0.0.1:1/sse?key=abcdef123456"},
-        "typed": {"url": "http://127.0.0.1:1/events", "transportType": "sse"},
+        "keyed": {"url": f"{_shop_server.url}/sse?key=abcdef123456"},
+        "typed": {"url": f"{_shop_server.url}/events", "transportType": "sse"},
         "local": {"command": "false", "env": {"PASSWORD": "pa$SWORD"}, "cwd": None},
         "off": {"command": "false", "enabled": False},
         "idle": {"command": "false", "isActive": False},
