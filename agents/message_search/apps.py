@@ -4,6 +4,7 @@ from django.db.models.signals import post_migrate
 
 class MessageSearchConfig(AppConfig):
     name = "agents.message_search"
+    verbose_name = "Message search"
 
     def ready(self) -> None:
         from agents.message_search import full_text, indexing
