@@ -13,10 +13,10 @@ SHORTEST_PREFIX = 3
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 UNSPACED = regex.compile(f"[{_UNSPACED}]+")
-WORD = regex.compile(rf"(?V1)[{_UNSPACED}]+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+")
+WORD = regex.compile(rf"(?V1)[{_UNSPACED}]+|[[\p{{L}}\p{{M}}\p{{N}}\xad]--[{_UNSPACED}]]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
-# With the vowel marks of Hebrew and Arabic, which most writers leave out.
-_ACCENTS = regex.compile(r"(?V1)[\u0300-\u036f\ufe0f[\p{Mn}&&[\u0590-\u06ff]]]")
+# With the soft hyphen, and the vowel marks of Hebrew and Arabic, which most writers leave out.
+_ACCENTS = regex.compile(r"(?V1)[\xad\u0300-\u036f\ufe0f[\p{Mn}&&[\u0590-\u06ff]]]")
 # Unicode does not split these into a letter and an accent.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # A Korean word often has one or two syllables, and is written together with its ending.

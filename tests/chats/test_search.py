@@ -48,8 +48,8 @@ def test_a_search_finds_words_of_messages_and_titles(lab, member, admin, monkeyp
 
 def test_strokes_vowel_marks_and_korean_endings_do_not_hide_a_word(lab, member):
     chat = lab.chat(member)
-    chat.say("Hello"), chat.say("Łódź Søren Đặng ılık cœur مُحَمَّد שָׁלוֹם 서울에서")
-    for query in ("lodz", "ŁÓDŹ", "soren", "dang", "ILIK", "coeur", "محمد", "שלום", "서울"):
+    chat.say("Hello"), chat.say("Łódź Søren Đặng ılık cœur مُحَمَّد שָׁלוֹם 서울에서 Ur\xadlaub")
+    for query in ("lodz", "ŁÓDŹ", "soren", "dang", "ILIK", "coeur", "محمد", "שלום", "서울", "urlaub"):
         assert found(member, query) == [chat.id], query
     assert texts(member.browser.get("/chats/?q=lodz 서울"), ".match mark") == ["Łódź", "서울에서"]
 
