@@ -91,7 +91,7 @@ def answering_agent(transcript: Transcript, user: User) -> Agent:
     """Raises Conflict or PermissionDenied when the user cannot have the transcript's agent answer."""
     agent = fast_rows.get(Agent, transcript.agent_id) if transcript.agent_id else None
     if agent is None:
-        raise Conflict("The agent has been deleted. Choose another to go on.", "agent_deleted")
+        raise Conflict("The agent has been deleted. Switch a chat to another, or start a new session.", "agent_deleted")
     access.require(transcript.acting_as(user), access.USE, agent)
     return agent
 
