@@ -20,6 +20,8 @@ MAX_URL_LENGTH = 16_000
 MAX_DECODINGS = 5
 # Frameworks take the request's method from it.
 METHOD_FIELD = "_method"
+# As a browser sends an empty form. Given no parts, httpx sends no Content-Type, which servers refuse with a 415.
+EMPTY_MULTIPART = {"media_type": f"{MULTIPART}; boundary=empty", "content": b"--empty--\r\n"}
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ def _body(
             fields += [(known.get(name) or Parameter(name, "form", name, "form", True), body[name]) for name in body]
         fields = [(each, value) for each, value in fields if value is not None]
         if media_type == MULTIPART:
-            return {"parts": _parts(fields, context)}
+            return {"parts": parts} if (parts := _parts(fields, context)) else dict(EMPTY_MULTIPART)
         return {"media_type": FORM, "content": urlencode(_form_pairs(operation, fields)).encode()}
     if not media_type or BODY not in arguments:
         return {}

@@ -266,3 +266,14 @@ def test_a_key_is_hidden_however_the_servers_encoder_escapes_its_signs(api, admi
     api.replies += [(403, {}, f"Bad key {echo}") for echo in echoes.values()]
 
     assert {name: call("api__get_a").text for name in echoes} == dict.fromkeys(echoes, "HTTP 403\nBad key [hidden]")
+
+
+def test_a_multipart_body_with_no_fields_is_still_multipart(api, admin):
+    form = {"multipart/form-data": {"schema": {"type": "object", "properties": {"note": {"type": "string"}}}}}
+    api.register(admin, {"/a": {"post": operation("send", requestBody={"content": form})}})
+
+    call("api__send", body={})
+
+    (sent,) = api.requests
+    assert sent.headers.get_content_type() == "multipart/form-data"
+    assert sent.body == f"--{sent.headers.get_boundary()}--\r\n".encode()
