@@ -33,7 +33,8 @@ def settle_form(tree: Tree, item: InboxItem, person: User | None, values: dict[s
 def _checked(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     fields = schema["properties"]
     values = {name: field["default"] for name, field in fields.items() if field.get("default") is not None}
-    values |= {name: value for name, value in given.items() if value is not None}
+    # A null clears a field, so that it does not get its default.
+    values = {name: value for name, value in (values | given).items() if value is not None}
     closed = schema | {"additionalProperties": False}
     task = time_limits.Task(lambda: validation.mismatch(closed, values), lambda: repr((closed, values)))
     (problem,) = time_limits.compute_all([task])

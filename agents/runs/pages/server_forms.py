@@ -41,13 +41,17 @@ class ServerForm(ConsoleForm, forms.Form):
         super().__init__(data, auto_id=f"{item.id}_%s")
 
     def settle(self, item: InboxItem, person: User) -> InboxItem:
-        # With nothing ticked, a list is left out, unless its default would then be sent.
-        values = {
-            self.asked[key][0]: int(value) if isinstance(value, float) and value.is_integer() else value
-            for key, value in self.cleaned_data.items()
-            if value not in (None, "") and (value != [] or self.fields[key].initial)
-        }
+        values = {self.asked[key][0]: _answer(value, self.asked[key][1]) for key, value in self.cleaned_data.items()}
         return decisions.decide(item, person, not self.declines, values)
+
+
+def _answer(value: Any, schema: dict[str, Any]) -> Any:
+    """None leaves the field out."""
+    if value in ("", []):
+        # A server may fill in the default of a field that is left out, so one that can be empty is sent so.
+        can_be_empty = not (_choices(schema) or any(map(schema.get, ("format", "pattern", "minLength"))))
+        return value if schema.get("default") and (value == [] or can_be_empty) else None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def answers_in_words(item: InboxItem) -> list[tuple[str, str]]:

@@ -49,7 +49,7 @@ def test_a_call_parks_for_each_form_and_is_approved_only_once(modern, lab, membe
     assert decide(operator, seat).status_code == 404
     assert "'roof' is not one of" in refusal(decide(member, seat, arguments={"seat": "roof"}))["arguments"]
     assert "This field is required" in member.browser.post(f"/inbox/{seat['id']}/", data={"decision": "approve"}).text
-    member.browser.post(f"/inbox/{seat['id']}/", data={"decision": "approve", "field_0": "aisle", "field_2": "on"})
+    member.browser.post(f"/inbox/{seat['id']}/", data={"field_0": "aisle", "field_1": "1", "field_2": "on"})
     assert "<dt>Meal</dt><dd>Yes</dd>" in member.browser.get(f"/inbox/{seat['id']}/").text
     pay = form_of(member, run)
     assert pay["form"] == {"url": "https://pay.example.com/1"}
@@ -85,6 +85,26 @@ def test_a_form_says_beside_each_field_what_is_wrong_and_shows_choices_by_their_
     assert "Extras" not in answered
 
 
+def test_a_field_that_was_cleared_does_not_get_its_default_back(modern, lab, member, monkeypatch):
+    fields = {
+        "seat": {"type": "string", "default": "aisle"},
+        "note": {"type": "string", "default": "Call me"},
+        "mail": {"type": "string", "format": "email", "default": "ada@example.com"},
+        "code": {"type": "string", "pattern": "^[A-Z]+$", "default": "AB"},
+        "meal": {"type": "string", "enum": ["fish"], "default": "fish"},
+        "bags": {"type": "integer", "default": 1},
+        "extras": {"type": "array", "items": {"enum": ["a"]}, "default": ["a"]},
+        "remark": {"type": "string"},
+    }
+    monkeypatch.setitem(desk.SEAT, "properties", fields)
+    run = lab.chat(member, tools=TOOLS).say(play(call("desk__check_in")))["id"]
+
+    member.browser.post(f"/inbox/{form_of(member, run)['id']}/", data={"field_0": "window"})
+    ok(decide(member, form_of(member, run), "reject"))
+
+    assert str({"seat": "window", "note": "", "extras": []}) in result_of(member, run)
+
+
 def test_an_older_server_holds_its_call_and_each_user_gets_their_own_form(older, lab, member, make_person):
     people = {"ada": member, "bob": make_person("bob")}
     runs = {
@@ -94,8 +114,8 @@ def test_an_older_server_holds_its_call_and_each_user_gets_their_own_form(older,
 
     items = {name: form_of(person, runs[name]) for name, person in people.items()}
     assert [item["question"] for item in items.values()] == ["Where does ada sit?", "Where does bob sit?"]
-    ok(decide(people["bob"], items["bob"], arguments={"seat": "window", "bags": 2}))
-    assert result_of(people["bob"], runs["bob"]) == "bob: accept {'bags': 2, 'seat': 'window'}"
+    ok(decide(people["bob"], items["bob"], arguments={"seat": "window"}))
+    assert result_of(people["bob"], runs["bob"]) == "bob: accept {'bags': 1, 'seat': 'window'}"
     ok(member.api.post(f"runs/{runs['ada']}/cancel/"))
     assert open_items(member, runs["ada"]) == []
 
