@@ -17,12 +17,13 @@ from primer_site.core.markdown import CITATION
 MAX_IN_AN_ANSWER = 200
 TOKENS_OF_NOTES = 100
 # A document's own [3] would pass for one of our numbers. In code, and after a name, it is an index.
-OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )\[(?P<number>[1-9][0-9]{{0,2}})\]", re.DOTALL)
+OWN_REFERENCE = re.compile(rf"{CODE.pattern}|(?<![\w\])=])(?<!= )(?P<marks>(?:\[[1-9][0-9]{{0,2}}\])+)", re.DOTALL)
+ROUND_BRACKETS = str.maketrans("[]", "()")
 HOW_TO_CITE = "Cite what you use by its number in square brackets, right after the statement."
 
 
 def without_own_references(text: str) -> str:
-    return OWN_REFERENCE.sub(lambda found: f"({found['number']})" if found["number"] else found[0], text)
+    return OWN_REFERENCE.sub(lambda found: found[0].translate(ROUND_BRACKETS) if found["marks"] else found[0], text)
 
 
 def room_for_result(run: Run) -> int:

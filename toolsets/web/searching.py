@@ -15,7 +15,7 @@ from yarl import URL
 from primer_site.core.outbound.http import client_session
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import JobError, JobKind
-from primer_site.core.secrecy.masking import MASK
+from primer_site.core.secrecy.detection import Scrubber
 from primer_site.core.text import storable
 from toolsets.contract import ToolError
 from toolsets.web.models import SearchService
@@ -32,8 +32,10 @@ MAX_SNIPPET_LENGTH = 1_000
 ATTEMPTS = 3
 RETRY_SECONDS = 1.0
 NOT_SET_UP = "Web search is not set up. An admin can add SearXNG or Brave Search under Toolsets > Web search."
-# Around the words that matched.
-HIGHLIGHT = re.compile(r"</?(strong|b|em|mark)>", re.IGNORECASE)
+# Around the words that matched. SearXNG gives plain text, in which a tag on its own is what the page is about.
+HIGHLIGHT = re.compile(r"<(strong|b|em|mark)>([^<]*)</\1>", re.IGNORECASE)
+# Without the semicolon, the &copy=2 of an address would be read as one.
+ENTITY = re.compile(r"&#?\w+;")
 Kind = SearchService.Kind
 
 
@@ -92,8 +94,11 @@ def _request(service: SearchService, query: str, limit: int) -> tuple[URL, dict[
         url = URL(f"{base}/res/v1/web/search").with_query(q=query, count=limit, text_decorations="false")
         return url, {"X-Subscription-Token": key}
     url = URL(f"{base.removesuffix('/search')}/search").with_query(q=query, format="json")
-    login = f"Basic {base64.b64encode(key.encode()).decode()}" if ":" in key else f"Bearer {key}"
-    return url, {"Authorization": login} if key else {}
+    return url, {"Authorization": _login(key)} if key else {}
+
+
+def _login(key: str) -> str:
+    return f"Basic {base64.b64encode(key.encode()).decode()}" if ":" in key else f"Bearer {key}"
 
 
 def _parsed(body: bytes) -> Any:
@@ -149,8 +154,9 @@ def _text(service: SearchService, value: Any, length: int) -> str:
     """One plain line, so that a page cannot pass a part of itself off as another result."""
     if not isinstance(value, str):
         return ""
-    text = html.unescape(HIGHLIGHT.sub("", value[: 10 * length]))
-    text = text.replace(service.api_key, MASK) if service.api_key else text
+    text = ENTITY.sub(lambda found: html.unescape(found[0]), HIGHLIGHT.sub(r"\2", value[: 10 * length]))
+    if key := service.api_key:
+        text = Scrubber([key, _login(key).partition(" ")[2]])(text)
     return Truncator(" ".join(storable(text).split())).chars(length)
 
 

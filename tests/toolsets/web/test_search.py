@@ -95,6 +95,22 @@ def test_brave_gets_its_key_which_nobody_else_sees(lab, admin, member, service, 
     assert "should check the key" in admin.browser.post("/web-search/_try/").text
 
 
+def test_an_excerpt_keeps_what_only_looks_like_html_and_loses_its_footnotes_and_the_login(lab, admin, member, service):
+    admin.create("search-services/", kind="searxng", url=service.url, api_key="searx:pa55-w0rd-Zq")
+    shown = {
+        "The <b> tag is <b>bold</b> &amp; old": "The <b> tag is bold & old",
+        "Add ?a=1&copy=2&region=eu": "Add ?a=1&copy=2&region=eu",
+        "A city.[2][13] Not grid[1][2]": "A city.(2)(13) Not grid[1][2]",
+        "pa55-w0rd-Zq, or Basic c2Vhcng6cGE1NS13MHJkLVpx": "[hidden], or Basic [hidden]",
+    }
+    pages = [{"url": f"https://a.example/{number}", "content": text} for number, text in enumerate(shown)]
+    service.answers.append(Answer(body={"results": pages}))
+
+    *results, _ = search(lab, lab.chat(member, tools=["web__search"])).split("\n\n")
+
+    assert [result.splitlines()[-1] for result in results] == list(shown.values())
+
+
 def test_a_harness_holds_the_service_and_asks_for_its_key_again_when_it_moves(lab, admin, service, tmp_path):
     def definition(url):
         return {"search_services/brave.yaml": f"kind: brave\nurl: {url}\napi_key: ${{{{ params.key }}}}\n"}
