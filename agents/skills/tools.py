@@ -10,7 +10,7 @@ from agents.skills import files, limits, unpacking
 from agents.skills.models import SkillVersion
 from agents.skills.prompt import skills_of
 from agents.validation import named
-from agents.workspaces.paths import SKILLS_FOLDER
+from agents.workspaces.paths import MOUNT, SKILLS_FOLDER
 from primer_site.core.documents.reader import NotRead, read_document
 from primer_site.core.errors import Refusal
 from primer_site.core.text import estimate_tokens
@@ -40,13 +40,15 @@ def load_skill(
         raise ToolError("There are no skills here.")
     if (found := skills_of(run.version, run).filter(name=skill).first()) is None:
         raise ToolError(f"You have no skill {skill}. Yours are {named(run.version.skills)}.")
-    path = (file or "").removeprefix("./").removeprefix(f"{SKILLS_FOLDER}/{skill}/")
+    path = (file or "").removeprefix(f"{MOUNT}/").removeprefix("./").removeprefix(f"{SKILLS_FOLDER}/{skill}/")
     if path not in ("", files.SKILL_FILE, *found.paths):
         raise ToolError(f"The skill {skill} has no file {file}. It has {named([files.SKILL_FILE, *found.paths])}.")
     if path in found.paths:
         text, ending = _text_of(found, path), ""
     else:
-        where = _unpack(found, run, run.version.tools) if found.paths and not offset else ""
+        # The files of an earlier version may still be in the workspace.
+        touches_files = found.paths or (run.home.workspace_id and unpacking.lost_paths(found))
+        where = _unpack(found, run, run.version.tools) if touches_files and not offset else ""
         text, ending = found.instructions + _file_list(found), f"\n\n[{where}]" if where else ""
     # Operators write skills, so an address in one is named, as it is in the agent's own prompt.
     return Result(_part_that_fits(text, offset, run, ending) + ending, is_trusted=True)

@@ -146,6 +146,26 @@ def test_a_session_keeps_the_skill_that_it_began_with(lab, operator):
     assert chat.contents("tool") == ["New."]
 
 
+def test_a_skill_that_has_lost_all_its_files_leaves_none_in_the_workspace(lab, operator):
+    operator.create("skills/", **EXPECTED)
+    chat = lab.chat(operator, tools=["workspace__read"], skills=["expenses"])
+    lab.model.will(load(), "Done.", load(), "Done.")
+    chat.say("A claim")
+    ok(operator.api.patch("skills/expenses/", json={"instructions": "New.", "files": {}}))
+    chat.say("Another")
+
+    (left,) = (path for path in (Workspace.objects.get().folder() / ".skills/expenses").rglob("*") if path.is_file())
+    assert (left.name, left.read_text().split()[-1]) == ("SKILL.md", "New.")
+
+
+def test_a_file_is_found_by_the_path_at_which_commands_see_it(lab, operator):
+    operator.create("skills/", **EXPECTED)
+    lab.model.will(load(file="/workspace/.skills/expenses/scripts/sum.sh"), "Done.")
+    (chat := lab.chat(operator, tools=[], skills=["expenses"])).say("A claim")
+
+    assert chat.contents("tool") == [FILES["scripts/sum.sh"]]
+
+
 def test_a_long_text_is_read_in_parts(lab, operator):
     lab.add_provider("small", 4_000)
     operator.create("skills/", **EXPECTED | {"instructions": "word " * 1_000 + "END", "files": {}})
