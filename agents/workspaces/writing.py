@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
+from pathlib import PurePosixPath
 from posixpath import splitext
 
 from django.db import transaction
@@ -67,6 +68,10 @@ def install_files(workspace: Workspace, contents: Mapping[str, bytes], removing:
         for path in removing:
             with suppress(FileError), locate(workspace.folder(), path, follow_last_link=False) as place:
                 os.unlink(place.name, dir_fd=place.folder)
+            # A folder that this has emptied may have to make way for a file of its name.
+            for folder in map(str, PurePosixPath(path).parents[:-1]):
+                with suppress(FileError), locate(workspace.folder(), folder, follow_last_link=False) as place:
+                    os.rmdir(place.name, dir_fd=place.folder)
         check_all_fit(workspace, {path: len(content) for path, content in contents.items()})
         try:
             for path, content in contents.items():

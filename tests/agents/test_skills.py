@@ -158,6 +158,17 @@ def test_a_skill_that_has_lost_all_its_files_leaves_none_in_the_workspace(lab, o
     assert (left.name, left.read_text().split()[-1]) == ("SKILL.md", "New.")
 
 
+def test_a_skills_folder_may_become_a_file(lab, operator):
+    operator.create("skills/", **EXPECTED)
+    chat = lab.chat(operator, tools=["workspace__read"], skills=["expenses"])
+    lab.model.will(load(), "Done.", load(), "Done.")
+    chat.say("A claim")
+    ok(operator.api.patch("skills/expenses/", json={"files": {"scripts": "None now."}}))
+    chat.say("Another")
+
+    assert (Workspace.objects.get().folder() / ".skills/expenses/scripts").read_text() == "None now."
+
+
 def test_a_file_is_found_by_the_path_at_which_commands_see_it(lab, operator):
     operator.create("skills/", **EXPECTED)
     lab.model.will(load(file="/workspace/.skills/expenses/scripts/sum.sh"), "Done.")
