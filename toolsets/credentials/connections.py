@@ -17,7 +17,7 @@ from toolsets.models import Credentials, Kind, OAuthRecord, StoredToolset, UserC
 from toolsets.servers import settings
 from toolsets.servers.server import Server
 
-OWN_KEY_REFUSED = "If your key has expired, give a new one under Account > Connections."
+OWN_KEY_REFUSED = "If your key or sign-in has expired, connect again under Account > Connections."
 
 # A key that is copied from a web page or a chat may bring these along.
 ZERO_WIDTH = str.maketrans("", "", "\u200b\u2060\ufeff")

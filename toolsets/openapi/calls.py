@@ -78,7 +78,7 @@ def _result(response: exchange.Response, server: Server, acts: bool) -> Result:
     head = [f"HTTP {status}"] if status >= 300 or not body else []
     if 300 <= status < 400 and is_error and "Location" in response.headers:
         head.append("The redirect was not followed. If the API has moved, an admin must change its base URL.")
-    if status == 401 and server.user_id is not None and server.user_secrets:
+    if status == 401 and server.user_id is not None:
         head.append(OWN_KEY_REFUSED)
     notes = [f"{name}: {response.headers[name]}" for name in SHOWN_HEADERS if name in response.headers]
     if response.is_cut:

@@ -103,5 +103,6 @@ def test_only_the_admin_who_began_can_finish_and_a_refusal_is_shown(vault, admin
     assert make_person("other", "admin").browser.get(back).status_code == 400
     assert admin.browser.get(back.replace("state=", "state=x")).status_code == 400
     vault.denies = True
-    assert "access_denied" in admin.browser.get(way_back(admin, nobody)).text
+    declined = admin.browser.get(way_back(admin, nobody)).text
+    assert "Access was not granted" in declined and "access_denied" in declined
     assert (vault.access, ok(admin.api.get("toolsets/vault/"))["connected_by"]) == ({}, "")

@@ -160,7 +160,7 @@ def test_each_user_signs_in_by_oauth_and_again_when_their_tokens_are_refused(lab
 
 
 def test_a_rest_api_s_users_sign_in_at_the_endpoints_that_its_spec_names(api, lab, admin, member):
-    token = json.dumps({"access_token": "token-of-member", "token_type": "Bearer"})
+    token = json.dumps({"access_token": "token-of-member", "token_type": "Bearer", "refresh_token": "refresh-7e22"})
     api.pages["/token"] = lambda request: (200, {"Content-Type": "application/json"}, token)
     flow = {"authorizationCode": {"authorizationUrl": "/authorize", "tokenUrl": "/token"}}
     top = {"components": {"securitySchemes": {"o": {"type": "oauth2", "flows": flow}}}}
@@ -177,6 +177,10 @@ def test_a_rest_api_s_users_sign_in_at_the_endpoints_that_its_spec_names(api, la
 
     assert finished(member, run)[0]["status"] == "succeeded"
     assert api.requests[-1].headers["Authorization"] == "Bearer token-of-member"
+
+    api.pages["/v1/a"] = lambda request: (401, {}, "No such account")
+    (refused,) = lab.chat(member).say(play(call("api__get_a")))["tool_calls"]
+    assert (refused["status"], "Account > Connections" in refused["result"]) == ("failed", True)
 
 
 def test_the_client_metadata_document_needs_a_public_https_address(nobody, settings):
