@@ -43,7 +43,7 @@ class FilledPanel:
 
 
 def open_items(user: User) -> QuerySet[InboxItem]:
-    return InboxItem.objects.awaiting(user).select_related("run").order_by("created_at")
+    return InboxItem.objects.awaiting(user).select_related("run", "owner").order_by("created_at")
 
 
 def failed_runs(user: User) -> QuerySet[Run]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from rest_framework.exceptions import ErrorDetail
 
@@ -86,7 +87,7 @@ class Applier:
             return [item.file.problem(("id",), f"The {kind.name} {item.id} exists already, and {whose}.")]
         given = kind.serializer(data=parameters.fill(item.values, self.values))
         if not given.is_valid():
-            return [item.file.problem(path, detail) for path, detail in _shape_errors(given.errors, item)]
+            return [_problem(item, path, detail) for path, detail in _shape_errors(given.errors, item)]
         for name in kind.fields:
             setattr(row, name, given.validated_data.get(name, kind.default(name)))
         row.managed_by, row.changed_with = self.harness.id, staying
@@ -99,7 +100,7 @@ class Applier:
         try:
             row.commit(self.actor)
         except ValidationError as error:
-            return [item.file.problem(path, detail + self._cause(detail)) for path, detail in _rule_errors(error)]
+            return [_problem(item, path, detail + self._cause(detail)) for path, detail in _rule_errors(error)]
         fields = {name: pair for name, pair in row.changes_since(before).items() if name != "id"}
         self.changes.append(
             Change("create" if not before else "update" if fields else "keep", kind.name, row.id, fields)
@@ -122,6 +123,14 @@ class Applier:
             for toolset_id, listing in (self.listings or {}).items()
             if listing.problem and toolset_id + SEPARATOR in detail
         )
+
+
+def _problem(item: Item, path: Path, detail: str) -> Problem:
+    """Name the parameters at that place, since whoever installs a harness has typed those and not its files."""
+    texts = [text for place, text in strings_in(item.values) if path and place[: len(path)] == path]
+    if names := list(dict.fromkeys(name for text in texts for name in parameters.references(text))):
+        detail += f" It uses the parameter{pluralize(names)} {', '.join(names)}."
+    return item.file.problem(path, detail)
 
 
 def _shape_errors(errors: Any, item: Item, path: Path = ()) -> Iterator[tuple[Path, str]]:

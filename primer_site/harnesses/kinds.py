@@ -55,6 +55,10 @@ class Kind:
         return self.model.id_prefix
 
     @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    @property
     def rows(self) -> QuerySet[Any]:
         return self.model._default_manager.all()
 

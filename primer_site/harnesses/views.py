@@ -42,20 +42,21 @@ class HarnessDetail(views.ListView):
 
     role = Role.OPERATOR
     template_name = "harnesses/detail.html"
-    filters = [views.Filter("kind", "Kind", [(kind.name, kind.name.capitalize()) for kind in KINDS])]
+    filters = [views.Filter("kind", "Kind", [(kind.name, kind.label) for kind in KINDS])]
 
     @cached_property
     def harness(self) -> Harness:
         return get_object_or_404(Harness, pk=self.kwargs["pk"])
 
     def get_queryset(self) -> Any:
-        return [(row, reverse(kind_of(row).page, args=[row.id])) for row in self.harness.definitions()]
+        kinds = [(row, kind_of(row)) for row in self.harness.definitions()]
+        return [(row, reverse(kind.page, args=[row.id]), kind.label) for row, kind in kinds]
 
     def search(self, rows: Any, text: str) -> Any:
-        return [(row, url) for row, url in rows if matches(text, row.id, getattr(row, "description", ""))]
+        return [(row, *rest) for row, *rest in rows if matches(text, row.id, getattr(row, "description", ""))]
 
     def narrow(self, rows: Any, dropdown: views.Filter, value: Any) -> Any:
-        return [(row, url) for row, url in rows if row.id_prefix == value]
+        return [(row, *rest) for row, *rest in rows if row.id_prefix == value]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         parameters = self.harness.shown_parameters.items()

@@ -21,6 +21,7 @@ def install(admin, recipe, **parameters):
     steps = page.select_one("[aria-label='How to use it']")
     assert steps.select("li")
     assert not steps.select("br")
+    assert page.select_one("option[value=search_service]").text == "Search service"
 
 
 def test_the_handbook_is_cited_to_its_group_and_hidden_from_others(lab, admin, member, make_person):
@@ -49,6 +50,7 @@ def test_a_small_refund_is_made_and_a_large_one_waits_for_finance(lab, admin, me
 
             (item,) = open_items(treasurer, run["id"])
             assert "over the limit of 100" in treasurer.browser.get(f"/inbox/{item['id']}/").text
+            assert "Asked by Support for member" in treasurer.browser.get("/").text
             assert decide(admin, item).status_code == 403
             ok(decide(treasurer, item))
             assert json.loads(settled(member, run["id"])["tool_calls"][-1]["result"])["refunded"] == 599.5
@@ -93,3 +95,14 @@ def test_a_recipes_form_finds_fault_only_with_a_field_that_it_has_shown(lab, adm
     assert "Set up Support agent" in (opened := preview())
     assert "needs a value" not in opened
     assert "needs a value" in preview(**{"parameters-spec_url": "", "shown_blank": "spec_url"})
+
+
+def test_a_problem_names_the_parameter_that_fills_its_place(lab, admin):
+    def problems(**parameters):
+        given = {"source": "recipe:support", "preview": True, "parameters": parameters}
+        return [each["detail"] for each in ok(admin.api.post("harnesses/", json=given), 400)["errors"]]
+
+    first, _ = problems(spec_url="https://shop.invalid/openapi.json", refund_limit="1,000")
+    assert first.endswith("It uses the parameter refund_limit.")
+    (only,) = problems(spec_url="shop.invalid")
+    assert only.endswith("It uses the parameter spec_url.")
