@@ -94,7 +94,7 @@ class FeedbackList(AgentPage, views.ListView):
     role = Role.OPERATOR
     template_name = "chats/feedback_list.html"
     search_fields = ["comment", "answer"]
-    filters = [views.Filter("rating", "Rating", Rating.choices)]
+    filters = [views.Filter("rating", "Rating", [(Rating.UP, "Good"), (Rating.DOWN, "Bad")])]
 
     @property
     def feedback(self) -> QuerySet[Feedback]:

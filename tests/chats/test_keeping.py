@@ -49,6 +49,7 @@ def test_operators_see_counts_and_only_the_turns_that_were_sent(lab, member, ope
     assert [(each["version"], each["up"], each["down"]) for each in counts] == [(2, 0, 1), (1, 1, 0)]
     page, listed = operator.browser.get("/agents/helper/feedback/"), operator.api.get("feedback/")
     assert texts(page, "#counts td") == ["2 (current)", "0", "1", "1", "1", "0"] and "Quick" in page.text
+    assert texts(page, "select[name=rating] option")[1:] == ["Good", "Bad"]
     assert "Walrus" not in page.text + listed.text and "member" not in listed.text
     bad, good = (each["id"] for each in ok(listed)["results"])
     assert operator.browser.get(f"/agents/helper/feedback/{good}/").status_code == 404
