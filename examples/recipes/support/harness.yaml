@@ -13,4 +13,4 @@ parameters:
     description: It is sent as a bearer token. The sample shop takes any.
   refund_limit:
     default: "100"
-    description: The largest refund that needs no approval.
+    description: The largest refund that needs no approval, as a plain number such as 1000 or 99.50.
