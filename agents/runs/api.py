@@ -112,6 +112,7 @@ class HasMessages(viewsets.GenericViewSet):
 class RunFilter(filters.FilterSet):
     agent = filters.CharFilter("agent_name")
     parent = filters.CharFilter("parent")
+    end_user = filters.CharFilter("home__end_user")
     transcript = filters.CharFilter("transcript", help_text="A chat's or session's id.")
 
 
@@ -182,6 +183,7 @@ class InboxFilter(filters.FilterSet):
 
     agent = filters.CharFilter("run__agent_name")
     requester = filters.CharFilter("owner__username")
+    end_user = filters.CharFilter("run__home__end_user")
 
     class Meta:
         model = InboxItem

@@ -38,6 +38,20 @@ def test_an_end_user_reaches_policies_the_record_and_the_dry_run(lab, member, ad
     assert (len(names), "7" in names, max(map(len, names))) == (3, True, 200)
 
 
+def test_a_backend_lists_one_customers_runs_and_items_and_an_approver_sees_whose_it_is(lab, member, operator):
+    lab.agent(), lab.policy()
+    pay = play(call("bank__pay", amount=1))
+    runs = [start_session(member, agent="helper", input=pay, end_user=name).first_run for name in ("<c-1>", "c-2")]
+    assert [settled(member, run)["status"] for run in runs] == ["parked"] * 2
+
+    (run,), (item,) = (
+        ok(member.api.get(path, params={"end_user": "<c-1>"}))["results"] for path in ("runs/", "inbox/")
+    )
+
+    assert run["id"] == item["run"] == runs[0]
+    assert "<dd>&lt;c-1&gt;</dd>" in operator.browser.get(f"/inbox/{item['id']}/").text
+
+
 def test_an_end_users_words_name_nothing(lab, member, monkeypatch):
     monkeypatch.setattr("agents.runs.limits.PARKED_REQUEST_SECONDS", 0)
     lab.agent(system_prompt=["Refunds go to desk@acme.example."], tools=["bank__pay", "system__ask_user"])
