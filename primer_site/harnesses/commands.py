@@ -162,6 +162,8 @@ def _show_connections(plan: Plan) -> None:
     for each in plan.connections:
         names = f" (with {', '.join(each.names)})" if each.names else ""
         _echo(f"The toolset {each.toolset} {'runs' if each.command else 'reaches'}{names}: {each.command or each.url}")
+    for repository_id, url in plan.repositories.items():
+        _echo(f"The repository {repository_id} is cloned, with any token, from: {url}")
 
 
 def _echo(text: str, err: bool = False) -> None:

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from agents.providers.models import Provider
+from agents.workspaces.models import Repository
 from primer_site.core.models import User
 from primer_site.core.runtime.event_loop import db
 from primer_site.core.runtime.jobs import report
@@ -73,6 +74,8 @@ class Plan:
     parameters: list[Answer] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     connections: list[Connection] = field(default_factory=list)
+    # Each one's URL, by its id. Its token would go there.
+    repositories: dict[str, str] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     applied: bool = False
 
@@ -139,6 +142,7 @@ class _Installation:
         self.plan.connections += [
             Connection("web", "", service.address, []) for service in after if isinstance(service, SearchService)
         ]
+        self.plan.repositories = {each.id: each.url for each in after if isinstance(each, Repository)}
         shown = [answer.value for answer in self.plan.parameters]
         self.plan.digest = hashlib.sha256(repr([self.snapshot.files, shown]).encode()).hexdigest()
         transaction.set_rollback(True)

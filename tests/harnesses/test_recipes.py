@@ -106,3 +106,12 @@ def test_a_problem_names_the_parameter_that_fills_its_place(lab, admin):
     assert first.endswith("It uses the parameter refund_limit.")
     (only,) = problems(spec_url="shop.invalid")
     assert only.endswith("It uses the parameter spec_url.")
+
+
+def test_a_preview_says_where_a_repositorys_token_would_go(lab, admin, tmp_path):
+    with Recorder() as github:
+        parameters = {"repository_url": str(tmp_path), "api_url": f"{github.url}/repos/acme/shop"}
+        order = {"source": "recipe:triage", "parameters": parameters, "preview": True}
+        plan = ok(admin.api.post("harnesses/", json=order))
+
+    assert list(plan["repositories"].values()) == [str(tmp_path)]
