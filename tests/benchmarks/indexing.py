@@ -10,12 +10,11 @@ import math
 import os
 import time
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from agents.knowledge.retrieval.splitting import read_and_split
 from tests.benchmarks.rig.gauges import megabytes
-from tests.benchmarks.rig.talking import Chat, connect, prepare
-from tests.benchmarks.streaming import new_chat_ms
+from tests.benchmarks.rig.talking import Chat, connect, prepare, timed
 from tests.support.knowledge import Shelf
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
@@ -67,7 +66,7 @@ def ndcg(shelf, query):
 
 async def first_token_ms(stack):
     async with connect() as http:
-        return await new_chat_ms(lambda: Chat.open(http, stack.admin))
+        return median([(await timed(await Chat.open(http, stack.admin), 5)).first_token for _ in range(35)][5:]) * 1000
 
 
 def on(stack, files, alone):

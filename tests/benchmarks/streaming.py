@@ -1,57 +1,67 @@
-"""One user's waits and the cost of 100 streams, beside the model called directly."""
+"""One user's waits and the cost of 100 streams, for each protocol and for the model called directly."""
 
 import asyncio
+from functools import partial
 from statistics import median
 
 from tests.benchmarks.rig.gauges import cpu_seconds
-from tests.benchmarks.rig.talking import Chat, Direct, connect, p99_lag, prepare, timed
+from tests.benchmarks.rig.model import start_model
+from tests.benchmarks.rig.talking import Chat, Direct, connect, define_agent, p99_lag, timed
 from tests.support.stack import Stack
 
 STREAMS, TOKENS, GAP, ROUNDS = 100, 300, 0.02, 20
-SETUPS = {"scaled_out": (1, "openai_compatible"), "embedded": (0, "openai_compatible")}
-SETUPS |= {kind: (1, kind) for kind in ("anthropic", "openai", "gemini")}
+KINDS = ("openai_compatible", "anthropic", "openai", "gemini")
 
 
-async def new_chat_ms(open_chat):
-    return median([(await timed(await open_chat(), 5)).first_token for _ in range(35)][5:]) * 1000
+async def first_token(open_chat):
+    return {"first_token_ms": (await timed(await open_chat(), 5)).first_token * 1000}
 
 
-async def all_at_once(chats):
+async def tool_round(open_chat):
+    return {"tool_round_ms": (await timed(await open_chat(), rounds=ROUNDS)).whole / (ROUNDS + 1) * 1000}
+
+
+async def all_at_once(servers, open_chat):
+    chats = [await open_chat() for _ in range(STREAMS)]
+    cpu_before = cpu_seconds(*servers)
     timings = await asyncio.gather(*(timed(chat, TOKENS, gap=GAP) for chat in chats))
-    return p99_lag(timings) * 1000, max(timing.whole for timing in timings)
+    return {
+        "cpu_us_per_token": (cpu_seconds(*servers) - cpu_before) / (STREAMS * TOKENS) * 10**6,
+        "p99_lag_ms": p99_lag(timings) * 1000,
+        "seconds_for_all": max(timing.whole for timing in timings),
+    }
 
 
-async def compare(stack, servers, model_url):
+async def in_turns(workload, openers, times):
+    """Each figure's median, by name. They take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [{name: await workload(open_chat) for name, open_chat in openers.items()} for _ in range(times)]
+    return {
+        name: {figure: median(each[name][figure] for each in rounds) for figure in figures}
+        for name, figures in rounds[0].items()
+    }
+
+
+async def compare(stack, kinds):
+    servers, model_url = list(stack.processes), start_model(stack)
+    for kind in kinds:
+        define_agent(stack, kind.replace("_", "-"), kind, model_url)
     async with connect() as http:
-
-        def open_chat():
-            return Chat.open(http, stack.admin)
 
         async def open_direct():
             return Direct(http, model_url)
 
-        first, first_direct = await new_chat_ms(open_chat), await new_chat_ms(open_direct)
-        turns = [await timed(await open_chat(), rounds=ROUNDS) for _ in range(5)]
-        chats = [await open_chat() for _ in range(STREAMS)]
-        cpu_before = cpu_seconds(*servers)
-        lag, seconds = await all_at_once(chats)
-        cpu = cpu_seconds(*servers) - cpu_before
-        lag_direct, seconds_direct = await all_at_once([Direct(http, model_url)] * STREAMS)
-    return {
-        "first_token_ms": first,
-        "first_token_ms_direct": first_direct,
-        "tool_round_ms": median(turn.whole for turn in turns) / (ROUNDS + 1) * 1000,
-        "cpu_us_per_token": cpu / (STREAMS * TOKENS) * 10**6,
-        "p99_lag_ms": lag,
-        "p99_lag_ms_direct": lag_direct,
-        "time_over_direct": seconds / seconds_direct,
-    }
+        chats = {kind: partial(Chat.open, http, stack.admin, agent=kind.replace("_", "-")) for kind in kinds}
+        with_direct = chats | {"direct": open_direct}
+        firsts = await in_turns(first_token, with_direct, 35)
+        tool_rounds = await in_turns(tool_round, chats, 15)
+        crowds = await in_turns(partial(all_at_once, servers), with_direct, 3)
+    del crowds["direct"]["cpu_us_per_token"]
+    return {name: firsts[name] | tool_rounds.get(name, {}) | crowds[name] for name in with_direct}
 
 
 def measure():
     figures = {}
-    for name, (workers, kind) in SETUPS.items():
+    for setup, workers, kinds in (("scaled_out", 1, KINDS), ("embedded", 0, KINDS[:1])):
         with Stack(workers=workers, durable=True) as stack:
-            servers = list(stack.processes)
-            figures[name] = asyncio.run(compare(stack, servers, prepare(stack, kind)))
+            figures |= {f"{setup} {name}": each for name, each in asyncio.run(compare(stack, kinds)).items()}
     return figures

@@ -16,14 +16,18 @@ class Timing:
     lags: list
 
 
-def prepare(stack, kind="openai_compatible", window=10**6):
+def prepare(stack):
     """Start the model and define the agent `paced`. Returns the model's address."""
     url = start_model(stack)
-    models, protocol = [{"name": "paced", "context_window": window}], "responses" if kind == "openai" else ""
-    fields = {"kind": kind, "protocol": protocol, "base_url": url, "api_key": "unused", "models": models}
-    stack.admin.create("providers/", id="paced", **fields)
-    stack.admin.create("agents/", id="paced", provider="paced", model="paced", tools=[CLOCK])
+    define_agent(stack, "paced", "openai_compatible", url)
     return url
+
+
+def define_agent(stack, name, kind, url):
+    models, protocol = [{"name": "paced", "context_window": 10**6}], "responses" if kind == "openai" else ""
+    fields = {"kind": kind, "protocol": protocol, "base_url": url, "api_key": "unused", "models": models}
+    stack.admin.create("providers/", id=name, **fields)
+    stack.admin.create("agents/", id=name, provider=name, model="paced", tools=[CLOCK])
 
 
 def connect():
@@ -32,10 +36,10 @@ def connect():
 
 class Chat:
     @classmethod
-    async def open(cls, http, client, server=None, chat_id=None):
+    async def open(cls, http, client, server=None, chat_id=None, agent="paced"):
         chat, server, headers = cls(), server or client.server, {"Authorization": f"Bearer {client.token}"}
         if chat_id is None:
-            async with http.post(f"{server}/api/v1/chats/", json={"agent": "paced"}, headers=headers) as response:
+            async with http.post(f"{server}/api/v1/chats/", json={"agent": agent}, headers=headers) as response:
                 chat_id = (await response.json())["id"]
         chat.id, chat.socket = chat_id, await http.ws_connect(f"{server}/ws/v1/chats/{chat_id}/", headers=headers)
         while (await chat.socket.receive_json())["type"] != "ready":
