@@ -81,7 +81,7 @@ class PlanSerializer(serializers.Serializer):
     parameters = Objects(help_text="Each is {name, kind, description, value, is_set, choices, is_redirected}.")
     changes = Objects(help_text="Each is {action: create | update | delete | keep, kind, id, fields}.")
     connections = Objects(help_text="What each toolset would run or reach: {toolset, command, url, names}.")
-    repositories = Objects(help_text="The URL of each repository, by its id.")
+    repositories = serializers.DictField(child=serializers.CharField(), help_text="The URL of each, by its id.")
     applied = serializers.BooleanField()
 
 
