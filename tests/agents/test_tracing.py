@@ -30,6 +30,11 @@ class Collector(BaseHTTPRequestHandler):
         pass
 
 
+def tracer_provider():
+    *_, added_last = announcements.on_call_status
+    return added_last.__self__.exporter.provider
+
+
 @pytest.fixture
 def traced(monkeypatch):
     """Switches tracing on, and gives a function that flushes and lists what reached a collector."""
@@ -39,7 +44,7 @@ def traced(monkeypatch):
     restore_afterwards(monkeypatch, *HOOKS)
 
     def spans():
-        announcements.on_call_status[None].__self__.exporter.provider.force_flush()
+        tracer_provider().force_flush()
         requests = map(ExportTraceServiceRequest.FromString, collector.bodies)
         return [span for each in requests for span in each.resource_spans[0].scope_spans[0].spans]
 
@@ -51,7 +56,7 @@ def traced(monkeypatch):
         return spans
 
     yield switch_on
-    announcements.on_call_status[None].__self__.exporter.provider.shutdown()
+    tracer_provider().shutdown()
     collector.shutdown()
     collector.server_close()
 
