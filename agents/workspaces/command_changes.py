@@ -63,7 +63,7 @@ def record_command(workspace: Workspace, before: Stamps, after: Stamps, began_at
     paths.sort(key=lambda path: (path not in after, path.count("/"), path))
     is_cut = len(paths) > MAX_RECORDED
     cut_note = f" {MAX_RECORDED} of the {len(paths):,} files that it changed are listed." if is_cut else ""
-    is_uncertain = _overlaps_another(began_at, by)
+    is_uncertain = bool(paths) and _overlaps_another(began_at, by)
     action = FileChange.Action
     FileChange.objects.bulk_create(
         FileChange(

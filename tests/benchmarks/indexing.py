@@ -14,7 +14,8 @@ from statistics import mean, median
 
 from agents.knowledge.retrieval.splitting import read_and_split
 from tests.benchmarks.rig.gauges import megabytes
-from tests.benchmarks.rig.talking import Chat, connect, prepare, timed
+from tests.benchmarks.rig.talking import Chat, connect, prepare
+from tests.benchmarks.streaming import first_token
 from tests.support.knowledge import Shelf
 from tests.support.stack import Stack
 from tests.support.waiting import eventually
@@ -66,7 +67,8 @@ def ndcg(shelf, query):
 
 async def first_token_ms(stack):
     async with connect() as http:
-        return median([(await timed(await Chat.open(http, stack.admin), 5)).first_token for _ in range(35)][5:]) * 1000
+        chats = [await first_token(lambda: Chat.open(http, stack.admin)) for _ in range(35)]
+    return median(each["first_token_ms"] for each in chats[5:])
 
 
 def on(stack, files, alone):

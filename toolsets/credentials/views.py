@@ -42,8 +42,7 @@ class Callback(RoleRequired):
 
         def respond(back_to: str, problem: str) -> HttpResponse:
             if problem:
-                context: dict[str, object] = {"toolset_id": pk, "problem": problem, "home": home}
-                context["was_declined"] = request.GET.get("error") == "access_denied"
+                context = {"toolset_id": pk, "problem": problem, "home": home}
                 return render(request, "toolsets/oauth/failed.html", context, status=400)
             return redirect(back_to or home)
 

@@ -16,6 +16,7 @@ from toolsets.models import Kind, StoredToolset
 
 MAX_LENGTH = 50_000
 MAX_SERVERS = 50
+WRONG_SHAPE = "args must be a list, and env and headers objects."
 # Other clients fill these in from the machine that they run on.
 # They are ${NAME}, ${NAME:-default}, and $NAME as a whole value. The default is not captured, as it may be a secret.
 PLACEHOLDER = re.compile(r"\$\{([\w.-]+(?::\w[\w.-]*)?)(?::-[^{}]*)?\}|(?:'|Bearer )\$([A-Z][A-Z0-9_]+)'")
@@ -82,7 +83,7 @@ def _toolset(name: str, entry: Any) -> StoredToolset:
         )
     elif isinstance(command := entry.get("command"), str):
         if not isinstance(entry.get("args") or [], list):
-            raise ValidationError("args must be a list, and env and headers objects.")
+            raise ValidationError(WRONG_SHAPE)
         toolset.command, *toolset.args = [command, *_texts(entry["args"])] if entry.get("args") else _split(command)
         toolset.env = _texts(entry.get("env"))
     else:
@@ -107,5 +108,5 @@ def _texts(values: Any) -> Any:
     if isinstance(values, list):
         return list(map(text, values))
     if not isinstance(values, dict | None):
-        raise ValidationError("args must be a list, and env and headers objects.")
+        raise ValidationError(WRONG_SHAPE)
     return {name: text(value) for name, value in (values or {}).items()}
